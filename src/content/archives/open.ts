@@ -1,0 +1,139 @@
+import { LimitError, messageOf } from '../../model/errors.js';
+import { LIMITS } from '../../model/limits.js';
+import { absolute } from '../../model/paths.js';
+import { plural, sizeText } from '../../model/text.js';
+import type { Bytes } from '../bytes.js';
+import { Spool } from '../spool.js';
+import { type Compression, compressionOf, decompress } from './compression.js';
+import { isTarHeader, readTar } from './tar.js';
+import { readZip, type StoredMember } from './zip.js';
+
+type Reader = (bytes: Bytes) => AsyncIterable<StoredMember> | Iterable<StoredMember>;
+
+export interface ArchiveFormat {
+  name: string;
+  /** Missing for a format that is known only by sight. */
+  read?: Reader;
+}
+
+function* tarMembers(bytes: Bytes): Generator<StoredMember> {
+  for (const { name, type, offset, size } of readTar(bytes, false)) {
+    if (type === 'file') yield { name, bytes: bytes.slice(offset, size) };
+  }
+}
+
+function* debMembers(bytes: Bytes): Generator<StoredMember> {
+  for (let at = 8; at < bytes.size; ) {
+    const header = bytes.read(at, 60).toString('latin1');
+    const size = Number(/^\d+/.exec(header.slice(48, 58))?.[0]);
+    if (!(at + 60 + size <= bytes.size)) throw new Error('a member is cut short');
+    yield { name: header.slice(0, 16).trim(), bytes: bytes.slice(at + 60, size) };
+    at += 60 + size + (size % 2);
+  }
+}
+
+/** pip's older HTTP cache wraps each download in MessagePack, under the key `body`. */
+function* pipCacheBody(bytes: Bytes): Generator<StoredMember> {
+  const head = bytes.read(0, 64);
+  const at = head.indexOf('\xa4body', 0, 'latin1') + 5;
+  const width = { 196: 1, 197: 2, 198: 4 }[head[at] ?? 0];
+  if (width) yield { name: '', bytes: bytes.slice(at + 1 + width, head.readUIntBE(at + 1, width)) };
+}
+
+const BY_MAGIC: [RegExp, ArchiveFormat][] = [
+  [/^504b0304/, { name: 'zip', read: readZip }],
+  [/^4a4d0100504b0304/, { name: 'jmod', read: (bytes) => readZip(bytes.slice(4)) }],
+  [/^213c617263683e0a64656269616e/, { name: 'deb', read: debMembers }],
+  [/^63633d342c/, { name: 'pip cache entry', read: pipCacheBody }],
+  [/^425a683.314159/, { name: 'bzip2' }],
+  [/^377abcaf271c/, { name: '7z' }],
+  [/^526172211a07/, { name: 'rar' }],
+  [/^04224d18/, { name: 'lz4' }],
+  [/^4c5a495001/, { name: 'lzip' }],
+  [/^5d0000[08]00./, { name: 'lzma' }],
+  [/^1f9d90/, { name: 'compress' }],
+  [/^edabeedb/, { name: 'rpm' }],
+  [/^68737173/, { name: 'squashfs' }],
+  [/^53616c7465645f5f/, { name: 'OpenSSL-encrypted' }],
+  [/^6167652d656e6372797074696f6e/, { name: 'age-encrypted' }],
+];
+
+export function archiveFormatOf(head: Buffer): ArchiveFormat | undefined {
+  const compression = compressionOf(head);
+  if (compression) return { name: compression, read: (bytes) => [{ name: '', bytes, compression }] };
+  const magic = head.toString('hex', 0, 16);
+  const known = BY_MAGIC.find(([pattern]) => pattern.test(magic))?.[1];
+  return known ?? (isTarHeader(head) ? { name: 'tar', read: tarMembers } : undefined);
+}
+
+/** What one file may expand to, over all its levels. */
+export class ExpansionBudget {
+  private readonly limit: number;
+  private bytes = 0;
+  private entries = 0;
+
+  constructor(size: number) {
+    this.limit = Math.max(LIMITS.expansionFloor, size * LIMITS.expansionRatio);
+  }
+
+  countEntry(): void {
+    if (++this.entries > LIMITS.archiveEntries) {
+      throw new LimitError(`the archive has more than ${plural(LIMITS.archiveEntries, 'entry', 'entries')}`);
+    }
+  }
+
+  countBytes(count: number): void {
+    this.bytes += count;
+    if (this.bytes > this.limit) throw new LimitError(`the archive expands to more than ${sizeText(this.limit)}`);
+  }
+
+  async *expand(bytes: Bytes, method: Compression): AsyncGenerator<Uint8Array> {
+    for await (const chunk of decompress(bytes, method)) {
+      this.countBytes(chunk.length);
+      yield chunk;
+    }
+  }
+}
+
+/**
+ * Visits each member that can be read, while its bytes last, and returns why any other could not be.
+ * A limit, or a fault of this machine such as a full disk, is thrown.
+ */
+export async function visitMembers(
+  bytes: Bytes,
+  format: ArchiveFormat,
+  budget: ExpansionBudget,
+  visit: (path: string, bytes: Bytes) => Promise<void>,
+): Promise<string | undefined> {
+  if (!format.read) return `${format.name} files are not opened`;
+  let problem: string | undefined;
+  const noteDamage = (error: unknown): void => {
+    if (error instanceof LimitError || (error as NodeJS.ErrnoException).syscall) throw error;
+    problem ??= `damaged ${format.name}: ${messageOf(error)}`;
+  };
+  async function* members(read: Reader): AsyncGenerator<StoredMember> {
+    try {
+      yield* read(bytes);
+    } catch (error) {
+      noteDamage(error);
+    }
+  }
+  for await (const member of members(format.read)) {
+    budget.countEntry();
+    problem ??= member.problem;
+    if (member.problem) continue;
+    const spool = new Spool(16 * 1024 * 1024);
+    try {
+      let plain = member.bytes;
+      if (member.compression) {
+        const expanded = await spool.collectPartly(budget.expand(member.bytes, member.compression), Infinity);
+        if (expanded.error) noteDamage(expanded.error);
+        plain = expanded.bytes;
+      } else if (format.read !== tarMembers) budget.countBytes(plain.size); // Members of a zip may overlap.
+      await visit(member.name && absolute(member.name).slice(1), plain);
+    } finally {
+      spool.close();
+    }
+  }
+  return problem;
+}

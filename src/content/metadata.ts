@@ -1,0 +1,90 @@
+import type { Metadata } from '../model/entry.js';
+import { LIMITS } from '../model/limits.js';
+import type { Bytes } from './bytes.js';
+
+/** Manifests list whole digests; this much of one is enough to recognise it. */
+export function shortDigest(hex: string): string {
+  return hex.slice(0, 20);
+}
+
+function captures(text: string, pattern: RegExp): string[] {
+  return Array.from(text.matchAll(pattern), (match) => match[1] ?? '');
+}
+
+function passwd(text: string): Metadata {
+  const rows = text.matchAll(/^([^:\n]+):[^:\n]*:(\d+):(\d+)/gm);
+  return { users: Array.from(rows, ([, name = '', uid, gid]) => ({ name, uid: Number(uid), gid: Number(gid) })) };
+}
+
+function group(text: string): Metadata {
+  const rows = text.matchAll(/^([^:\n]+):[^:\n]*:(\d+):?(.*)/gm);
+  return {
+    groups: Array.from(rows, ([, name = '', gid, members = '']) => ({
+      name,
+      gid: Number(gid),
+      members: members.trim().split(','),
+    })),
+  };
+}
+
+/** Commands through which root's view of any file can be had. */
+const READS_ANY_FILE =
+  /(?:^|[,:)])\s*(?:ALL|\S*\/(?:(?:ba|da|z)?sh|cat|cp|dd|tar|head|tail|less|su|env|find|chmod|chown|perl|python[\d.]*|apt(?:-get)?)(?: \*)?)\s*(?:,|$)/;
+
+function sudoers(text: string): Metadata {
+  const lines = text.replaceAll('\\\n', ' ').split('\n');
+  const namesIn = (list: string): string[] => list.split(',').map((name) => name.trim());
+  const neverAsks = lines.some((line) => /^\s*Defaults\S*\s.*!authenticate/.test(line));
+  const aliases = new Map<string, string[]>();
+  const principals: string[] = [];
+  for (const line of lines) {
+    const rule = line
+      .slice(0, 2000)
+      .replace(/#(?!\d).*/, '')
+      .replace(/\s+/g, ' ')
+      .replace(/ ?, ?/g, ',')
+      .trim();
+    const [, who = '', host = '', grant = ''] = /^(\S+) ([^ =]+) ?=(.*)$/.exec(rule) ?? [];
+    if (who === 'User_Alias') aliases.set(host, namesIn(grant));
+    const asRoot = /^(?! ?\()|^ ?\([^):]*(ALL|root|#0)/.test(grant);
+    const free = neverAsks ? grant : /NOPASSWD ?(:.*?)(,PASSWD ?:|$)/.exec(grant)?.[1];
+    if (asRoot && free && READS_ANY_FILE.test(free)) principals.push(...namesIn(who));
+  }
+  return { sudoers: principals.flatMap((name) => aliases.get(name) ?? name) };
+}
+
+function wheelRecord(text: string): Metadata {
+  const digests = captures(text, /,sha256=([\w-]{43})/g).map((digest) => Buffer.from(digest, 'base64url'));
+  return {
+    vouches: digests.map((digest) => shortDigest(digest.toString('hex'))),
+    modules: [...new Set(captures(text, /^(\w+)(?:\/__init__)?\.py,/gm))],
+  };
+}
+
+function packageJson(text: string): Metadata {
+  try {
+    const { name } = JSON.parse(text);
+    return typeof name === 'string' ? { packageName: name.slice(0, 214) } : {};
+  } catch {
+    return {}; // Packages ship broken ones as test data.
+  }
+}
+
+const vouching = (pattern: RegExp) => (text: string) => ({ vouches: captures(text, pattern).map(shortDigest) });
+
+const READERS: [RegExp, (text: string) => Metadata][] = [
+  [/(^|\/)passwd$/, passwd],
+  [/(^|\/)group$/, group],
+  [/(^|\/)sudoers(\.d\/[^/.]*[^/.~])?$/, sudoers],
+  [/\/dpkg\/(info|status\.d)\/[^/]+\.md5sums$/, vouching(/^([0-9a-f]{32}) /gm)],
+  [/(\/conda-meta\/[^/]+|(^|\/)info\/paths)\.json$/, vouching(/"sha256(?:_in_prefix)?": *"([0-9a-f]{64})"/g)],
+  [/\/\.cargo-checksum\.json$/, vouching(/"([0-9a-f]{64})"/g)],
+  [/\.dist-info\/RECORD$/, wheelRecord],
+  [/(\.dist-info\/METADATA|PKG-INFO)$/, (text) => ({ packageName: /^Name: *([\w.-]{1,214})/m.exec(text)?.[1] })],
+  [/(^|\/)package\.json$/, packageJson],
+];
+
+export function readMetadata(path: string, bytes: Bytes): Metadata | undefined {
+  if (bytes.size > LIMITS.documentBytes) return undefined;
+  return READERS.find(([pattern]) => pattern.test(path))?.[1](bytes.read().toString());
+}

@@ -1,0 +1,155 @@
+import { createHash, scryptSync } from 'node:crypto';
+import type { SecretHit } from '../../model/entry.js';
+import { LimitError } from '../../model/errors.js';
+import { type Decoded, Decoder, percentDecoded } from './encodings.js';
+import { RULES_BY_ID, SECRET_RULES, type SecretRule } from './rules.js';
+
+/** A secret with its value and its place. Only `hitOf` may leave memory. */
+export interface SecretMatch {
+  /** A rule's id, or the key of a value that was searched for. */
+  rule: string;
+  value: string;
+  encodings: string[];
+  /** In bytes. For an encoded secret, the whole encoded word. */
+  start: number;
+  end: number;
+}
+
+/** No rule matches more than this, so pieces of a large file that overlap by a few times as much lose nothing. */
+export const LONGEST_MATCH = 8192;
+const LOOK_BEHIND = 40;
+const NESTED_ENCODINGS = 2;
+const MOST_MATCHES = 100_000;
+
+const slotOf = (threeBytes: number): number => Math.imul(threeBytes, 0x9e3779b1) >>> 16;
+
+/** Keywords by a hash of their first three bytes, so that one table lookup rules out nearly every position. */
+const KEYWORDS = new Map<number, { keyword: Uint8Array; rule: SecretRule; sticky: RegExp }[]>();
+const HAS_KEYWORD = new Uint8Array(65536);
+for (const rule of SECRET_RULES) {
+  const sticky = new RegExp(rule.pattern, `${rule.pattern.flags}yd`);
+  for (const word of rule.keywords) {
+    const keyword = Buffer.from(word).map((byte) => byte | 0x20);
+    const slot = slotOf(Buffer.from(keyword).readUIntBE(0, 3));
+    HAS_KEYWORD[slot] = 1;
+    KEYWORDS.set(slot, [...(KEYWORDS.get(slot) ?? []), { keyword, rule, sticky }]);
+  }
+}
+
+function startsWith(data: Buffer, at: number, keyword: Uint8Array): boolean {
+  for (let i = 0; i < keyword.length; i++) if (((data[at + i] ?? 0) | 0x20) !== keyword[i]) return false;
+  return true;
+}
+
+/** A few letters beside a token are no longer word: compiled files put lengths and type codes there. */
+function isIsolated(text: string, start: number, end: number): boolean {
+  const before = text.slice(Math.max(0, start - 12), start);
+  return (
+    !/[A-Za-z\d+]{4}$|[\w+/-]{11}[A-Za-z\d+]$/.test(before) && !/^[A-Za-z\d][\w+/-]{3}/.test(text.slice(end, end + 4))
+  );
+}
+
+function matchAt(data: Buffer, at: number, rule: SecretRule, sticky: RegExp, inFile: boolean): SecretMatch | undefined {
+  const from = Math.max(0, at - LOOK_BEHIND);
+  const text = data.toString('latin1', from, at + LONGEST_MATCH);
+  sticky.lastIndex = at - from;
+  const match = sticky.exec(text);
+  const [start, end] = match?.indices?.groups?.value ?? match?.indices?.[0] ?? [];
+  if (!match || start === undefined || end === undefined) return undefined;
+  if (rule.isolated && !isIsolated(text, start, end)) return undefined;
+  // The same key has the same digest however its lines are broken.
+  const value = text.slice(start, end).replace(/\s|\\+[rn]/g, rule.id === 'private-key' ? '' : '$&');
+  if (!rule.accept(value, { inFile, groups: match.groups ?? {} })) return undefined;
+  return { rule: rule.id, value, encodings: [], start: from + start, end: from + end };
+}
+
+function matchRules(data: Buffer, inFile: boolean, matches: SecretMatch[]): void {
+  let window = 0;
+  for (let at = 0; at < data.length; at++) {
+    window = ((window << 8) | (data[at] as number) | 0x20) & 0xffffff;
+    if (HAS_KEYWORD[slotOf(window)] === 0) continue;
+    for (const { keyword, rule, sticky } of KEYWORDS.get(slotOf(window)) ?? []) {
+      const match = at >= 2 && startsWith(data, at - 2, keyword) && matchAt(data, at - 2, rule, sticky, inFile);
+      if (match && matches.push(match) > MOST_MATCHES) throw new LimitError('too many secrets to list');
+    }
+  }
+}
+
+/** One secret is one match: a vendor's token wins over the flag or URL that carries it. */
+function withoutCarriers(matches: SecretMatch[]): SecretMatch[] {
+  const isGeneric = (match: SecretMatch): boolean => RULES_BY_ID.get(match.rule)?.generic === true;
+  const specific = new Map(matches.filter((match) => !isGeneric(match)).map((match) => [match.start, match]));
+  return matches.filter((match) => {
+    const carried = isGeneric(match) && specific.get(match.start);
+    return !carried || !(match.rule === 'basic-login' || match.value === carried.value);
+  });
+}
+
+export class SecretScanner {
+  private readonly values: { key: string; value: string; bytes: Buffer }[];
+  readonly decoder: Decoder;
+
+  constructor(values: { key: string; value: string }[] = []) {
+    this.values = values.flatMap(({ key, value }) =>
+      // In JSON, quotes and line breaks of a value are escaped.
+      [...new Set([value, JSON.stringify(value).slice(1, -1)])].map((form) => ({
+        key,
+        value,
+        bytes: Buffer.from(form),
+      })),
+    );
+    this.decoder = new Decoder(this.values.map(({ bytes }) => bytes));
+  }
+
+  scanText(text: string): SecretMatch[] {
+    return this.scan(Buffer.from(text), false);
+  }
+
+  scan(data: Buffer, inFile: boolean, decoded: Decoded[] = this.decoder.decode(data)): SecretMatch[] {
+    const matches = this.scanLevel(data, inFile, decoded, NESTED_ENCODINGS);
+    return matches.length > 1 ? withoutCarriers(matches) : matches;
+  }
+
+  private scanLevel(data: Buffer, inFile: boolean, decoded: Decoded[], levels: number): SecretMatch[] {
+    const matches: SecretMatch[] = [];
+    for (const { key, value, bytes } of this.values) {
+      for (let at = data.indexOf(bytes); at >= 0; at = data.indexOf(bytes, at + bytes.length)) {
+        matches.push({ rule: key, value, encodings: [], start: at, end: at + bytes.length });
+      }
+    }
+    matchRules(data, inFile, matches);
+    const plainCount = matches.length;
+    for (const { encoding, start, end, text } of decoded) {
+      const deeper = levels > 1 ? this.decoder.decode(text) : [];
+      for (const inner of this.scanLevel(text, inFile, deeper, levels - 1)) {
+        // Percent-decoding leaves most of a word as it was, with the secrets that were plain in it.
+        const isRepeat =
+          encoding === 'percent' &&
+          matches.some(
+            (plain, i) =>
+              i < plainCount &&
+              plain.rule === inner.rule &&
+              plain.start < end &&
+              plain.end > start &&
+              percentDecoded(plain.value) === inner.value,
+          );
+        if (!isRepeat) matches.push({ ...inner, encodings: [encoding, ...inner.encodings], start, end });
+      }
+    }
+    return matches;
+  }
+}
+
+const slowDigests = new Map<string, string>();
+
+/** A short value could be guessed from a fast hash, so it gets a slow one. */
+export function secretDigest(value: string): string {
+  if (value.length >= 32) return createHash('sha256').update(value).digest('hex').slice(0, 20);
+  const digest = slowDigests.get(value) ?? scryptSync(value, 'audit-cleanroom', 10, { N: 4096 }).toString('hex');
+  slowDigests.set(value, digest);
+  return digest;
+}
+
+export function hitOf({ rule, value, encodings }: SecretMatch): SecretHit {
+  return { rule, digest: secretDigest(value), encodings };
+}

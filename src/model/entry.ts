@@ -1,0 +1,85 @@
+export type ContentKind = 'elf' | 'archive' | 'patch' | 'pyc' | 'text' | 'binary' | 'empty';
+
+/** A secret without its value. */
+export interface SecretHit {
+  rule: string;
+  digest: string;
+  /** Outermost first, such as `base64`, `hex`. Empty for plain text. */
+  encodings: string[];
+}
+
+/** What a well-known file says, kept so that a cached layer need not be read again. */
+export interface Metadata {
+  users?: { name: string; uid: number; gid: number }[];
+  groups?: { name: string; gid: number; members: string[] }[];
+  /** Users, `%groups` or `ALL` who can read any file through sudo with no password. */
+  sudoers?: string[];
+  /** Shortened digests of the files that a package manifest lists. */
+  vouches?: string[];
+  /** The package that a `package.json`, `METADATA` or `PKG-INFO` describes. */
+  packageName?: string;
+  /** The top-level modules that a wheel's `RECORD` lists. */
+  modules?: string[];
+}
+
+/** Facts about some bytes. None of them is a secret's value. */
+export interface Content {
+  kind: ContentKind;
+  sha256: string;
+  /** The id that git would give these bytes. */
+  blobId: string;
+  /** Only for a file with secrets in it, to compare with dpkg's manifests. */
+  md5?: string;
+  elf?: { buildId?: string; codeHash?: string };
+  /** The size of the source that a `.pyc` was compiled from. */
+  sourceSize?: number;
+  secrets?: SecretHit[];
+  /** For each search of the question that hit, by its key: which of its needles are here. */
+  found?: Record<string, number[]>;
+  metadata?: Metadata;
+  members?: Member[];
+  /** Why this archive could not be opened. */
+  unopened?: string;
+  /** Which limit cut the examination short. */
+  limit?: string;
+}
+
+/** A file inside an archive. The one member of a compressed file has an empty path. */
+export interface Member {
+  path: string;
+  size: number;
+  content: Content;
+}
+
+export type EntryType = 'file' | 'dir' | 'symlink' | 'hardlink' | 'socket' | 'fifo' | 'device';
+
+/** One entry of a layer or of a container. Bytes of a name that are not UTF-8 stand as lone surrogates. */
+export interface Entry {
+  /** Absolute and normalised. */
+  path: string;
+  type: EntryType;
+  mode: number;
+  uid: number;
+  gid: number;
+  size: number;
+  /** Where the bytes start in the tar that the entry came from. */
+  offset: number;
+  link?: string;
+  content?: Content;
+  /** Secrets in the entry's own name or link target. */
+  nameSecrets?: SecretHit[];
+}
+
+/** What to look for besides the secret rules. It is the same for a whole run, so a layer is read once. */
+export interface Question {
+  values: { key: string; value: string }[];
+  needleSets: { key: string; needles: string[] }[];
+}
+
+/** Some content and everything inside it, each under the path that a report shows. */
+export function* withMembers(member: Member): Generator<Member> {
+  yield member;
+  for (const inner of member.content.members ?? []) {
+    yield* withMembers({ ...inner, path: inner.path ? `${member.path}!${inner.path}` : member.path });
+  }
+}

@@ -1,0 +1,35 @@
+import type { Gap } from './report.js';
+
+/** The user asked for something that cannot be done as asked: exit 2. */
+export class UsageError extends Error {
+  override name = 'UsageError';
+}
+
+/** A stated limit was reached: always a gap. */
+export class LimitError extends Error {
+  override name = 'LimitError';
+}
+
+/** A gap before redaction, which gives it its fingerprint. */
+export type GapDraft = Omit<Gap, 'fingerprint'>;
+
+export function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const cause = error.cause instanceof Error ? messageOf(error.cause) : '';
+  const message = error.message || (error as NodeJS.ErrnoException).code || error.name;
+  return cause && !message.includes(cause) ? `${message}: ${cause}` : message;
+}
+
+/** Runs a step whose failure must not end the image's audit, and must not pass unseen either. */
+export async function orGap<T>(
+  gaps: GapDraft[],
+  where: Omit<GapDraft, 'reason'>,
+  step: () => Promise<T>,
+): Promise<T | undefined> {
+  try {
+    return await step();
+  } catch (error) {
+    gaps.push({ ...where, reason: messageOf(error) });
+    return undefined;
+  }
+}

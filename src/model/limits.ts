@@ -1,0 +1,25 @@
+const MiB = 1024 * 1024;
+const GiB = 1024 * MiB;
+
+/** Every stated limit. docs/limits.md explains each; reaching one is a gap. */
+export const LIMITS = {
+  archiveDepth: 3,
+  archiveEntries: 200_000,
+  /** An archive may expand to this many times its size, or to `expansionFloor` where that is more. */
+  expansionRatio: 100,
+  expansionFloor: 256 * MiB,
+  secretsInFile: 1000,
+  layerEntries: 2_000_000,
+  layerBytes: 64 * GiB,
+  pathBytes: 4096,
+  /** For each watched folder, mount or changed folder of a container. */
+  containerBytes: 2 * GiB,
+  outputBytes: 8 * MiB,
+  probeBytes: 128 * MiB,
+  traceBytes: 256 * MiB,
+  containerMemory: 2 * GiB,
+  containerProcesses: 512,
+  gitObjectBytes: 512 * MiB,
+  answerBytes: 1 * GiB,
+  documentBytes: 32 * MiB,
+} as const;

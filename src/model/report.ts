@@ -1,0 +1,125 @@
+/** The report, as written to JSON. docs/report.md describes it; a field, once released, keeps its name and meaning. */
+
+export const SEVERITIES = ['error', 'warning', 'note'] as const;
+export type Severity = (typeof SEVERITIES)[number];
+export type Mode = 'full' | 'quick' | 'no-start' | 'run';
+export type Place = 'file' | 'env' | 'process' | 'history' | 'config' | 'output';
+export type Exposure = 'readable' | 'unreadable' | 'lower-layer';
+export type Status = 'passed' | 'failed' | 'incomplete';
+
+export interface LayerRef {
+  index: number;
+  createdBy: string;
+}
+
+export interface FileDetails {
+  /** The kind of content (`elf`, `archive`, `patch`, `text`, `binary`, `empty`), else of entry (`symlink`, `socket`). */
+  type: string;
+  size: number;
+  /** In octal, such as `0644`. */
+  mode: string;
+  /** `uid:gid` */
+  owner: string;
+  /** Left out for a file that holds a secret. */
+  sha256?: string;
+}
+
+export interface Finding {
+  check: string;
+  severity: Severity;
+  place: Place;
+  path?: string;
+  name?: string;
+  exposure?: Exposure;
+  layer?: LayerRef;
+  file?: FileDetails;
+  fingerprint: string;
+  message: string;
+  fix: string;
+  /** The baseline has this finding, so it does not fail. */
+  known?: boolean;
+}
+
+/** Something that could not be examined. */
+export interface Gap {
+  probe: string;
+  reason: string;
+  path?: string;
+  fingerprint: string;
+}
+
+export interface AllowEntry {
+  path?: string;
+  name?: string;
+  fingerprint?: string;
+  check?: string;
+  sha256?: string;
+  images?: string[];
+  reason?: string;
+  expires?: string;
+  source: 'config' | 'preset' | 'built-in';
+}
+
+export type Allowed = (Finding | Gap) & { allowedBy: AllowEntry };
+
+export interface Unopened {
+  path: string;
+  reason: string;
+}
+
+export interface Activity {
+  programs: { path: string; argv: string[]; error?: string }[];
+  files: { path: string; access: 'read' | 'write'; error?: string }[];
+  network: { address: string; error?: string }[];
+}
+
+export interface ImageReport {
+  target: string;
+  id: string;
+  /** The image that the target stands for, where the two differ. */
+  image?: string;
+  imageId?: string;
+  digest?: string;
+  platform?: string;
+  user?: string;
+  status: Status;
+  checks: { ran: string[]; skipped: { check: string; reason: string }[] };
+  examined: { files: number; bytes: number; processes: number };
+  layers?: LayerRef[];
+  findings: Finding[];
+  allowed: Allowed[];
+  gaps: Gap[];
+  unopened: Unopened[];
+  activity?: Activity;
+  /** How the command of `run` ended. `exitCode` is null where it was stopped or never ran. */
+  command?: { argv: string[]; exitCode: number | null; stopped: boolean };
+}
+
+export interface Shard {
+  /** Counts from 1. */
+  index: number;
+  count: number;
+  /** The whole list that was split, so that `merge` can name what is missing. */
+  list: { target: string; id: string }[];
+}
+
+export interface Report {
+  schemaVersion: 1;
+  mode: Mode;
+  failOn: Severity;
+  shard?: Shard;
+  startedAt: string;
+  finishedAt: string;
+  summary: { images: number; passed: number; failed: number; incomplete: number; gaps: number };
+  allowlist: { unused: AllowEntry[]; expired: AllowEntry[] };
+  images: ImageReport[];
+}
+
+export function fails(finding: Finding, failOn: Severity): boolean {
+  return !finding.known && SEVERITIES.indexOf(finding.severity) <= SEVERITIES.indexOf(failOn);
+}
+
+export function exitCodeOf({ summary }: Report): 0 | 1 | 3 {
+  if (summary.failed > 0) return 1;
+  return summary.incomplete > 0 ? 3 : 0;
+}
