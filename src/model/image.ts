@@ -14,8 +14,9 @@ export interface HistoryStep {
   comment: string;
   /** Seconds since 1970. */
   created: number;
-  /** The layer that this step made, if it made one. */
-  layer?: number;
+  /** Known from a config file. The engine tells only `size`. */
+  makesLayer?: boolean;
+  size?: number;
 }
 
 export interface ImageInfo {

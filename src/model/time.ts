@@ -63,13 +63,14 @@ export async function withBackoff<T>(
   attempt: () => Promise<T>,
   waitAfter: (error: unknown) => number | undefined,
   signal: AbortSignal,
+  retries = 5,
 ): Promise<T> {
   for (let tries = 0; ; tries++) {
     try {
       return await attempt();
     } catch (error) {
       const least = waitAfter(error);
-      if (least === undefined || tries === 5 || signal.aborted) throw error;
+      if (least === undefined || tries === retries || signal.aborted) throw error;
       await pause(Math.max(least, 250 * 2 ** tries * (1 + Math.random() / 4)), signal);
     }
   }

@@ -37,12 +37,18 @@ export function isNamedLikeSecret(name: string, value: string): boolean {
 }
 
 /** `NAME=value` and `--name value` in free text, where the name says that the value is a secret. */
-export function namedSecretsIn(text: string): { name: string; value: string }[] {
-  const pairs = text.matchAll(
-    /(?<![\w.-])(?=(?:([\w.-]{1,80})=|(--[\w-]{1,80}) )(?:"([^"]*)"|'([^']*)'|([^\s"';&]+)))/g,
-  );
-  return Array.from(pairs, (match) => ({
-    name: match[1] ?? match[2] ?? '',
-    value: match[3] ?? match[4] ?? match[5] ?? '',
-  })).filter(({ name, value }) => !value.startsWith('-') && isNamedLikeSecret(name, value));
+export function namedSecretsIn(text: string): { name: string; value: string; start: number }[] {
+  const found = [];
+  let done = 0;
+  for (const pair of text.matchAll(/(?<![\w.-])(?:([\w.-]{1,80})=|(--[\w-]{1,80})[ \0])(["']?)/g)) {
+    const name = pair[1] ?? pair[2] ?? '';
+    const start = pair.index + pair[0].length;
+    if (start < done || !SECRET_NAME.test(name.replace(/[-.]/g, '_'))) continue;
+    const rest = text.slice(start, start + 4096);
+    const value = rest.split(pair[3] || /[\s\0"';&]/, 1)[0] ?? '';
+    if (value.startsWith('-') || !isNamedLikeSecret(name, value)) continue;
+    found.push({ name, value, start });
+    done = start + value.length;
+  }
+  return found;
 }

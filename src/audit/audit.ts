@@ -1,0 +1,65 @@
+import pLimit from 'p-limit';
+import type { ImageReport, Report } from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
+import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
+import { summarise } from '../report/verdict.js';
+import { auditImage } from './audit-image.js';
+import { type AuditOptions, checkOptions } from './options.js';
+import { planTargets } from './plan.js';
+import { ResultsFolder } from './results-folder.js';
+import { RunContext } from './run-context.js';
+
+/** Images that are open at once. The more there are, the more of them share one export of their base. */
+const WINDOW = 128;
+const WINDOW_WHEN_REMOVING = 4;
+
+export function assembleReport(images: ImageReport[], specs: TargetSpec[], run: RunContext): Report {
+  const entries = run.redactor.deep([...new Set(specs.flatMap(entriesInScope))]);
+  return {
+    schemaVersion: 1,
+    mode: run.mode,
+    failOn: run.policy.failOn,
+    startedAt: run.startedAt,
+    finishedAt: new Date().toISOString(),
+    summary: summarise(images),
+    allowlist: reviewAllowlist(entries, images, run.policy.today),
+    images,
+  };
+}
+
+/**
+ * Audits the targets and returns the report. An image that cannot be examined is `incomplete` in it.
+ * Rejects with a `UsageError` for wrong options or a bad config.
+ */
+export async function audit(given: AuditOptions = {}): Promise<Report> {
+  const options = checkOptions(given);
+  const specs = await planTargets(options);
+  const results = options.out ? await ResultsFolder.open(options.out) : undefined;
+  const run = new RunContext(options, 'quick');
+  const window = pLimit(options.removePulled ? WINDOW_WHEN_REMOVING : WINDOW);
+  let done = 0;
+  const auditOne = async (spec: TargetSpec): Promise<ImageReport[]> => {
+    try {
+      run.signal.throwIfAborted();
+      const image = await auditImage(spec, run);
+      run.signal.throwIfAborted();
+      await results?.saveImage(image);
+      options.onProgress?.({ done: ++done, total: specs.length, image });
+      return [image];
+    } catch (error) {
+      // The others still have to end and clean up before the error is thrown.
+      run.stop(error);
+      return [];
+    }
+  };
+  try {
+    options.onProgress?.({ done, total: specs.length });
+    const images = (await window.map(specs, auditOne)).flat();
+    run.signal.throwIfAborted();
+    const report = assembleReport(images, specs, run);
+    await results?.saveReport(report);
+    return report;
+  } finally {
+    await run.close();
+  }
+}

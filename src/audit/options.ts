@@ -1,0 +1,120 @@
+import { availableParallelism } from 'node:os';
+import { z } from 'zod';
+import { describeIssues } from '../config/json-file.js';
+import { type Config, platformSchema, strict } from '../config/schema.js';
+import { UsageError } from '../model/errors.js';
+import { type ImageReport, SEVERITIES, type Severity } from '../model/report.js';
+
+export interface Progress {
+  done: number;
+  total: number;
+  /** The image that has just finished. Missing in the first call. */
+  image?: ImageReport;
+}
+
+/** A number of milliseconds, or text such as `500ms`, `30s`, `10m` or `1h30m`. */
+export type Duration = number | string;
+
+/** Each option is the command line's option of the same name. */
+export interface AuditOptions {
+  targets?: string[];
+  /** Files or folders that list targets: `--targets`. */
+  targetLists?: string[];
+  /** A file, or the config itself. Default: `./audit.config.json` where it exists. */
+  config?: string | Config;
+  preset?: string;
+  image?: string;
+  filter?: string;
+  exclude?: string;
+  platform?: string;
+  user?: string;
+  allowEnv?: string[];
+  secretEnv?: string[];
+  quick?: boolean;
+  jobs?: number;
+  pullJobs?: number;
+  timeout?: Duration;
+  settle?: Duration;
+  pull?: 'missing' | 'always' | 'never';
+  removePulled?: boolean;
+  failOn?: Severity;
+  out?: string;
+  /** The engine's address, over `DOCKER_HOST`. */
+  host?: string;
+  toolbox?: string;
+  /** Stops the run: the promise rejects once nothing is left in the engine. */
+  signal?: AbortSignal;
+  onProgress?(progress: Progress): void;
+  /** Trouble that does not change the result, such as a cache that cannot be written. */
+  onWarning?(message: string): void;
+}
+
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
+
+function toMilliseconds(value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  const text = /^[\d.]+$/.test(value) ? `${value}s` : value;
+  if (!text || text.replace(DURATION_PART, '')) return value;
+  return [...text.matchAll(DURATION_PART)].reduce(
+    (sum, [, count, unit = '']) => sum + Number(count) * (UNITS[unit] ?? 0),
+    0,
+  );
+}
+
+const duration = (least: number): z.ZodType<number> =>
+  z.preprocess(
+    toMilliseconds,
+    z
+      .number('must be a time such as 500ms, 30s or 10m')
+      .min(least, 'is too short')
+      .max(2 ** 31 - 1, 'is too long'),
+  );
+const count = z.number('must be a whole number, 1 or more').int('must be a whole number').min(1, 'must be 1 or more');
+const text = z.string().min(1, 'must not be empty');
+const callback = <T>(): z.ZodType<T | undefined> => z.custom<T>((value) => typeof value === 'function').optional();
+
+const optionsSchema = strict({
+  targets: z.array(text).default([]),
+  targetLists: z.array(text).default([]),
+  config: z.custom<string | Config>().optional(),
+  preset: text.optional(),
+  image: text.optional(),
+  filter: z.string().optional(),
+  exclude: z.string().optional(),
+  platform: platformSchema.optional(),
+  user: text.optional(),
+  allowEnv: z.array(text).optional(),
+  secretEnv: z.array(text).default([]),
+  quick: z.boolean().default(false),
+  jobs: count.default(Math.min(Math.max(4 * availableParallelism(), 4), 16)),
+  pullJobs: count.default(3),
+  timeout: duration(1).default(600_000),
+  settle: duration(0).default(1000),
+  pull: z.enum(['missing', 'always', 'never']).default('missing'),
+  removePulled: z.boolean().default(false),
+  failOn: z.enum(SEVERITIES).default('error'),
+  out: text.optional(),
+  host: text.optional(),
+  toolbox: text.optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+  onProgress: callback<NonNullable<AuditOptions['onProgress']>>(),
+  onWarning: callback<NonNullable<AuditOptions['onWarning']>>(),
+});
+
+export type Options = z.infer<typeof optionsSchema>;
+
+export function checkOptions(options: AuditOptions): Options {
+  const parsed = optionsSchema.safeParse(options);
+  if (!parsed.success) {
+    const asFlag = (path: PropertyKey[]): PropertyKey[] =>
+      path.slice(0, 1).map((key) => `--${String(key).replace(/[A-Z]/g, '-$&').toLowerCase()}`);
+    throw new UsageError(
+      describeIssues(
+        parsed.error.issues.map((issue) => ({ ...issue, path: asFlag(issue.path) })),
+        () => '',
+      ),
+    );
+  }
+  return parsed.data;
+}

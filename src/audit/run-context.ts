@@ -1,0 +1,80 @@
+import { setMaxListeners } from 'node:events';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { ScanPool } from '../content/pool.js';
+import { KnownValues } from '../content/secrets/values.js';
+import { Puller } from '../engine/puller.js';
+import { Session } from '../engine/session.js';
+import type { Mode } from '../model/report.js';
+import { Toolbox } from '../probes/toolbox.js';
+import type { Policy } from '../report/image-report.js';
+import { Redactor } from '../report/redactor.js';
+import { secretEnvValues } from './known-values.js';
+import type { Options } from './options.js';
+
+export interface EngineAccess {
+  session: Session;
+  puller: Puller;
+  toolbox: Toolbox;
+}
+
+/** So many more containers than jobs may be alive, since one that is settling holds no job slot. */
+const CONTAINERS_PER_JOB = 4;
+
+/** What the images of one run share. */
+export class RunContext {
+  readonly startedAt = new Date().toISOString();
+  readonly policy: Policy;
+  readonly values: KnownValues;
+  readonly redactor: Redactor;
+  readonly pool: ScanPool;
+  readonly jobs: LimitFunction;
+  readonly containers: LimitFunction;
+  readonly signal: AbortSignal;
+  private readonly stopper = new AbortController();
+  private access?: Promise<EngineAccess>;
+
+  constructor(
+    readonly options: Options,
+    readonly mode: Mode,
+  ) {
+    this.policy = { failOn: options.failOn, today: this.startedAt.slice(0, 10) };
+    this.values = new KnownValues(secretEnvValues(options.secretEnv, 'audit-cleanroom'));
+    this.redactor = new Redactor(this.values.all.map(({ value }) => value));
+    this.pool = new ScanPool({ values: this.values.all, needleSets: [] });
+    this.jobs = pLimit(options.jobs);
+    this.containers = pLimit(options.jobs * CONTAINERS_PER_JOB);
+    this.signal = this.stopper.signal;
+    setMaxListeners(0, this.signal);
+    if (options.signal?.aborted) this.forwardAbort();
+    options.signal?.addEventListener('abort', this.forwardAbort);
+  }
+
+  readonly warn = (message: string): void => this.options.onWarning?.(this.redactor.text(message));
+
+  /** Connects when first asked, so a run that needs no engine has none. */
+  engine(): Promise<EngineAccess> {
+    const { host, timeout, toolbox } = this.options;
+    this.access ??= Session.open({ host, timeout, warn: this.warn }, this.signal).then((session) => ({
+      session,
+      puller: new Puller(session, this.options),
+      toolbox: new Toolbox(session, toolbox),
+    }));
+    return this.access;
+  }
+
+  stop(reason: unknown): void {
+    this.stopper.abort(reason);
+  }
+
+  async close(): Promise<void> {
+    this.options.signal?.removeEventListener('abort', this.forwardAbort);
+    // An engine that never answered is already a gap of each image.
+    const access = await this.access?.catch(() => undefined);
+    await access?.session.removeOwn();
+    await access?.puller.close();
+    access?.session.engine.close();
+    await this.pool.close();
+  }
+
+  private readonly forwardAbort = (): void => this.stop(this.options.signal?.reason);
+}

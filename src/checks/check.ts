@@ -1,0 +1,32 @@
+import type { KnownValues } from '../content/secrets/values.js';
+import type { Draft } from '../model/draft.js';
+import type { GapDraft } from '../model/errors.js';
+import type { ImageInfo } from '../model/image.js';
+import type { Runtime } from '../model/runtime.js';
+import type { TargetSpec } from '../model/spec.js';
+import type { View } from '../tree/view.js';
+
+/** All that was gathered about one image. */
+export interface Evidence {
+  spec: TargetSpec;
+  image: ImageInfo;
+  view: View;
+  /** Missing where nothing was started. */
+  runtime?: Runtime;
+  values: KnownValues;
+  /** Masks a command line while its arguments are still apart. */
+  redactArgv(argv: string[]): string[];
+}
+
+export interface Check {
+  id: string;
+  summary: string;
+  /** For `audit-cleanroom checks ID`: what it finds, what stays quiet, and how to mend it. */
+  explanation: string;
+  /** The half of an audit that it cannot do without. */
+  needs?: 'layers' | 'container';
+  /** Why there is nothing to check for this target, if so. */
+  skip?(spec: TargetSpec): string | undefined;
+  /** Pure. What it could not judge goes into `gaps`. */
+  run(evidence: Evidence, gaps: GapDraft[]): Draft[];
+}

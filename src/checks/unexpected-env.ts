@@ -1,0 +1,28 @@
+import { nameIsListed } from '../model/patterns.js';
+import { uniqueBy } from '../model/text.js';
+import type { Check } from './check.js';
+import { variablesOf } from './variables.js';
+
+const ADDED_BY_ENGINE_OR_SHELL = ['PATH', 'HOSTNAME', 'HOME', 'TERM', 'container', 'PWD', 'OLDPWD', 'SHLVL', '_'];
+
+export const unexpectedEnv: Check = {
+  id: 'unexpected-env',
+  summary: 'A variable that is not on the allowlist',
+  explanation:
+    'Once "allowEnv" or --allow-env is set, any other variable is an error, in the image\'s ENV or in any process. ' +
+    `Those that the engine or a shell adds are allowed: ${ADDED_BY_ENGINE_OR_SHELL.join(', ')}. Values are never shown.`,
+  skip: ({ allowEnv }) => (allowEnv ? undefined : '"allowEnv" is not set'),
+  run: (evidence) => {
+    const passedIn = evidence.values.all.filter(({ kind }) => kind !== 'secret-env').map(({ name }) => name);
+    const allowed = [...ADDED_BY_ENGINE_OR_SHELL, ...passedIn, ...(evidence.spec.allowEnv ?? [])];
+    return uniqueBy(variablesOf(evidence), ({ name }) => name)
+      .filter(({ name }) => !nameIsListed(allowed, name))
+      .map(({ name, origin }) => ({
+        severity: 'error',
+        place: 'env',
+        name,
+        message: `The variable is in ${origin}, and not on the allowlist.`,
+        fix: 'Stop setting it, or add it to "allowEnv".',
+      }));
+  },
+};

@@ -1,0 +1,32 @@
+import { matchesWildcard } from '../model/patterns.js';
+import { shellWord } from '../model/text.js';
+import type { Check } from './check.js';
+
+/** A pattern may be written with or without quotes, and a closing ` *` also stands for no arguments. */
+function isAllowed(argv: string[], patterns: string[]): boolean {
+  const spellings = [argv.join(' '), argv.map(shellWord).join(' '), `${argv.join(' ')} `];
+  return patterns.some((pattern) => spellings.some((line) => matchesWildcard(pattern, line)));
+}
+
+export const unexpectedProcess: Check = {
+  id: 'unexpected-process',
+  summary: 'A running process that is not on the allowlist',
+  explanation:
+    'Once "allowProcesses" is set, any other process that is alive after start-up is an error, the entrypoint included. ' +
+    'A pattern is compared with the whole command line, and * stands for any text.',
+  needs: 'container',
+  skip: ({ allowProcesses }) => (allowProcesses ? undefined : '"allowProcesses" is not set'),
+  run: ({ spec, runtime, redactArgv }) =>
+    (runtime?.processes ?? [])
+      .filter(({ argv }) => !isAllowed(argv, spec.allowProcesses ?? []))
+      .map(({ argv }) => {
+        const name = redactArgv(argv).map(shellWord).join(' ') || '(no command line)';
+        return {
+          severity: 'error',
+          place: 'process',
+          name,
+          message: `The process is running, and is not on the allowlist: ${name}`,
+          fix: 'Stop starting it, or add its command line to "allowProcesses".',
+        };
+      }),
+};

@@ -1,0 +1,39 @@
+import type { Command } from 'commander';
+import { audit } from '../audit/audit.js';
+import type { AuditOptions } from '../audit/options.js';
+import type { Report } from '../model/report.js';
+import { addFleetFlags, addOutputFlags } from './flags.js';
+import type { Invocation } from './invocation.js';
+import { ProgressDisplay } from './progress.js';
+import { type OutputFlags, printReport, warn } from './terminal.js';
+
+/** As commander parses them: `targets` is `--targets`, not the arguments. */
+export type FleetFlags = AuditOptions;
+
+export async function auditWithProgress(targets: string[], flags: FleetFlags, signal: AbortSignal): Promise<Report> {
+  const progress = new ProgressDisplay();
+  try {
+    return await audit({
+      ...flags,
+      targets,
+      targetLists: flags.targets,
+      signal,
+      onProgress: progress.update,
+      onWarning: warn,
+    });
+  } finally {
+    progress.stop();
+  }
+}
+
+export function addAuditCommand(program: Command, invocation: Invocation): void {
+  const command = program.command('audit', { isDefault: true }).description('audit images (the default command)');
+  addOutputFlags(addFleetFlags(command))
+    .argument('[target...]', 'an image or a task id; default: "images" of the config')
+    .action(async (targets: string[], { format, verbose, ...flags }: FleetFlags & OutputFlags) => {
+      invocation.exitCode = await printReport(await auditWithProgress(targets, flags, invocation.signal), {
+        format,
+        verbose,
+      });
+    });
+}

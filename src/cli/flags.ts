@@ -1,0 +1,53 @@
+import { type Command, Option } from 'commander';
+import { FORMATS } from '../formats/index.js';
+
+const repeated = (value: string, before: string[] = []): string[] => [...before, value];
+const commaList = (value: string, before: string[] = []): string[] => [
+  ...before,
+  ...value
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean),
+];
+
+export function addOutputFlags(command: Command): Command {
+  return command
+    .optionsGroup('Results:')
+    .addOption(
+      new Option('-f, --format <name>', 'what goes to standard output').choices(Object.keys(FORMATS)).default('text'),
+    )
+    .option('-o, --out <dir>', 'also write every format, and a JSON file for each image')
+    .option('--verbose', 'list every cause and image in the text report');
+}
+
+/** For every command that opens an image. */
+export function addImageFlags(command: Command): Command {
+  return command
+    .optionsGroup('Images:')
+    .option('-c, --config <file>', 'default: ./audit.config.json where it exists')
+    .option('--preset <name>', 'a built-in preset or a preset file')
+    .option('--image <template>', "the image of each task, such as 'acme/{id}:rc'")
+    .option('--platform <os/arch>', 'which variant of an image')
+    .option('--pull <when>', 'missing (default), always or never')
+    .option('--remove-pulled', 'remove the images that this run pulled')
+    .option('--toolbox <image>', 'take busybox and strace from this image, not from the host')
+    .optionsGroup('Checks:')
+    .option('--user <user>', "whom the agent runs as (default: the preset's, else the image's USER)")
+    .option('--allow-env <list>', 'the only variables that may be present: PORT,DB_*,-DB_PASSWORD', commaList)
+    .option('--secret-env <name>', 'look everywhere for the value of this variable (repeats)', repeated)
+    .option('--fail-on <severity>', 'error (default), warning or note')
+    .option('--timeout <time>', 'limit for each image (default: 10m)');
+}
+
+/** For every command that goes through a fleet. */
+export function addFleetFlags(command: Command): Command {
+  return addImageFlags(command)
+    .option('--quick', 'only the started container, the config and the history; read no layer')
+    .option('--settle <time>', 'time given to the entrypoint (default: 1s)')
+    .optionsGroup('Fleet:')
+    .option('--targets <file-or-dir>', 'a list of targets, a folder of tasks, or - for standard input', repeated)
+    .option('--filter <regex>', 'only the targets that match')
+    .option('--exclude <regex>', 'not the targets that match')
+    .option('-j, --jobs <n>', 'images at once', Number)
+    .option('--pull-jobs <n>', 'pulls at once (default: 3)', Number);
+}

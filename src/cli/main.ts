@@ -1,0 +1,48 @@
+#!/usr/bin/env node
+import { constants } from 'node:os';
+import { CommanderError } from 'commander';
+import { messageOf, UsageError } from '../model/errors.js';
+import type { Invocation } from './invocation.js';
+import { createProgram } from './program.js';
+import { warn } from './terminal.js';
+
+const WRONG_USAGE = 2;
+const NOT_EXAMINED = 3;
+
+// Should Node run out of work before there is a verdict, that must not look like a clean result.
+process.exitCode = NOT_EXAMINED;
+
+const stopper = new AbortController();
+const invocation: Invocation = { signal: stopper.signal, exitCode: NOT_EXAMINED };
+let signalCode: number | undefined;
+
+for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+  // npm and timeout deliver a signal twice, so a repeat must not cut the clean-up short.
+  process.on(name, () => {
+    signalCode ??= 128 + constants.signals[name];
+    stopper.abort(new Error(`stopped by ${name}`));
+    if (process.argv.includes('-')) process.stdin.destroy();
+  });
+}
+// Whoever writes sees the error; unheard, it would end the process before the clean-up.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+process.on('uncaughtException', (error) => {
+  warn(`internal error: ${messageOf(error)}`);
+  signalCode ??= NOT_EXAMINED;
+  process.exitCode = signalCode;
+  stopper.abort(error);
+});
+
+async function main(): Promise<number> {
+  try {
+    await createProgram(invocation).parseAsync();
+    return invocation.exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;
+    warn(messageOf(error));
+    return error instanceof UsageError ? WRONG_USAGE : NOT_EXAMINED;
+  }
+}
+
+const code = await main();
+process.exitCode = signalCode ?? code;

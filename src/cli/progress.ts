@@ -1,0 +1,54 @@
+import { createLogUpdate } from 'log-update';
+import pc from 'picocolors';
+import type { Progress } from '../audit/options.js';
+import { labelOf } from '../formats/causes.js';
+import { plain } from '../formats/escape.js';
+import { statusMark } from '../formats/text.js';
+import { durationText } from '../model/text.js';
+import { usesColor } from './terminal.js';
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+
+/** On a terminal, one line that is redrawn; elsewhere, a plain line for each image. Always on standard error. */
+export class ProgressDisplay {
+  private readonly started = performance.now();
+  private readonly counts = { passed: 0, failed: 0, incomplete: 0 };
+  private readonly colors = pc.createColors(usesColor(process.stderr));
+  private readonly live =
+    process.stderr.isTTY && !process.env.CI && process.env.TERM !== 'dumb'
+      ? createLogUpdate(process.stderr, { showCursor: true })
+      : undefined;
+  private readonly timer = setInterval(() => this.draw(), 120).unref();
+  private latest?: Progress;
+
+  readonly update = (progress: Progress): void => {
+    const { image, done, total } = progress;
+    this.latest = progress;
+    if (image) this.counts[image.status]++;
+    if (this.live) this.draw();
+    else if (image)
+      process.stderr.write(`[${done}/${total}] ${image.status} ${plain(labelOf(image))}${this.pace(progress)}\n`);
+  };
+
+  stop(): void {
+    clearInterval(this.timer);
+    this.live?.clear();
+  }
+
+  private pace({ done, total }: Progress): string {
+    if (done === 0 || done === total) return '';
+    const each = (performance.now() - this.started) / done;
+    return ` (${(60_000 / each).toFixed(each > 6000 ? 1 : 0)}/min, ${durationText(each * (total - done))} left)`;
+  }
+
+  private draw(): void {
+    if (!this.live || !this.latest) return;
+    const frame = SPINNER[Math.floor((performance.now() - this.started) / 120) % SPINNER.length];
+    const counts = (['passed', 'failed', 'incomplete'] as const).map(
+      (status) => `${statusMark(status, this.colors)} ${this.counts[status]}`,
+    );
+    this.live(
+      `${frame} ${this.latest.done}/${this.latest.total} images  ${counts.join('  ')}${this.colors.dim(this.pace(this.latest))}`,
+    );
+  }
+}

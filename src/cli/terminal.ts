@@ -1,0 +1,42 @@
+import { plain } from '../formats/escape.js';
+import { FORMATS, type FormatName } from '../formats/index.js';
+import { exitCodeOf, type Report } from '../model/report.js';
+import { Redactor } from '../report/redactor.js';
+
+export interface OutputFlags {
+  format: FormatName;
+  verbose?: boolean;
+}
+
+export function usesColor(stream: NodeJS.WriteStream): boolean {
+  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+  return !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== '0' : stream.isTTY === true && TERM !== 'dumb');
+}
+
+/** For text that quotes the user's own input, which may hold a secret. It works even if the options do not parse. */
+export function safeMessage(message: string): string {
+  const names = process.argv.flatMap(
+    (word, at) => (word === '--secret-env' ? process.argv[at + 1] : /^--secret-env=(.*)/.exec(word)?.[1]) ?? [],
+  );
+  const values = names.flatMap((name) => process.env[name]?.trim() || []).filter((value) => value.length >= 4);
+  return new Redactor(values).text(message).split('\n').map(plain).join('\n');
+}
+
+export function warn(message: string): void {
+  process.stderr.write(`audit-cleanroom: ${safeMessage(message)}\n`);
+}
+
+/** A reader that has seen enough, such as `head`, does not change the verdict. A full disk does. */
+export function print(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.write(text, (error) =>
+      error && (error as NodeJS.ErrnoException).code !== 'EPIPE' ? reject(error) : resolve(),
+    );
+  });
+}
+
+/** Returns the exit code. */
+export async function printReport(report: Report, { format, verbose }: OutputFlags): Promise<number> {
+  await print(FORMATS[format].render(report, { color: usesColor(process.stdout), verbose }));
+  return exitCodeOf(report);
+}

@@ -1,0 +1,78 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { RE2JS } from 're2js';
+import { z } from 'zod';
+import { UsageError } from '../model/errors.js';
+import { refuseUnknownChecks } from './config.js';
+import { didYouMean, JsonDocument } from './json-file.js';
+import { settingsSchema, strict } from './schema.js';
+import { type Settings, toSettings } from './settings.js';
+import { readTextFile } from './text-file.js';
+
+const BUILT_IN = fileURLToPath(new URL('../../presets/', import.meta.url));
+
+const templates = z.union([z.string(), z.array(z.string())], 'must be a template or a list of them');
+const TEMPLATED = [
+  'id',
+  'user',
+  'startUser',
+  'workdir',
+  'baseCommit',
+  'fixCommit',
+  'patch',
+  'testPatch',
+  'answers',
+  'packages',
+];
+
+const presetSchema = strict({
+  description: z.string().optional(),
+  image: z.string().optional(),
+  idPattern: z.string().optional(),
+  idInImage: z.record(z.string(), z.string()).default({}),
+  exclude: z.array(z.string()).default([]),
+  task: strict(Object.fromEntries(['image', ...TEMPLATED].map((key) => [key, templates.optional()]))).default({}),
+  ...settingsSchema.shape,
+});
+
+/** docs/presets.md describes each part. */
+export interface Preset {
+  image?: string;
+  idPattern: RE2JS;
+  idInImage: Record<string, string>;
+  exclude: string[];
+  task: Record<string, string | string[] | undefined>;
+  settings: Settings;
+}
+
+export function compilePattern(pattern: string, what: string): RE2JS {
+  try {
+    return RE2JS.compile(pattern);
+  } catch (error) {
+    throw new UsageError(`${what} is not a valid regular expression: ${(error as Error).message}`);
+  }
+}
+
+export function presetNames(): string[] {
+  return readdirSync(BUILT_IN).map((file) => file.replace(/\.json$/, ''));
+}
+
+export async function loadPreset(name: string, folder: string, checkIds: string[]): Promise<Preset> {
+  const names = presetNames();
+  const file = names.includes(name) ? join(BUILT_IN, `${name}.json`) : resolve(folder, name);
+  if (!existsSync(file)) {
+    throw new UsageError(`"${name}" is neither a file nor a preset (${names.join(', ')}).${didYouMean(name, names)}`);
+  }
+  const document = new JsonDocument(await readTextFile(file), file);
+  const { description: _, image, idPattern, idInImage, exclude, task, ...raw } = document.parse(presetSchema);
+  refuseUnknownChecks(raw, checkIds, (path) => document.locate(path));
+  return {
+    image,
+    idPattern: compilePattern(idPattern ?? '[^/:]+', `${document.locate(['idPattern'])}: idPattern`),
+    idInImage,
+    exclude,
+    task,
+    settings: toSettings(raw, dirname(file), 'preset'),
+  };
+}

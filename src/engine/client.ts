@@ -1,0 +1,178 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import type { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import type Docker from 'dockerode';
+import { z } from 'zod';
+import { messageOf } from '../model/errors.js';
+import { platformName } from '../model/image.js';
+import { encodeName } from '../model/paths.js';
+import { abortable, Deadline } from '../model/time.js';
+import { candidateEndpoints, type Endpoint } from './endpoints.js';
+
+export interface Request {
+  method?: 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
+  path: string;
+  query?: [name: string, value: string | undefined][];
+  body?: object;
+  tar?: Buffer | Readable;
+  headers?: Record<string, string>;
+}
+
+export class EngineError extends Error {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
+export const hasStatus = (error: unknown, ...statuses: number[]): boolean =>
+  error instanceof EngineError && statuses.includes(error.status ?? 0);
+
+export function undefinedIfMissing(error: unknown): undefined {
+  if (hasStatus(error, 404)) return undefined;
+  throw error;
+}
+
+/** Byte by byte, since a path in a container need not be UTF-8. */
+function escapeValue(value: string): string {
+  const hex = (character: string): string => `%${character.charCodeAt(0).toString(16).padStart(2, '0')}`;
+  return encodeName(value)
+    .toString('latin1')
+    .replace(/[^\w.-]/g, hex);
+}
+
+function optionsFor({ address, tls }: Endpoint): Docker.DockerOptions & { agent: http.Agent } {
+  // Each is spelled out, or dockerode would fill it in from DOCKER_HOST.
+  const unset = {
+    host: undefined,
+    port: undefined,
+    socketPath: undefined,
+    ca: undefined,
+    cert: undefined,
+    key: undefined,
+  };
+  const socketPath = /^(?:unix|npipe):\/\/(.+)/.exec(address)?.[1];
+  if (socketPath) return { ...unset, socketPath, protocol: 'http', agent: new http.Agent({ keepAlive: true }) };
+  if (address.startsWith('ssh:')) {
+    throw new Error('ssh is not supported: forward the socket with `ssh -L ./docker.sock:/var/run/docker.sock HOST`');
+  }
+  const { hostname: host, port } = new URL(address.includes('://') ? address : `tcp://${address}`);
+  const agent = new (tls ? https : http).Agent({ keepAlive: true });
+  return { ...unset, ...tls, host, port: port || (tls ? 2376 : 2375), protocol: tls ? 'https' : 'http', agent };
+}
+
+/**
+ * Calls the Engine API through dockerode's transport, with no version pinned. Replies are read here, because
+ * dockerode's own readers wait for ever on a dropped connection and take a cut stream for a whole one.
+ */
+export class Engine {
+  platform = '';
+
+  private constructor(
+    private readonly docker: Docker,
+    private readonly agent: http.Agent,
+  ) {}
+
+  static async connect(host: string | undefined, patience: number, signal: AbortSignal): Promise<Engine> {
+    const { default: Dockerode } = await import('dockerode');
+    const tried: string[] = [];
+    for (const endpoint of await candidateEndpoints(host)) {
+      try {
+        const options = optionsFor(endpoint);
+        const engine = new Engine(new Dockerode(options), options.agent);
+        const version = z.object({ Os: z.string(), Arch: z.string() });
+        const { Os, Arch } = await new Deadline(patience, signal).run((limit) =>
+          engine.json({ path: '/version' }, version, limit),
+        );
+        engine.platform = platformName(Os, Arch);
+        return engine;
+      } catch (error) {
+        tried.push(
+          `${endpoint.address} (${endpoint.origin}): ${/\bE[A-Z]{4,}/.exec(messageOf(error))?.[0] ?? messageOf(error)}`,
+        );
+      }
+    }
+    const advice = tried.some((line) => line.includes('EACCES'))
+      ? 'Join the group that owns the socket'
+      : 'Start Docker or Podman, or set DOCKER_HOST';
+    throw new Error(`no container engine answered. Tried ${tried.join('; ')}. ${advice}`);
+  }
+
+  async open(request: Request, signal: AbortSignal): Promise<IncomingMessage> {
+    signal.throwIfAborted();
+    const query = (request.query ?? []).flatMap(([name, value]) => (value ? `${name}=${escapeValue(value)}&` : []));
+    const dial = {
+      method: request.method ?? 'GET',
+      // The transport drops the last character of a path with `?`, unless it has options of its own to add.
+      path: `${request.path}?${query.join('')}`,
+      options: request.body && { _query: {}, _body: request.body },
+      file: request.tar,
+      headers: { ...request.headers },
+      isStream: true,
+      abortSignal: signal,
+      statusCodes: { 200: true, 201: true, 204: true, 304: true },
+    };
+    const reply = new Promise<IncomingMessage>((resolve, reject) => {
+      this.docker.modem.dial(dial, (error: (Error & { statusCode?: number }) | null, response: unknown) => {
+        if (error)
+          reject(
+            new EngineError(error.message.replace(/^\(HTTP code (\d+)\) .*? - /, 'HTTP $1: ').trim(), error.statusCode),
+          );
+        // Whoever reads the reply sees its error; this keeps an unread one from ending the process.
+        else resolve((response as IncomingMessage).on('error', () => {}));
+      });
+    });
+    return abortable(reply, signal);
+  }
+
+  async *chunks(request: Request, signal: AbortSignal): AsyncGenerator<Buffer> {
+    yield* bodyOf(await this.open(request, signal), signal);
+  }
+
+  async call(request: Request, signal: AbortSignal): Promise<Buffer> {
+    return buffer(this.chunks(request, signal));
+  }
+
+  async json<T>(request: Request, schema: z.ZodType<T>, signal: AbortSignal): Promise<T> {
+    return parseReply((await this.call(request, signal)).toString(), schema);
+  }
+
+  /** A failed pull or load still has status 200: the error is one of the events. */
+  async events(request: Request, signal: AbortSignal): Promise<string[]> {
+    const event = z.object({ error: z.string(), status: z.string(), stream: z.string() }).partial();
+    const lines = (await this.call(request, signal)).toString().split('\n');
+    return lines
+      .filter((line) => line.trim())
+      .map((line) => {
+        const { error, status, stream } = parseReply(line, event);
+        if (error) throw new EngineError(error);
+        return status ?? stream ?? '';
+      });
+  }
+
+  close(): void {
+    this.agent.destroy();
+  }
+}
+
+export async function* bodyOf(response: IncomingMessage, signal: AbortSignal): AsyncGenerator<Buffer> {
+  try {
+    yield* response;
+  } catch (error) {
+    signal.throwIfAborted();
+    throw new EngineError(`the engine's reply was cut off (${messageOf(error)})`);
+  }
+  signal.throwIfAborted();
+}
+
+export function parseReply<T>(text: string, schema: z.ZodType<T>): T {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    // The reply is not quoted: it may hold the image's environment.
+    throw new EngineError('the engine gave a reply of an unknown shape');
+  }
+}

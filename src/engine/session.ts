@@ -1,0 +1,147 @@
+import { z } from 'zod';
+import { messageOf } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
+import { Deadline, withBackoff } from '../model/time.js';
+import { Engine, hasStatus, type Request, undefinedIfMissing } from './client.js';
+import { Container } from './container.js';
+import { Ownership, RUN_LABEL } from './ownership.js';
+
+export interface ContainerSettings {
+  Image: string;
+  Entrypoint?: string[];
+  Cmd?: string[];
+  Env?: string[];
+  User?: string;
+  WorkingDir?: string;
+  OpenStdin?: boolean;
+  Volumes?: Record<string, object>;
+  HostConfig?: Record<string, unknown>;
+}
+
+type Kind = 'containers' | 'volumes' | 'images';
+
+const labelled = z.object({
+  Id: z.string().optional(),
+  Name: z.string().optional(),
+  Labels: z.record(z.string(), z.string()).nullish(),
+});
+const listing = z.union([
+  z.array(labelled),
+  z.object({ Volumes: z.array(labelled).nullable() }).transform((reply) => reply.Volumes ?? []),
+]);
+const NEVER = new AbortController().signal;
+const HOUR = 3_600_000;
+
+/** One run's use of an engine. Whatever it makes is labelled, so that it can be found and removed. */
+export class Session {
+  readonly ownership: Ownership;
+  private made = 0;
+
+  private constructor(
+    readonly engine: Engine,
+    timeout: number,
+    private readonly patience: number,
+    readonly warn: (message: string) => void,
+  ) {
+    this.ownership = new Ownership(2 * timeout + 6 * HOUR);
+  }
+
+  static async open(
+    options: { host?: string; timeout: number; warn(message: string): void },
+    signal: AbortSignal,
+  ): Promise<Session> {
+    const patience = Math.min(Math.max(options.timeout, 3000), 30_000);
+    const session = new Session(
+      await Engine.connect(options.host, patience, signal),
+      options.timeout,
+      patience,
+      options.warn,
+    );
+    await session.sweep((labels) => session.ownership.isAbandoned(labels));
+    return session;
+  }
+
+  /** With no network, no mount from the host and no added privilege. */
+  async create(settings: ContainerSettings, signal: AbortSignal): Promise<Container> {
+    signal.throwIfAborted();
+    const name = `audit-cleanroom-${this.ownership.runId}-${++this.made}`;
+    const body = {
+      ...settings,
+      Labels: this.ownership.labels(),
+      Hostname: 'cleanroom',
+      Tty: false,
+      Healthcheck: { Test: ['NONE'] },
+      // This skips the set-up of a network namespace, half the cost of a start. Podman heeds only NetworkMode.
+      NetworkDisabled: true,
+      HostConfig: {
+        NetworkMode: 'none',
+        Memory: LIMITS.containerMemory,
+        MemorySwap: LIMITS.containerMemory,
+        PidsLimit: LIMITS.containerProcesses,
+        LogConfig: { Type: 'none' },
+        ...settings.HostConfig,
+      },
+    };
+    // The engine goes on with a request that was given up, so this one gets a moment more, and the sweep finds it.
+    const grace = new AbortController();
+    const startGrace = (): unknown => setTimeout(() => grace.abort(signal.reason), 3000).unref();
+    signal.addEventListener('abort', startGrace);
+    try {
+      const request: Request = { method: 'POST', path: '/containers/create', query: [['name', name]], body };
+      const { Id } = await this.engine.json(request, z.object({ Id: z.string() }), grace.signal);
+      return new Container(this.engine, Id);
+    } finally {
+      signal.removeEventListener('abort', startGrace);
+    }
+  }
+
+  /** Works after the run was cancelled too. Returns whether it is gone; what is not is tried again at the end. */
+  remove(kind: Kind, id: string): Promise<boolean> {
+    return this.tryRemove(kind, id).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  async removeOwn(): Promise<void> {
+    await this.sweep((labels) => labels[RUN_LABEL] === this.ownership.runId);
+  }
+
+  private async tryRemove(kind: Kind, id: string): Promise<void> {
+    const query: Request['query'] =
+      kind === 'containers'
+        ? [
+            ['force', '1'],
+            ['v', '1'],
+          ]
+        : [];
+    await this.housekeeping((signal) =>
+      this.engine.call({ method: 'DELETE', path: `/${kind}/${id}`, query }, signal).catch(undefinedIfMissing),
+    );
+  }
+
+  private housekeeping<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    // 409: in use, unless its removal is still under way.
+    const waitAfter = (error: unknown): number | undefined =>
+      hasStatus(error, 409) && !/progress/.test(messageOf(error)) ? undefined : 0;
+    return withBackoff(() => new Deadline(this.patience).run(step), waitAfter, NEVER, 2);
+  }
+
+  private async sweep(isUnwanted: (labels: Record<string, string>) => boolean): Promise<void> {
+    const filters = JSON.stringify({ label: [RUN_LABEL] });
+    try {
+      for (const kind of ['containers', 'volumes', 'images'] as const) {
+        const query: Request['query'] = [
+          ['filters', filters],
+          ['all', kind === 'containers' ? '1' : undefined],
+        ];
+        const path = kind === 'volumes' ? '/volumes' : `/${kind}/json`;
+        const found = await this.housekeeping((signal) => this.engine.json({ path, query }, listing, signal));
+        const unwanted = found.filter(({ Labels }) => isUnwanted(Labels ?? {}));
+        await Promise.all(unwanted.map(({ Id, Name }) => this.tryRemove(kind, Id ?? Name ?? '')));
+      }
+    } catch (error) {
+      this.warn(`could not clean up in the engine (${messageOf(error)}); the next run tries again`);
+    }
+  }
+}

@@ -1,0 +1,4 @@
+import { safeJson } from './escape.js';
+import type { Format } from './format.js';
+
+export const json: Format = { file: 'report.json', render: (report) => `${safeJson(report, 2)}\n` };

@@ -1,0 +1,28 @@
+import type { AllowEntry, Report } from '../model/report.js';
+import { groupBy, plural, someOf } from '../model/text.js';
+
+const entryText = (entry: AllowEntry): string => entry.path ?? entry.name ?? entry.fingerprint ?? entry.sha256 ?? '';
+
+/** What a reader should know besides the findings, as sentences that still need escaping. */
+export function remarksOf({ images, allowlist, mode, shard }: Report, most: number): string[] {
+  const skipped = images
+    .flatMap(({ checks }) => checks.skipped)
+    .filter(({ reason }) => reason.startsWith(`--${mode} `));
+  const allowed = images.reduce((sum, image) => sum + image.allowed.length, 0);
+  const unopened = [...new Set(images.flatMap((image) => image.unopened.map(({ path }) => path)))];
+  const expired = allowlist.expired.map((entry) => `${entryText(entry)} (${entry.expires})`);
+  return [
+    ...Array.from(
+      groupBy(skipped, ({ reason }) => reason),
+      ([reason, checks]) => {
+        return `Left out, as ${reason}: ${[...new Set(checks.map(({ check }) => check))].join(', ')}.`;
+      },
+    ),
+    shard && `This is shard ${shard.index} of ${shard.count}.`,
+    allowed > 0 && `${plural(allowed, 'finding')} allowed.`,
+    expired.length > 0 && `Allow entries that have expired and silence nothing: ${someOf(expired, most)}.`,
+    allowlist.unused.length > 0 && `Unused allow entries: ${someOf(allowlist.unused.map(entryText), most)}.`,
+    unopened.length > 0 &&
+      `${plural(unopened.length, 'archive')} could not be opened: ${someOf(unopened, Math.min(most, 3))}.`,
+  ].filter((remark) => typeof remark === 'string');
+}

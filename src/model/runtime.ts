@@ -1,0 +1,39 @@
+import type { Entry } from './entry.js';
+
+export interface Process {
+  argv: string[];
+  /** `NAME=value` */
+  env: string[];
+}
+
+/** All that is at `root` and below it in a container. */
+export interface Subtree {
+  root: string;
+  entries: Entry[];
+}
+
+/** How a container's files differ from its image's, to be applied in this order. */
+export interface ContainerFiles<Tree extends Subtree = Subtree> {
+  deleted: string[];
+  /** Folders whose own mode may have changed. Without an owner, the one below still holds. */
+  folders: { path: string; mode: number; uid?: number; gid?: number }[];
+  subtrees: Tree[];
+  /** What `find` saw. The engine's archives leave sockets out. */
+  listed: { path: string; type: 'socket' | 'file' }[];
+}
+
+export interface Output {
+  name: string;
+  text: string;
+}
+
+/** What a container showed besides its files. */
+export interface Runtime {
+  /** The container's own settings, where they may differ from the image's. */
+  configured: Process;
+  /** Alive when probed. */
+  processes: Process[];
+  /** Every program that was started, where it was traced. */
+  traced: Process[];
+  output: Output[];
+}

@@ -1,0 +1,71 @@
+import { readTar } from '../content/archives/tar.js';
+import { indexTar } from '../content/index-tar.js';
+import type { Container } from '../engine/container.js';
+import { messageOf, orGap } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
+import { absolute } from '../model/paths.js';
+import type { ContainerFiles } from '../model/runtime.js';
+import { nameOf } from '../tree/file-tree.js';
+import type { ProbeContext, ReadSubtree } from './context.js';
+
+const OPEN_TO_ALL = 0o011;
+
+/** Reads a container's files through the engine, so that no program of the image has a say. */
+export class FileReader {
+  readonly files: ContainerFiles<ReadSubtree> = { deleted: [], folders: [], subtrees: [], listed: [] };
+
+  constructor(
+    readonly container: Container,
+    private readonly context: ProbeContext,
+  ) {}
+
+  /** Reads a path and all below it. What arrived before a failure is kept, beside a gap. */
+  async readSubtree(root: string): Promise<ReadSubtree | undefined> {
+    const { gaps, spool, pool, signal } = this.context;
+    return orGap(gaps, { probe: 'files', path: root }, async () => {
+      const chunks = await this.container.archive(root, signal);
+      if (!chunks) return undefined;
+      const { bytes: tar, error } = await spool.collectPartly(chunks, LIMITS.containerBytes);
+      // Engines name the top entry `tmp`, `tmp/`, `.` or `/`.
+      let isNamed: boolean | undefined;
+      const pathOf = (name: string): string => {
+        const path = absolute(name);
+        isNamed ??= path === `/${nameOf(root)}` && root !== '/';
+        return absolute(`.${isNamed ? path.slice(nameOf(root).length + 1) : path}`, root);
+      };
+      const { entries, problem } = await indexTar(tar, { pool, signal, needsEnd: true, pathOf });
+      if (error || problem)
+        gaps.push({ probe: 'files', path: root, reason: error ? messageOf(error) : String(problem) });
+      const subtree = { root, entries, tar };
+      this.files.subtrees.push(subtree);
+      return subtree;
+    });
+  }
+
+  /** Like `readSubtree`, and where the path is a symlink, also reads what it leads to. Returns that path. */
+  async readThroughLink(path: string): Promise<string> {
+    const [top] = (await this.readSubtree(path))?.entries ?? [];
+    if (top?.type !== 'symlink') return path;
+    const stat = await this.container.stat(path, this.context.signal);
+    if (!stat?.linkTarget) return path;
+    top.link = absolute(stat.linkTarget);
+    await this.readSubtree(top.link);
+    return top.link;
+  }
+
+  /** Notes the mode of a folder, and its owner where that decides who gets in. False for anything but a folder. */
+  async readFolder(path: string): Promise<boolean> {
+    const { spool, signal } = this.context;
+    const stat = await this.container.stat(path, signal);
+    if (stat?.type !== 'dir') return false;
+    let owner = {};
+    if ((stat.mode & OPEN_TO_ALL) !== OPEN_TO_ALL) {
+      // Only an archive tells the owner, and its first header is enough.
+      const { bytes } = await spool.collectPartly((await this.container.archive(path, signal)) ?? [], 16 * 1024);
+      const [top] = readTar(bytes, true);
+      owner = { uid: top?.uid ?? 0, gid: top?.gid ?? 0 };
+    }
+    this.files.folders.push({ path, mode: stat.mode, ...owner });
+    return true;
+  }
+}

@@ -1,0 +1,110 @@
+import type { Container, ContainerDetails } from '../engine/container.js';
+import { type GapDraft, messageOf, orGap } from '../model/errors.js';
+import { type ImageInfo, samePlatform } from '../model/image.js';
+import type { Output } from '../model/runtime.js';
+import type { TargetSpec } from '../model/spec.js';
+import type { ProbeContext } from './context.js';
+import { NOTHING_INSIDE, type Observation, observeInside, observeOutside, type Scope } from './observe.js';
+import { collectOutput, LOG_CONFIG } from './output.js';
+
+export interface LaunchPlan {
+  spec: TargetSpec;
+  image: ImageInfo;
+  scope: Scope;
+  /** `NAME=value`, on top of the config's. */
+  env: string[];
+}
+
+/** As with `docker run`, an entrypoint that is given also drops the image's command. */
+function commandLine({ spec, image: { config } }: LaunchPlan): string[] {
+  const entrypoint = spec.entrypoint ?? config.Entrypoint ?? [];
+  const argv = [...entrypoint, ...(spec.command ?? (spec.entrypoint?.length ? [] : config.Cmd) ?? [])].filter(
+    (word, at) => word || at > 0,
+  );
+  return argv.length === 0 && spec.setup ? ['/bin/sh'] : argv;
+}
+
+export function environmentFor(spec: TargetSpec, extra: string[]): string[] {
+  return [...Object.entries(spec.env).map(([name, value]) => `${name}=${value}`), ...extra];
+}
+
+/** A container started as a harness would start it. Its steps are separate, so that it can settle without a job slot. */
+export class Launch {
+  private container?: Container;
+  private started = false;
+
+  constructor(private readonly plan: LaunchPlan) {}
+
+  /** Returns whether there is anything to wait for. An image with no command has only files to show. */
+  async start(context: ProbeContext): Promise<boolean> {
+    const { spec, scope, env } = this.plan;
+    const { session, gaps, signal } = context;
+    const argv = commandLine(this.plan);
+    this.container = await session.create(
+      {
+        Image: scope.imageId,
+        Entrypoint: argv.length > 0 ? argv : ['never-started'],
+        Cmd: [],
+        Env: environmentFor(spec, env),
+        User: spec.startUser,
+        OpenStdin: true,
+        HostConfig: { LogConfig: LOG_CONFIG },
+      },
+      signal,
+    );
+    if (argv.length === 0) return false;
+    try {
+      await this.container.start(signal);
+      this.started = true;
+    } catch (error) {
+      gaps.push(this.startGap(`could not start: ${messageOf(error)}`, context));
+    }
+    return this.started;
+  }
+
+  async observe(context: ProbeContext): Promise<Observation> {
+    const container = this.container as Container;
+    const { scope } = this.plan;
+    const { gaps, signal } = context;
+    const setupOutput = await orGap(gaps, { probe: 'setup' }, () => this.runSetup(container, context));
+    const seen = this.started
+      ? await observeInside(container, scope, context)
+      : { inside: NOTHING_INSIDE, details: await container.inspect(signal) };
+    if (this.started) this.judgeExit(seen.details, context);
+    // Stopped, its files hold still and the last line of its output reaches the log.
+    if (seen.details.State.Running) await container.kill(signal);
+    const observation = await observeOutside(container, seen, scope, context);
+    observation.output.push(...(setupOutput ?? []));
+    return observation;
+  }
+
+  async close({ session }: Pick<ProbeContext, 'session'>): Promise<void> {
+    if (this.container) await session.remove('containers', this.container.id);
+  }
+
+  private async runSetup(container: Container, { gaps, signal }: ProbeContext): Promise<Output[]> {
+    const { setup } = this.plan.spec;
+    if (!setup) return [];
+    const exec = await container.exec({ Cmd: ['/bin/sh', '-c', setup], User: '0:0' }, signal).catch((error) => {
+      throw new Error(`setup could not run: ${messageOf(error)}. It needs an entrypoint that stays alive`);
+    });
+    const output = await collectOutput(exec.output, 'setup ', gaps);
+    const code = await orGap(gaps, { probe: 'setup' }, exec.exitCode);
+    if (code) gaps.push({ probe: 'setup', reason: `setup exited with status ${code}` });
+    return output;
+  }
+
+  private judgeExit({ State }: ContainerDetails, context: ProbeContext): void {
+    if (State.Running || State.ExitCode === 0) return;
+    const how = State.OOMKilled ? 'ran out of memory' : `exited with status ${State.ExitCode}`;
+    context.gaps.push(this.startGap(`the entrypoint ${how}`, context));
+  }
+
+  private startGap(reason: string, { session: { engine } }: ProbeContext): GapDraft {
+    const { platform } = this.plan.image;
+    const hint = samePlatform(platform, engine.platform)
+      ? 'Set "entrypoint", "command" or "env" as the harness does'
+      : `The image's architecture is ${platform}, which this ${engine.platform} engine cannot run; --no-start reads it all the same`;
+    return { probe: 'start', reason: `${reason}. ${hint}` };
+  }
+}

@@ -1,0 +1,69 @@
+import type { Container, ContainerDetails } from '../engine/container.js';
+import { orGap } from '../model/errors.js';
+import { absolute } from '../model/paths.js';
+import type { ContainerFiles, Runtime } from '../model/runtime.js';
+import { sortedBy } from '../model/text.js';
+import type { ProbeContext, ReadSubtree } from './context.js';
+import { FileReader } from './file-reader.js';
+import { type InsideView, lookInside } from './inside.js';
+import { collectOutput } from './output.js';
+import { Shells } from './shells.js';
+import { readAccess, readWatched } from './watched.js';
+
+export interface Observation extends Runtime {
+  files: ContainerFiles<ReadSubtree>;
+}
+
+export interface Scope {
+  imageId: string;
+  watch: string[];
+  /** The agent. */
+  user: string;
+  /** Folders that are a tmpfs. */
+  memory: string[];
+  /** Whether the image's layers are read too. */
+  withLayers: boolean;
+}
+
+export const NOTHING_INSIDE: InsideView = { processes: [], listed: [], memory: [] };
+
+/** Looks from the inside, then asks for the container's state. A probe that failed because it had ended is no gap. */
+export async function observeInside(
+  container: Container,
+  scope: Scope,
+  context: ProbeContext,
+): Promise<{ inside: InsideView; details: ContainerDetails }> {
+  const probing: ProbeContext = { ...context, gaps: [] };
+  const shells = new Shells(container, scope.imageId, probing);
+  const inside = await orGap(probing.gaps, { probe: 'processes' }, () => lookInside(shells, scope, probing));
+  await shells.close();
+  const details = await container.inspect(context.signal);
+  if (details.State.Running) context.gaps.push(...probing.gaps);
+  return { inside: inside ?? NOTHING_INSIDE, details };
+}
+
+/** Reads files and output through the engine, and adds them to what was seen inside. */
+export async function observeOutside(
+  container: Container,
+  { inside, details }: { inside: InsideView; details: ContainerDetails },
+  scope: Scope,
+  context: ProbeContext,
+): Promise<Observation> {
+  const { gaps, signal } = context;
+  const reader = new FileReader(container, context);
+  const { files } = reader;
+  files.listed = inside.listed;
+  await orGap(gaps, { probe: 'files' }, async () => {
+    const watched = await readWatched(reader, scope.watch, scope.memory, context);
+    const holdsFiles = [...files.subtrees, ...inside.memory].some(({ entries }) =>
+      entries.some(({ type }) => type !== 'dir'),
+    );
+    if (!scope.withLayers && (holdsFiles || files.listed.length > 0)) await readAccess(reader, watched, scope.user);
+  });
+  // A mount replaces what lies beneath it, so a deeper path comes later, and memory after disk.
+  files.subtrees = sortedBy([...files.subtrees, ...inside.memory], ({ root }) => absolute(root));
+  // Last, since it fails if the container has vanished, which an archive cannot tell from a missing path.
+  const output = await collectOutput(container.logs(details.Config.Tty === true, signal), '', gaps);
+  const configured = { argv: [details.Path ?? '', ...(details.Args ?? [])], env: details.Config.Env ?? [] };
+  return { configured, processes: inside.processes, traced: [], output, files };
+}

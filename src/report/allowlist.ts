@@ -1,0 +1,61 @@
+import type { Draft } from '../model/draft.js';
+import { withoutTag } from '../model/image.js';
+import { matchesWildcard, pathMatcher } from '../model/patterns.js';
+import type { AllowEntry, ImageReport, Report } from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
+import { sortedBy, uniqueBy } from '../model/text.js';
+
+const BUILT_IN: AllowEntry[] = [
+  { path: '/tmp/hsperfdata_*/**', reason: "the JVM's performance counters", source: 'built-in' },
+  { path: '/tmp/v8-compile-cache-*/**', reason: "V8's compile cache", source: 'built-in' },
+  { path: '/tmp/node-compile-cache/**', reason: "Node's compile cache", source: 'built-in' },
+];
+
+export type Subject = Pick<Draft, 'path' | 'name' | 'sha256' | 'aliases'> & { check?: string; fingerprint: string };
+
+export const hasExpired = (entry: AllowEntry, today: string): boolean =>
+  entry.expires !== undefined && entry.expires < today;
+
+function isInScope({ images }: AllowEntry, { target, id, image }: TargetSpec): boolean {
+  const names = [target, id, image, withoutTag(image)];
+  return images?.some((pattern) => names.some((name) => matchesWildcard(pattern, name))) ?? true;
+}
+
+export const entriesInScope = (spec: TargetSpec): AllowEntry[] => spec.allow.filter((entry) => isInScope(entry, spec));
+
+/** Every part of an entry has to match. A gap has no check, so only its fingerprint silences it. */
+function matcherOf(entry: AllowEntry): (subject: Subject) => boolean {
+  const matchesPath = pathMatcher(entry.path ? [entry.path] : []);
+  const check = entry.check ?? (entry.fingerprint ? undefined : 'unexpected-file');
+  return (subject) =>
+    (!check || check === subject.check) &&
+    (!entry.fingerprint || entry.fingerprint === subject.fingerprint) &&
+    (!entry.sha256 || entry.sha256 === subject.sha256) &&
+    (!entry.name || (subject.name !== undefined && matchesWildcard(entry.name, subject.name))) &&
+    (!entry.path || [subject.path ?? [], subject.aliases ?? []].flat().some(matchesPath));
+}
+
+/** Gives the entry that covers a finding or gap; an expired one only where no other does. */
+export function allowlistFor(spec: TargetSpec, today: string): (subject: Subject) => AllowEntry | undefined {
+  const entries = sortedBy([...entriesInScope(spec), ...BUILT_IN], (entry) => String(hasExpired(entry, today)));
+  const matchers = entries.map((entry) => ({ entry, matches: matcherOf(entry) }));
+  return (subject) => matchers.find(({ matches }) => matches(subject))?.entry;
+}
+
+const keyOf = (entry: AllowEntry): string => JSON.stringify(entry, Object.keys(entry).sort());
+
+/** Which of the user's own entries silenced nothing in these images, and which have expired. */
+export function reviewAllowlist(entries: AllowEntry[], images: ImageReport[], today: string): Report['allowlist'] {
+  const used = new Set(images.flatMap(({ allowed }) => allowed.map(({ allowedBy }) => keyOf(allowedBy))));
+  const own = sortedBy(
+    uniqueBy(
+      entries.filter(({ source }) => source === 'config'),
+      keyOf,
+    ),
+    keyOf,
+  );
+  return {
+    unused: own.filter((entry) => !hasExpired(entry, today) && !used.has(keyOf(entry))),
+    expired: own.filter((entry) => hasExpired(entry, today)),
+  };
+}

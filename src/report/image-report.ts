@@ -1,0 +1,124 @@
+import type { Draft } from '../model/draft.js';
+import type { GapDraft } from '../model/errors.js';
+import type { ImageInfo } from '../model/image.js';
+import {
+  type Allowed,
+  type Finding,
+  type Gap,
+  type ImageReport,
+  type LayerRef,
+  SEVERITIES,
+  type Severity,
+  type Unopened,
+} from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
+import { digestOf, shorten, sortedBy, uniqueBy } from '../model/text.js';
+import { allowlistFor, hasExpired, type Subject } from './allowlist.js';
+import type { Redactor } from './redactor.js';
+import { statusOf } from './verdict.js';
+
+/** All that an image's audit came to, still with its secrets in it. */
+export interface Outcome {
+  spec: TargetSpec;
+  image?: ImageInfo;
+  user?: string;
+  /** The step that made each layer. */
+  steps?: string[];
+  checks: ImageReport['checks'];
+  examined: ImageReport['examined'];
+  drafts: (Draft & { check: string })[];
+  gaps: GapDraft[];
+  unopened: Unopened[];
+}
+
+export interface Policy {
+  failOn: Severity;
+  /** As `2027-06-30`. */
+  today: string;
+}
+
+const EXPOSURES = ['readable', 'unreadable', 'lower-layer', undefined];
+const FINGERPRINT_LENGTH = 16;
+const LONGEST_TEXT = 1500;
+
+function toFinding(draft: Outcome['drafts'][number], layers: LayerRef[], redact: (text: string) => string): Finding {
+  const { check, severity, place, exposure, file, identity } = draft;
+  const path = draft.path && redact(draft.path);
+  const name = draft.name && redact(draft.name);
+  return {
+    check,
+    severity,
+    place,
+    path,
+    name: name && shorten(name, LONGEST_TEXT),
+    exposure,
+    layer: layers[draft.layer ?? -1],
+    file,
+    fingerprint: digestOf([check, place, path ?? name, identity], FINGERPRINT_LENGTH),
+    message: shorten(redact(draft.message), LONGEST_TEXT),
+    fix: shorten(redact(draft.fix), LONGEST_TEXT),
+  };
+}
+
+export function toGap({ probe, path, reason }: GapDraft, redact: (text: string) => string = String): Gap {
+  // The engine's messages name containers, which differ from run to run.
+  const steady = redact(reason).replace(/(audit-cleanroom-|\b(?<!sha256:))[0-9a-f]{12,64}\b(-\d+)?/g, '…');
+  const gap = { probe, reason: shorten(steady, LONGEST_TEXT), path: path && redact(path) };
+  return { ...gap, fingerprint: digestOf([probe, gap.path, steady.replace(/sha256:\w+/g, '')], FINGERPRINT_LENGTH) };
+}
+
+export function buildImageReport(outcome: Outcome, redactor: Redactor, { failOn, today }: Policy): ImageReport {
+  const { spec, image } = outcome;
+  // Thousands of findings share a few messages.
+  const memo = new Map<string, string>();
+  const redact = (text: string): string => memo.get(text) ?? (memo.set(text, redactor.text(text)).get(text) as string);
+  const layers = outcome.steps?.map((step, index) => ({ index, createdBy: shorten(redact(step), 500) }));
+
+  const allowed: Allowed[] = [];
+  const entryFor = allowlistFor(spec, today);
+  const unlessAllowed = <T extends Finding | Gap>(item: T, subject: Subject): T[] => {
+    const entry = entryFor(subject);
+    if (!entry) return [item];
+    if (hasExpired(entry, today)) {
+      const field = 'message' in item ? 'message' : 'reason';
+      return [{ ...item, [field]: `${item[field as keyof T]} Its allow entry expired on ${entry.expires}.` }];
+    }
+    allowed.push({ ...item, allowedBy: redactor.deep(entry) });
+    return [];
+  };
+
+  // The gravest comes first, so it is the one that stays where two have the same fingerprint.
+  const drafts = sortedBy(outcome.drafts, ({ severity, exposure, check, path, name, identity, message }) =>
+    [SEVERITIES.indexOf(severity), EXPOSURES.indexOf(exposure), check, path ?? name, identity, message].join('\0'),
+  );
+  const pairs = drafts.map((draft) => ({ draft, finding: toFinding(draft, layers ?? [], redact) }));
+  const findings = uniqueBy(pairs, ({ finding }) => finding.fingerprint).flatMap(({ draft, finding }) =>
+    unlessAllowed(finding, { ...draft, fingerprint: finding.fingerprint }),
+  );
+  const allGaps = sortedBy(
+    outcome.gaps.map((gap) => toGap(gap, redact)),
+    ({ probe, path, reason }) => [probe, path, reason].join('\0'),
+  );
+  const gaps = uniqueBy(allGaps, ({ fingerprint }) => fingerprint).flatMap((gap) => unlessAllowed(gap, gap));
+
+  return {
+    target: redact(spec.target),
+    id: redact(spec.id),
+    image: spec.image === spec.target ? undefined : redact(spec.image),
+    imageId: image?.imageId,
+    digest: image?.digest,
+    platform: image && redact(image.platform),
+    user: outcome.user && redact(outcome.user),
+    status: statusOf({ findings, gaps }, failOn),
+    checks: outcome.checks,
+    examined: outcome.examined,
+    layers,
+    findings,
+    allowed,
+    gaps,
+    unopened: uniqueBy(
+      sortedBy(redactor.deep(outcome.unopened), ({ path }) => path),
+      ({ path }) => path,
+    ),
+  };
+}

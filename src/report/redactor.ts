@@ -1,0 +1,58 @@
+import { looksLikeRealPassword, namedSecretsIn } from '../content/secrets/plausibility.js';
+import { type SecretMatch, SecretScanner } from '../content/secrets/scanner.js';
+import { SHORTEST_KNOWN_VALUE } from '../content/secrets/values.js';
+import { RAW_BYTE } from '../model/paths.js';
+
+const MASK = '[redacted]';
+
+/** Every string that leaves the program passes through here. Text is shortened only afterwards. */
+export class Redactor {
+  private readonly scanner: SecretScanner;
+
+  constructor(private readonly values: string[]) {
+    this.scanner = new SecretScanner(values.map((value) => ({ key: 'known', value })));
+  }
+
+  /** Also masks the secrets of these texts where they stand alone, as a password may in another command line. */
+  learning(texts: string[]): Redactor {
+    const learned = texts.flatMap((text) => [...this.matches(text), ...namedSecretsIn(text)]).map(({ value }) => value);
+    const distinctive = learned.filter((value) => value.length >= SHORTEST_KNOWN_VALUE && looksLikeRealPassword(value));
+    return distinctive.length > 0 ? new Redactor([...new Set([...this.values, ...distinctive])].slice(0, 1000)) : this;
+  }
+
+  readonly text = (original: string): string => {
+    const printable = original.replace(
+      new RegExp(RAW_BYTE, 'gu'),
+      (raw) => `\\x${(raw.charCodeAt(0) - 0xdc00).toString(16)}`,
+    );
+    const bytes = Buffer.from(printable);
+    let masked = '';
+    let done = 0;
+    for (const { start, end } of this.matches(printable).sort((a, b) => a.start - b.start)) {
+      if (start >= done) masked += bytes.toString('utf8', done, start) + MASK;
+      done = Math.max(done, end);
+    }
+    masked += bytes.toString('utf8', done);
+    for (const { value, start } of namedSecretsIn(masked).reverse()) {
+      masked = masked.slice(0, start) + MASK + masked.slice(start + value.length);
+    }
+    return masked;
+  };
+
+  /** Arguments are masked together, since a flag tells that the next one is a password. */
+  readonly argv = (argv: string[]): string[] => this.text(argv.join('\0')).split('\0');
+
+  /** Masks every string in some JSON. */
+  deep<T>(value: T): T {
+    return JSON.parse(JSON.stringify(value), (_, each) => (typeof each === 'string' ? this.text(each) : each));
+  }
+
+  private matches(text: string): SecretMatch[] {
+    try {
+      return this.scanner.scanText(text);
+    } catch {
+      // More secrets than the scanner lists: none of the text may be shown.
+      return [{ rule: '', value: '', encodings: [], start: 0, end: Buffer.byteLength(text) }];
+    }
+  }
+}
