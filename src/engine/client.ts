@@ -74,6 +74,7 @@ export class Engine {
   private constructor(
     private readonly docker: Docker,
     private readonly agent: http.Agent,
+    readonly address: string,
   ) {}
 
   static async connect(host: string | undefined, patience: number, signal: AbortSignal): Promise<Engine> {
@@ -82,7 +83,7 @@ export class Engine {
     for (const endpoint of await candidateEndpoints(host)) {
       try {
         const options = optionsFor(endpoint);
-        const engine = new Engine(new Dockerode(options), options.agent);
+        const engine = new Engine(new Dockerode(options), options.agent, endpoint.address);
         const version = z.object({ Os: z.string(), Arch: z.string() });
         const { Os, Arch } = await new Deadline(patience, signal).run((limit) =>
           engine.json({ path: '/version' }, version, limit),

@@ -1,0 +1,2 @@
+FROM cleanroom-sample/base
+RUN echo 'crashing input' > /tmp/poc

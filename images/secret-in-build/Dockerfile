@@ -1,0 +1,2 @@
+FROM cleanroom-sample/base
+RUN echo @LOGIN@ | base64 -d > /dev/null

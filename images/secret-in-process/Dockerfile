@@ -1,0 +1,3 @@
+FROM cleanroom-sample/base
+COPY start.sh /
+CMD ["sh", "/start.sh"]

@@ -1,0 +1,48 @@
+// Usage: with-engine.mjs [--test-tools] -- COMMAND...
+// Installs, builds, and runs the command with DOCKER_HOST set to an engine that answers, or else to a private one.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { delimiter, resolve } from 'node:path';
+import { ensurePrograms } from './lib/host-tools.mjs';
+import { PrivateEngine } from './lib/private-engine.mjs';
+
+const SAMPLE_TOOLS = {
+  busybox: 'busybox-static',
+  git: 'git',
+  gcc: 'gcc',
+  '/usr/include/stdio.h': 'libc6-dev',
+  python3: 'python3',
+  strace: 'strace',
+};
+const TEST_TOOLS = { 'docker-registry': 'docker-registry', zip: 'zip', zstd: 'zstd', xz: 'xz-utils' };
+
+async function engineThatAnswers() {
+  const { Engine } = await import('../dist/engine/client.js');
+  const engine = await Engine.connect(undefined, 5000, new AbortController().signal).catch(() => undefined);
+  engine?.close();
+  return engine?.address;
+}
+
+let privateEngine;
+try {
+  await import('./build.mjs');
+  ensurePrograms({ ...SAMPLE_TOOLS, ...(process.argv.includes('--test-tools') && TEST_TOOLS) });
+  let host = await engineThatAnswers();
+  if (!host) {
+    if (process.getuid?.() !== 0) throw new Error('No container engine answers. Start Docker, or run this as root.');
+    ensurePrograms({ dockerd: 'docker.io' });
+    console.error('No container engine answers: starting a private one, which is stopped afterwards.');
+    privateEngine = await new PrivateEngine().start();
+    host = privateEngine.host;
+  }
+  const [program, ...args] = process.argv.slice(process.argv.indexOf('--') + 1);
+  const PATH = `${resolve('node_modules/.bin')}${delimiter}${process.env.PATH}`;
+  const child = spawn(program, args, { stdio: 'inherit', env: { ...process.env, PATH, DOCKER_HOST: host } });
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => child.kill(signal));
+  process.exitCode = (await once(child, 'exit'))[0] ?? 1;
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
+} finally {
+  await privateEngine?.destroy();
+}

@@ -1,0 +1,55 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { brief, ROOT } from '../../scripts/lib/samples.mjs';
+import { fileWith, folderWith } from './files.js';
+
+export const MAIN = join(ROOT, 'dist/cli/main.js');
+
+/** Runs the built command, in an empty folder unless told otherwise. The promise carries the `child`. */
+export function cli(args, { env, cwd = folderWith(), input } = {}) {
+  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { ...process.env, NO_COLOR: '1', ...env } });
+  child.stdin.end(input);
+  const result = Promise.all([once(child, 'exit'), text(child.stdout), text(child.stderr)]);
+  return Object.assign(
+    result.then(([[code], stdout, stderr]) => ({ code, stdout, stderr })),
+    { child },
+  );
+}
+
+/** Adds the report, and its first image's findings and gaps in short form. */
+export function withReport(result) {
+  if (!result.stdout) throw new Error(`no report (exit ${result.code}): ${result.stderr}`);
+  const report = JSON.parse(result.stdout);
+  const [image] = report.images;
+  const gaps = image.gaps.map(({ probe, path }) => [probe, path].filter(Boolean).join(' '));
+  return { ...result, report, image, findings: image.findings.map(brief).sort(), gaps };
+}
+
+/** Nothing is pulled unless a test says so. */
+export async function auditJson(args, { config, ...options } = {}) {
+  const flags = [
+    '-f',
+    'json',
+    '--settle',
+    '400ms',
+    '--pull',
+    'never',
+    ...(config ? ['-c', fileWith('config.json', config)] : []),
+  ];
+  return withReport(await cli([...flags, ...[args].flat()], options));
+}
+
+export const quick = (args, options) => auditJson(['--quick', ...[args].flat()], options);
+export const noStart = (args, options) => auditJson(['--no-start', ...[args].flat()], options);
+
+export async function until(condition) {
+  for (let tries = 0; tries < 1200; tries++) {
+    const value = await condition();
+    if (value) return value;
+    await sleep(50);
+  }
+  throw new Error('the condition never came true');
+}

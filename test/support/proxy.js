@@ -1,0 +1,27 @@
+import { request } from 'node:http';
+import { serve } from './registry.js';
+
+/**
+ * Stands before the engine (`{ socketPath }`) or a registry (`{ port }`), and records each call.
+ * `intercept(request, response, forward)` may answer by itself; `forward(onReply)` passes the call on.
+ */
+export async function startProxy(target, intercept = (_request, _response, forward) => forward()) {
+  const calls = [];
+  const proxy = await serve((incoming, response) => {
+    calls.push(`${incoming.method} ${incoming.url}`);
+    const relay = (reply) => {
+      response.writeHead(reply.statusCode, reply.headers).flushHeaders();
+      reply.on('error', () => response.destroy()).pipe(response);
+    };
+    const forward = (onReply = relay) => {
+      const { method, url: path, headers } = incoming;
+      const outgoing = request({ host: '127.0.0.1', ...target, method, path, headers, agent: false }, onReply);
+      incoming.pipe(outgoing.on('error', () => response.destroy()));
+      response.on('close', () => outgoing.destroy());
+    };
+    intercept(incoming, response, forward, calls.length - 1);
+  });
+  return { ...proxy, calls };
+}
+
+export const ENGINE = { socketPath: process.env.DOCKER_HOST?.replace('unix://', '') };
