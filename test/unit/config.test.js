@@ -1,0 +1,49 @@
+import { readFileSync } from 'node:fs';
+import Ajv from 'ajv';
+import { describe, expect, test } from 'vitest';
+import { cli } from '../support/command.js';
+import { folderWith } from '../support/files.js';
+import { githubToken } from '../support/tokens.js';
+
+describe.concurrent('wrong usage is exit 2, with the cause', () => {
+  test.each([
+    ['{\n  // note\n  "alowEnv": []\n}', 'audit.config.json:3:3: unknown key "alowEnv". Did you mean "allowEnv"?'],
+    [
+      '{"images": [\n{"image": "a", "allow": [\n{"paht": "/a"}]}]}',
+      ':3:2: images[0].allow[0]: unknown key "paht". Did you mean "path"?',
+    ],
+    ['{"watch": ["tmp"]}', 'watch[0]: must be an absolute path'],
+    ['{"allow": [{"path": "/a", "expires": "2027-02-30"}]}', 'allow[0].expires: must be a date'],
+    ['{"allow": [{"path": "/a", "check": "secrets"}]}', 'unknown check "secrets". Did you mean "secret"?'],
+    ['{"allow": [{"reason": "all"}]}', 'needs "path"'],
+    ['{"forbid": ["/a"],\n"forbid": []}', ':2:1: the key "forbid" stands twice'],
+    ['{"watch": [\n"/a" "/b"]}', ':2:6: not valid JSON: comma expected'],
+    ['{"preset": "programbnch"}', 'Did you mean "programbench"?'],
+    ['', 'the file is empty'],
+    ['{}', 'no target'],
+  ])('%s', async (config, message) => {
+    const { code, stderr } = await cli([], { cwd: folderWith({ 'audit.config.json': config }) });
+    expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+  });
+
+  test.each([
+    [['--jobs', '0'], '--jobs: must be 1 or more'],
+    [['--timeout', 'soon'], '--timeout: must be a time'],
+    [['--filter', '('], '--filter is not a valid regular expression'],
+    [['--exclude', 'a/'], 'no target selected'],
+    [['--secret-env', 'NOT_SET_HERE'], 'is not set'],
+    [['--secret-env', 'NO_COLOR'], 'shorter than 8'],
+    [['--pass-env=A'], "unknown option '--pass-env"],
+    [[`--token=${githubToken()}`], "'--token=[redacted]'"],
+    [['-c', 'nowhere.json'], 'cannot read nowhere.json: no such file'],
+  ])('%s', async (flags, message) => {
+    const { code, stderr } = await cli(['a/b', ...flags]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+  });
+});
+
+test("the shipped JSON Schema accepts the repository's config and refuses an unknown key", () => {
+  const read = (file) => JSON.parse(readFileSync(file));
+  const validate = new Ajv({ strict: false, validateFormats: false }).compile(read('audit.config.schema.json'));
+  expect([validate(read('audit.config.json')), validate({ alow: [] })]).toEqual([true, false]);
+});
