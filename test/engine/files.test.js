@@ -19,7 +19,7 @@ describe.concurrent('watched folders', () => {
     const name = await withFiles({
       'tmp/.program': { ...BUSYBOX, mode: 0o711 },
       'tmp/a.gz': { data: gzipSync('x'), mode: 0o640, gid: 50 },
-      'tmp/change': { data: '--- a/x\n+++ b/x\n@@ -1 +1 @@\n', mode: 0o000, uid: 1000 },
+      'tmp/change': { data: '--- a/x\n+++ b/x\n@@ -1 +1 @@\n', mode: 0o200, uid: 1000 },
       'tmp/link': symlink('/etc/passwd'),
       'var/tmp/closed/': { mode: 0o700 },
       'var/tmp/closed/note': 'note',
@@ -30,7 +30,7 @@ describe.concurrent('watched folders', () => {
       image.findings.map(({ path, file, exposure }) => [path, file.type, file.size, file.mode, file.owner, exposure]),
     ).toEqual([
       ['/tmp/a.gz', 'archive', 21, '0640', '0:50', 'readable'],
-      ['/tmp/change', 'patch', 28, '0000', '1000:0', 'readable'],
+      ['/tmp/change', 'patch', 28, '0200', '1000:0', 'readable'],
       ['/tmp/link', 'symlink', 0, '0777', '0:0', 'readable'],
       ['/tmp/.program', 'elf', BUSYBOX.data.length, '0711', '0:0', 'unreadable'],
       ['/var/tmp/closed/note', 'text', 4, '0644', '0:0', 'unreadable'],

@@ -58,7 +58,7 @@ export const SECRET_RULES: SecretRule[] = [
     ['sk-'],
     /sk-(?:(?:proj|svcacct|admin|None)-[\w-]{32,250}|[A-Za-z\d]{20}T3BlbkFJ[A-Za-z\d]{20})/,
   ),
-  token('model-api', 'a model API key', ['sk-'], /sk-(?:[A-Za-z\d]{48}|[0-9a-f]{32})/, true),
+  token('model-api', 'a model API key', ['sk-'], /(?<!ta|di|ri|ma|de|fla)sk-(?:[A-Za-z\d]{48}|[0-9a-f]{32})/, true),
   token('groq', 'a Groq key', ['gsk_'], /gsk_[A-Za-z\d]{48,56}/),
   token('xai', 'an xAI key', ['xai-'], /xai-[A-Za-z\d]{70,90}/),
   token('perplexity', 'a Perplexity key', ['pplx-'], /pplx-[A-Za-z\d]{48}/),

@@ -1,0 +1,13 @@
+import { fleet } from './fleets.mjs';
+import { audit, seconds, sideBySide, timed, verdict } from './measure.mjs';
+
+export default async function quick() {
+  const images = await fleet(50);
+  const loop = 'for image; do docker run --rm --network none "$image" find /tmp /var/tmp -type f; done';
+  const [theirs, ours] = await sideBySide(
+    () => timed('sh', ['-ec', loop, 'sh', ...images]),
+    () => audit(['--quick', ...images]),
+  );
+  const ratio = theirs.seconds / ours.seconds;
+  verdict('--quick on 50 images', `${seconds(ours)}, the shell loop ${seconds(theirs)}: ${ratio.toFixed(2)} times as fast`, ratio >= 1.5);
+}
