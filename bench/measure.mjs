@@ -15,7 +15,8 @@ export async function timed(program, args, codes = [0]) {
   const started = performance.now();
   const child = spawn(program, args, { cwd: scratch, stdio: ['ignore', 'pipe', 'pipe'] });
   const [[code], stdout, stderr] = await Promise.all([once(child, 'exit'), text(child.stdout), text(child.stderr)]);
-  if (!codes.includes(code)) throw new Error(`${program} exited with ${code}:\n${stdout.slice(0, 3000)}\n${stderr.slice(-1000)}`);
+  if (!codes.includes(code))
+    throw new Error(`${program} exited with ${code}:\n${stdout.slice(0, 3000)}\n${stderr.slice(-1000)}`);
   return { seconds: (performance.now() - started) / 1000, stdout, stderr };
 }
 
@@ -24,14 +25,19 @@ const REPORT_PEAK = `data:text/javascript,process.on('exit',()=>console.error('p
 /** The built command, with an empty cache unless one is given. Memory is the peak of the process with its threads. */
 export async function audit(args, { cache = newFolder(), codes } = {}) {
   const flags = ['-f', 'json', '--pull', 'never', '--cache-dir', cache];
-  const { seconds, stdout, stderr } = await timed(process.execPath, ['--import', REPORT_PEAK, join(ROOT, 'dist/cli/main.js'), ...flags, ...args], codes);
+  const { seconds, stdout, stderr } = await timed(
+    process.execPath,
+    ['--import', REPORT_PEAK, join(ROOT, 'dist/cli/main.js'), ...flags, ...args],
+    codes,
+  );
   return { seconds, megabytes: Math.round(/peak (\d+)/.exec(stderr)[1] / 1000), report: JSON.parse(stdout) };
 }
 
 /** Runs the contenders in turn, three times over, and gives the median run of each. */
 export async function sideBySide(...contenders) {
   const runs = contenders.map(() => []);
-  for (let round = 0; round < 3; round++) for (const [index, contender] of contenders.entries()) runs[index].push(await contender());
+  for (let round = 0; round < 3; round++)
+    for (const [index, contender] of contenders.entries()) runs[index].push(await contender());
   return runs.map((each) => each.sort((a, b) => a.seconds - b.seconds)[1]);
 }
 

@@ -9,5 +9,9 @@ export default async function quick() {
     () => audit(['--quick', ...images]),
   );
   const ratio = theirs.seconds / ours.seconds;
-  verdict('--quick on 50 images', `${seconds(ours)}, the shell loop ${seconds(theirs)}: ${ratio.toFixed(2)} times as fast`, ratio >= 1.5);
+  verdict(
+    '--quick on 50 images',
+    `${seconds(ours)}, the shell loop ${seconds(theirs)}: ${ratio.toFixed(2)} times as fast`,
+    ratio >= 1.5,
+  );
 }

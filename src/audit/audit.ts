@@ -3,7 +3,7 @@ import type { ImageReport, Report } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
 import { summarise } from '../report/verdict.js';
-import { auditImage } from './audit-image.js';
+import { auditTarget } from './audit-target.js';
 import { type AuditOptions, checkOptions } from './options.js';
 import { planTargets } from './plan.js';
 import { ResultsFolder } from './results-folder.js';
@@ -35,17 +35,21 @@ export async function audit(given: AuditOptions = {}): Promise<Report> {
   const options = checkOptions(given);
   const specs = await planTargets(options);
   const results = options.out ? await ResultsFolder.open(options.out) : undefined;
-  const run = new RunContext(options, 'quick');
+  const run = new RunContext(options, options.quick ? 'quick' : options.noStart ? 'no-start' : 'full', specs);
   const window = pLimit(options.removePulled ? WINDOW_WHEN_REMOVING : WINDOW);
   let done = 0;
+  let total = specs.length;
   const auditOne = async (spec: TargetSpec): Promise<ImageReport[]> => {
     try {
       run.signal.throwIfAborted();
-      const image = await auditImage(spec, run);
+      const images = await auditTarget(spec, run);
       run.signal.throwIfAborted();
-      await results?.saveImage(image);
-      options.onProgress?.({ done: ++done, total: specs.length, image });
-      return [image];
+      total += images.length - 1;
+      for (const image of images) {
+        await results?.saveImage(image);
+        options.onProgress?.({ done: ++done, total, image });
+      }
+      return images;
     } catch (error) {
       // The others still have to end and clean up before the error is thrown.
       run.stop(error);
@@ -53,7 +57,7 @@ export async function audit(given: AuditOptions = {}): Promise<Report> {
     }
   };
   try {
-    options.onProgress?.({ done, total: specs.length });
+    options.onProgress?.({ done, total });
     const images = (await window.map(specs, auditOne)).flat();
     run.signal.throwIfAborted();
     const report = assembleReport(images, specs, run);

@@ -3,7 +3,7 @@ import { type KnownValue, SHORTEST_KNOWN_VALUE } from '../content/secrets/values
 import { UsageError } from '../model/errors.js';
 
 /** Searches are cached under their key, so it is a salted, slow hash of the value. */
-export function secretEnvValues(names: string[], salt: string): KnownValue[] {
+export function secretEnvValues(names: string[], salt: () => string): KnownValue[] {
   return [...new Set(names)].map((name) => {
     // `--secret-env $TOKEN` and `--secret-env TOKEN=…` are easy slips, so a doubtful name is not repeated.
     const shown = /^[A-Z_][A-Z\d_]*$/.test(name) ? `--secret-env ${name}` : '--secret-env takes the name of a variable';
@@ -14,6 +14,6 @@ export function secretEnvValues(names: string[], salt: string): KnownValue[] {
         `${shown}: the value is shorter than ${SHORTEST_KNOWN_VALUE} characters, and would match by chance`,
       );
     }
-    return { name, value, kind: 'secret-env', key: `value:${scryptSync(value, salt, 16).toString('hex')}` };
+    return { name, value, kind: 'secret-env', key: `value:${scryptSync(value, salt(), 16).toString('hex')}` };
   });
 }

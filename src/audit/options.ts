@@ -30,7 +30,15 @@ export interface AuditOptions {
   user?: string;
   allowEnv?: string[];
   secretEnv?: string[];
+  source?: 'engine' | 'registry';
   quick?: boolean;
+  noStart?: boolean;
+  cacheDir?: string;
+  noCache?: boolean;
+  /** Bytes, or text such as `500MB`. */
+  cacheSize?: number | string;
+  /** Disk for the layers that are being read: bytes, or text such as `8GB`. */
+  spoolSize?: number | string;
   jobs?: number;
   pullJobs?: number;
   timeout?: Duration;
@@ -70,6 +78,12 @@ const duration = (least: number): z.ZodType<number> =>
       .min(least, 'is too short')
       .max(2 ** 31 - 1, 'is too long'),
   );
+function toBytes(value: unknown): unknown {
+  const [, count, unit = ''] = /^(\d+(?:\.\d+)?) ?([kmgt]?)(?:i?b)?$/i.exec(String(value)) ?? [];
+  return count ? Number(count) * 1024 ** ['', 'k', 'm', 'g', 't'].indexOf(unit.toLowerCase()) : value;
+}
+
+const size = z.preprocess(toBytes, z.number('must be a size such as 500MB or 8GB').min(0));
 const count = z.number('must be a whole number, 1 or more').int('must be a whole number').min(1, 'must be 1 or more');
 const text = z.string().min(1, 'must not be empty');
 const callback = <T>(): z.ZodType<T | undefined> => z.custom<T>((value) => typeof value === 'function').optional();
@@ -86,7 +100,13 @@ const optionsSchema = strict({
   user: text.optional(),
   allowEnv: z.array(text).optional(),
   secretEnv: z.array(text).default([]),
+  source: z.enum(['engine', 'registry']).default('engine'),
   quick: z.boolean().default(false),
+  noStart: z.boolean().default(false),
+  cacheDir: text.optional(),
+  noCache: z.boolean().default(false),
+  cacheSize: size.default(2 * 1024 ** 3),
+  spoolSize: size.default(8 * 1024 ** 3),
   jobs: count.default(Math.min(Math.max(4 * availableParallelism(), 4), 16)),
   pullJobs: count.default(3),
   timeout: duration(1).default(600_000),
@@ -116,5 +136,7 @@ export function checkOptions(options: AuditOptions): Options {
       ),
     );
   }
+  if (parsed.data.quick && parsed.data.noStart)
+    throw new UsageError('--quick and --no-start together would leave both halves out');
   return parsed.data;
 }

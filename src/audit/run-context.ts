@@ -4,7 +4,13 @@ import { ScanPool } from '../content/pool.js';
 import { KnownValues } from '../content/secrets/values.js';
 import { Puller } from '../engine/puller.js';
 import { Session } from '../engine/session.js';
+import { Cache, defaultCacheFolder, saltOf } from '../layers/cache.js';
+import { Exporter } from '../layers/exporter.js';
+import { FileSource } from '../layers/file-source.js';
+import { RegistrySource } from '../layers/registry-source.js';
+import { LayerStore } from '../layers/store.js';
 import type { Mode } from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
 import { Toolbox } from '../probes/toolbox.js';
 import type { Policy } from '../report/image-report.js';
 import { Redactor } from '../report/redactor.js';
@@ -15,6 +21,7 @@ export interface EngineAccess {
   session: Session;
   puller: Puller;
   toolbox: Toolbox;
+  exporter: Exporter;
 }
 
 /** So many more containers than jobs may be alive, since one that is settling holds no job slot. */
@@ -27,6 +34,12 @@ export class RunContext {
   readonly values: KnownValues;
   readonly redactor: Redactor;
   readonly pool: ScanPool;
+  readonly cache: Cache;
+  readonly store: LayerStore;
+  readonly files: FileSource;
+  readonly registry: RegistrySource;
+  /** Merged trees take memory, and judging them is work for the main thread, so few are built at once. */
+  readonly judging = pLimit(2);
   readonly jobs: LimitFunction;
   readonly containers: LimitFunction;
   readonly signal: AbortSignal;
@@ -36,15 +49,24 @@ export class RunContext {
   constructor(
     readonly options: Options,
     readonly mode: Mode,
+    private readonly specs: TargetSpec[],
   ) {
     this.policy = { failOn: options.failOn, today: this.startedAt.slice(0, 10) };
-    this.values = new KnownValues(secretEnvValues(options.secretEnv, 'audit-cleanroom'));
+    const folder = options.noCache ? undefined : (options.cacheDir ?? defaultCacheFolder());
+    this.values = new KnownValues(secretEnvValues(options.secretEnv, () => saltOf(folder)));
     this.redactor = new Redactor(this.values.all.map(({ value }) => value));
     this.pool = new ScanPool({ values: this.values.all, needleSets: [] });
     this.jobs = pLimit(options.jobs);
     this.containers = pLimit(options.jobs * CONTAINERS_PER_JOB);
     this.signal = this.stopper.signal;
     setMaxListeners(0, this.signal);
+    const { pool, signal, warn } = this;
+    const { timeout, pullJobs } = options;
+    const isSafe = (text: string): boolean => this.redactor.text(text) === text;
+    this.cache = new Cache({ folder, maxBytes: options.cacheSize, isSafe, warn });
+    this.store = new LayerStore({ pool, cache: this.cache, timeout, signal, diskBytes: options.spoolSize });
+    this.files = new FileSource(pool);
+    this.registry = new RegistrySource(this.cache, { pullJobs, timeout, signal });
     if (options.signal?.aborted) this.forwardAbort();
     options.signal?.addEventListener('abort', this.forwardAbort);
   }
@@ -58,6 +80,11 @@ export class RunContext {
       session,
       puller: new Puller(session, this.options),
       toolbox: new Toolbox(session, toolbox),
+      exporter: new Exporter(session.engine, {
+        timeout,
+        signal: this.signal,
+        quietTime: this.specs.length > 1 ? 400 : 0,
+      }),
     }));
     return this.access;
   }
@@ -74,6 +101,8 @@ export class RunContext {
     await access?.puller.close();
     access?.session.engine.close();
     await this.pool.close();
+    this.store.close();
+    await this.cache.prune();
   }
 
   private readonly forwardAbort = (): void => this.stop(this.options.signal?.reason);

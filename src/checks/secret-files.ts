@@ -2,9 +2,11 @@ import type { Draft } from '../model/draft.js';
 import type { Evidence } from './check.js';
 import { locate } from './files.js';
 import { knownHit, secretDraft } from './secret-wording.js';
+import { Stock } from './stock.js';
 
 export function secretsInFiles(evidence: Evidence): Draft[] {
   const { view, values } = evidence;
+  const stock = new Stock(evidence);
   const drafts: Draft[] = [];
   for (const item of view.items) {
     const { content, node, path } = item;
@@ -12,7 +14,8 @@ export function secretsInFiles(evidence: Evidence): Draft[] {
     const known = values.all.filter(
       ({ key, kind }) => content.found?.[key] && (kind === 'secret-env' || node.exposure === 'readable'),
     );
-    for (const hit of [...known.map((each) => knownHit(each)), ...(content.secrets ?? [])]) {
+    const own = (content.secrets ?? []).filter((hit) => !stock.vouchesFor(item, hit));
+    for (const hit of [...known.map((each) => knownHit(each)), ...own]) {
       drafts.push({ ...secretDraft(hit, 'file', 'The file', values), ...locate(node, path) });
     }
   }

@@ -8,19 +8,14 @@ import { ProgressDisplay } from './progress.js';
 import { type OutputFlags, printReport, warn } from './terminal.js';
 
 /** As commander parses them: `targets` is `--targets`, not the arguments. */
-export type FleetFlags = AuditOptions;
+export type FleetFlags = AuditOptions & { start?: boolean; cache?: boolean };
 
 export async function auditWithProgress(targets: string[], flags: FleetFlags, signal: AbortSignal): Promise<Report> {
+  const { start, cache, ...same } = flags;
+  const options = { ...same, targets, targetLists: flags.targets, noStart: start === false, noCache: cache === false };
   const progress = new ProgressDisplay();
   try {
-    return await audit({
-      ...flags,
-      targets,
-      targetLists: flags.targets,
-      signal,
-      onProgress: progress.update,
-      onWarning: warn,
-    });
+    return await audit({ ...options, signal, onProgress: progress.update, onWarning: warn });
   } finally {
     progress.stop();
   }
@@ -29,7 +24,7 @@ export async function auditWithProgress(targets: string[], flags: FleetFlags, si
 export function addAuditCommand(program: Command, invocation: Invocation): void {
   const command = program.command('audit', { isDefault: true }).description('audit images (the default command)');
   addOutputFlags(addFleetFlags(command))
-    .argument('[target...]', 'an image or a task id; default: "images" of the config')
+    .argument('[target...]', 'an image, a task id, docker-archive:FILE, oci:PATH, docker://REF or container:NAME')
     .action(async (targets: string[], { format, verbose, ...flags }: FleetFlags & OutputFlags) => {
       invocation.exitCode = await printReport(await auditWithProgress(targets, flags, invocation.signal), {
         format,

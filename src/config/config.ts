@@ -37,7 +37,7 @@ export function refuseUnknownChecks(
 /** An archive named in a config or a list is found from that file's folder. */
 export function rebaseTarget(target: string, folder: string): string {
   const [, scheme, path] = /^(docker-archive:|oci:)(.+)$/s.exec(target) ?? [];
-  return path ? `${scheme}${resolve(folder, path)}` : target;
+  return path && folder !== process.cwd() ? `${scheme}${resolve(folder, path)}` : target;
 }
 
 /** `source` is a file or a config itself. With neither, the default file is read where it exists. */

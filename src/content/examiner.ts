@@ -55,12 +55,19 @@ export class Examiner {
     if (content.kind === 'elf') content.elf = elfIdentity(bytes);
     if (content.kind === 'pyc' && head[4] === 0) content.sourceSize = head.readUInt32LE(12);
     const metadata = content.kind === 'text' && readMetadata(path, bytes);
-    if (metadata) content.metadata = metadata;
+    const isSensitive =
+      metadata && (content.secrets || content.found) && this.secretsInName(JSON.stringify(metadata)).length > 0;
+    if (metadata && !isSensitive) content.metadata = metadata;
     return content;
   }
 
   secretsInName(name: string): SecretHit[] {
     return this.scanner.scan(Buffer.from(name), true).map(hitOf);
+  }
+
+  /** Members' names go into the cache. The secret itself is found in the archive's raw bytes. */
+  private withoutSecrets(path: string): string {
+    return this.secretsInName(path).length > 0 ? '[redacted]' : path;
   }
 
   private async openArchive(
@@ -80,7 +87,7 @@ export class Examiner {
         // A compressed tar is one level, not two.
         const isTar = path === '' && archiveFormatOf(inner.read(0, 512))?.name === 'tar';
         const examined = await this.examine(path, inner, isTar ? depth : depth + 1, budget);
-        members.push({ path, size: inner.size, content: examined });
+        members.push({ path: this.withoutSecrets(path), size: inner.size, content: examined });
       });
     } catch (error) {
       if (!(error instanceof LimitError)) throw error;

@@ -18,6 +18,13 @@ export interface ExamineItem {
   range?: [offset: number, size: number];
 }
 
+export interface Unpacked {
+  digest: string;
+  size: number;
+  /** Of the blob as it is stored. */
+  storedDigest: string;
+}
+
 const jobs = {
   async examine(input: {
     tar: BytesRef;
@@ -33,7 +40,7 @@ const jobs = {
   },
 
   /** The digest and size of a blob once it is plain. With `into`, the plain bytes are written to that descriptor. */
-  async unpack(input: { blob: BytesRef; into?: number }): Promise<{ digest: string; size: number }> {
+  async unpack(input: { blob: BytesRef; into?: number }): Promise<Unpacked> {
     const blob = new Bytes(input.blob);
     const compression = compressionOf(blob.read(0, 8));
     const hash = createHash('sha256');
@@ -44,7 +51,10 @@ const jobs = {
       hash.update(chunk);
       if (input.into !== undefined) writeFileSync(input.into, chunk);
     }
-    return { digest: `sha256:${hash.digest('hex')}`, size };
+    const digest = `sha256:${hash.digest('hex')}`;
+    const stored = createHash('sha256');
+    for (const chunk of compression ? blob.chunks() : []) stored.update(chunk);
+    return { digest, size, storedDigest: compression ? `sha256:${stored.digest('hex')}` : digest };
   },
 };
 

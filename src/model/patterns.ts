@@ -7,6 +7,12 @@ export function pathMatcher(globs: string[]): (path: string) => boolean {
   return (path) => globs.includes(path) || matches(path);
 }
 
+/** The folder or file that every match of a glob is within, and the rest of the glob. */
+export function splitGlob(glob: string): [base: string, rest: string] {
+  const { base, glob: rest } = picomatch.scan(glob, { unescape: true, nonegate: true });
+  return [base || '/', rest];
+}
+
 /** A glob that matches just this path. */
 export function literalGlob(path: string): string {
   return path.replace(/[\\*?[\]{}()!+@|]/g, '\\$&');

@@ -26,6 +26,13 @@ export class Deadline {
     this.left = limit;
   }
 
+  /** Another with as much time left, which runs on its own. */
+  copy(): Deadline {
+    const copy = new Deadline(this.limit, this.parent);
+    copy.left = this.left;
+    return copy;
+  }
+
   /** The step must end soon after its signal fires. It is awaited, so that it can keep what it has found. */
   async run<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
     this.parent?.throwIfAborted();

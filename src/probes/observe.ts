@@ -3,6 +3,7 @@ import { orGap } from '../model/errors.js';
 import { absolute } from '../model/paths.js';
 import type { ContainerFiles, Runtime } from '../model/runtime.js';
 import { sortedBy } from '../model/text.js';
+import { readChangesAndMounts } from './changes.js';
 import type { ProbeContext, ReadSubtree } from './context.js';
 import { FileReader } from './file-reader.js';
 import { type InsideView, lookInside } from './inside.js';
@@ -55,6 +56,8 @@ export async function observeOutside(
   files.listed = inside.listed;
   await orGap(gaps, { probe: 'files' }, async () => {
     const watched = await readWatched(reader, scope.watch, scope.memory, context);
+    if (scope.withLayers)
+      await readChangesAndMounts(reader, details, [...watched, ...scope.memory, context.toolbox.folder], signal);
     const holdsFiles = [...files.subtrees, ...inside.memory].some(({ entries }) =>
       entries.some(({ type }) => type !== 'dir'),
     );

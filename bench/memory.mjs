@@ -1,0 +1,48 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { createWriteStream, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import tar from 'tar-stream';
+import { githubToken } from '../test/support/tokens.js';
+import { audit, newFolder, seconds, verdict } from './measure.mjs';
+
+/** Audits a saved image of one layer, which `fill` writes and which ends with a token, so that all of it has to be read. */
+async function measure(what, mostMegabytes, fill) {
+  const folder = newFolder();
+  const pack = tar.pack();
+  const hash = createHash('sha256');
+  async function* hashed(chunks) {
+    for await (const chunk of chunks) yield hash.update(chunk) && chunk;
+  }
+  await Promise.all([
+    pipeline(pack, hashed, createWriteStream(join(folder, 'layer.tar'))),
+    fill(pack, githubToken()).then(() => pack.finalize()),
+  ]);
+  writeFileSync(
+    join(folder, 'config.json'),
+    JSON.stringify({ rootfs: { diff_ids: [`sha256:${hash.digest('hex')}`] } }),
+  );
+  writeFileSync(join(folder, 'manifest.json'), JSON.stringify([{ Config: 'config.json', Layers: ['layer.tar'] }]));
+  const run = await audit(['--no-start', `docker-archive:${folder}`], { codes: [1] });
+  rmSync(folder, { recursive: true });
+  verdict(what, `${run.megabytes} MB, ${seconds(run)}`, run.megabytes < mostMegabytes);
+}
+
+const oneFile = (megabytes, pattern) => async (pack, token) => {
+  const chunk = Buffer.alloc(1e6, pattern);
+  const entry = pack.entry({ name: 'large', size: megabytes * 1e6 + token.length });
+  for (let count = 0; count < megabytes; count++) if (!entry.write(chunk)) await once(entry, 'drain');
+  await new Promise((resolve) => entry.on('close', resolve).end(Buffer.from(token)));
+};
+
+export default async function memory() {
+  await measure('a 5 GB file', 500, oneFile(5000, 'an ordinary line of text\n'));
+  await measure('one line of 1 GB', 500, oneFile(1000, 'QUFB'));
+  await measure('a million files', 1500, async (pack, token) => {
+    for (let count = 1; count <= 1e6; count++) {
+      const name = `usr/share/data/folder-${Math.floor(count / 1000)}/file-${count}.txt`;
+      await new Promise((resolve) => pack.entry({ name }, count === 1e6 ? token : `file ${count}`, resolve));
+    }
+  });
+}

@@ -1,0 +1,56 @@
+import { orGap } from '../model/errors.js';
+import { withoutTag } from '../model/image.js';
+import type { ImageReport } from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
+import { Deadline, pause } from '../model/time.js';
+import { Launch } from '../probes/launch.js';
+import type { Observation } from '../probes/observe.js';
+import { buildImageReport } from '../report/image-report.js';
+import { ImageAudit, type Procedure } from './image-audit.js';
+import { judge, unexaminedOutcome } from './judge.js';
+import type { RunContext } from './run-context.js';
+import { openImages } from './sources.js';
+
+function launchAndObserve(audit: ImageAudit): Promise<Observation> {
+  const { spec, image, run, deadline } = audit;
+  return audit.inEngine(async (scope) => {
+    const launch = new Launch({ spec, image: image.info, scope, env: [] });
+    try {
+      const isStarted = await audit.probing((context) => launch.start(context));
+      if (isStarted) await deadline.run((signal) => pause(run.options.settle, signal));
+      return await audit.probing((context) => launch.observe(context));
+    } finally {
+      await launch.close(await run.engine());
+    }
+  });
+}
+
+function standardProcedure({ mode }: RunContext): Procedure {
+  return {
+    observe: mode === 'no-start' ? undefined : launchAndObserve,
+    judge: (evidence, outcome) => judge(evidence, mode, outcome),
+  };
+}
+
+/** An image of a file is known by its own name, so that a baseline still fits when the file is called otherwise. */
+function specFor(spec: TargetSpec, name: string | undefined, isAlone: boolean): TargetSpec {
+  const isFullName = name !== undefined && withoutTag(name) !== name;
+  const id = /^(docker-archive|oci):/.test(spec.id) && isFullName ? withoutTag(name) : spec.id;
+  return isAlone ? { ...spec, id } : { ...spec, id: isFullName ? id : `${id}:${name}`, image: `${spec.image}:${name}` };
+}
+
+export async function auditTarget(
+  spec: TargetSpec,
+  run: RunContext,
+  procedure = standardProcedure(run),
+): Promise<ImageReport[]> {
+  const failure = unexaminedOutcome(spec);
+  const deadline = new Deadline(run.options.timeout, run.signal);
+  const images = await orGap(failure.gaps, { probe: 'image' }, () => openImages(spec, run, deadline));
+  if (!images) return [buildImageReport(failure, run.redactor, run.policy)];
+  return Promise.all(
+    images.map((image) =>
+      new ImageAudit(specFor(spec, image.name, images.length === 1), image, run, deadline.copy()).carryOut(procedure),
+    ),
+  );
+}

@@ -1,0 +1,32 @@
+import type { EngineImage } from '../engine/images.js';
+import { openEngineImage } from '../layers/engine-source.js';
+import type { OpenImage } from '../layers/open-image.js';
+import type { TargetSpec } from '../model/spec.js';
+import { Deadline } from '../model/time.js';
+import type { RunContext } from './run-context.js';
+
+async function fromEngine(image: EngineImage, run: RunContext, release: () => Promise<void>): Promise<OpenImage> {
+  const { repoDigest, info } = image;
+  const { pull, timeout } = run.options;
+  const fromRegistry = async (): Promise<OpenImage | undefined> =>
+    repoDigest && pull !== 'never'
+      ? (await run.registry.open(repoDigest, info.platform, new Deadline(timeout, run.signal)))[0]
+      : undefined;
+  return openEngineImage(image, { exporter: (await run.engine()).exporter, fromRegistry, release });
+}
+
+/** The images of a target: one, unless it is a file that holds several. */
+export async function openImages(
+  { image: name, platform }: TargetSpec,
+  run: RunContext,
+  deadline: Deadline,
+): Promise<OpenImage[]> {
+  const [, scheme, location = name] =
+    /^(docker-archive|oci|docker(?=:\/\/)):(?:(?<=docker:)\/\/)?(.*)$/s.exec(name) ?? [];
+  if (scheme === 'docker' || (!scheme && run.options.source === 'registry'))
+    return run.registry.open(location, platform, deadline);
+  if (scheme) return run.jobs(() => deadline.run((signal) => run.files.open(scheme, location, platform, signal)));
+  const { puller } = await run.engine();
+  const image = await puller.acquire(name, platform, deadline);
+  return [await fromEngine(image, run, () => puller.release(name, image))];
+}

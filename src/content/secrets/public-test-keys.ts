@@ -1,0 +1,1 @@
+export const PUBLIC_TEST_KEYS = new Set<string>([]);

@@ -1,0 +1,42 @@
+import type { Entry } from '../model/entry.js';
+import { descend, type FileNode, FileTree } from './file-tree.js';
+import { unpack } from './unpack.js';
+
+// https://github.com/opencontainers/image-spec/blob/main/layer.md#whiteouts
+
+const WHITEOUT = '.wh.';
+const OPAQUE = '.wh..wh..opq';
+
+/** Engines disagree on a whiteout that is reached through a symlink, and on an opaque root. Those hide nothing here. */
+function applyWhiteouts(tree: FileTree, lower: FileNode, upper: FileNode): void {
+  for (const [name, node] of upper.children ?? []) {
+    if (!name.startsWith(WHITEOUT)) continue;
+    upper.children?.delete(name);
+    // A marker should be empty. Whatever it holds is still in the image.
+    for (const inner of descend(node)) if (inner.entry.size > 0) tree.hidden.push(inner);
+    if (node.path !== node.entry.path) continue;
+    if (name !== OPAQUE) tree.remove(lower, name.slice(WHITEOUT.length));
+    else if (lower !== tree.root) for (const child of [...(lower.children?.keys() ?? [])]) tree.remove(lower, child);
+  }
+}
+
+export function mergeLayers(layers: Entry[][]): FileTree {
+  const tree = new FileTree();
+  for (const [index, entries] of layers.entries()) {
+    const layer = unpack(entries, index, index, tree);
+    for (const node of layer.hidden) tree.hidden.push(node);
+    const pairs: [FileNode, FileNode][] = [[tree.root, layer.root]];
+    for (let pair = pairs.pop(); pair; pair = pairs.pop()) {
+      const [lower, upper] = pair;
+      applyWhiteouts(tree, lower, upper);
+      for (const [name, node] of upper.children ?? []) {
+        if (node.children) pairs.push([tree.put(lower, name, node.entry, index, index), node]);
+        else {
+          tree.remove(lower, name);
+          lower.children?.set(name, node);
+        }
+      }
+    }
+  }
+  return tree;
+}
