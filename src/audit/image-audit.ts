@@ -26,6 +26,8 @@ export interface Procedure {
   judge(evidence: Evidence, outcome: Outcome): void;
 }
 
+const LARGE_IMAGE = 32 * 1024 * 1024;
+
 /** One image's way from its source to its report, and what the stages share. */
 export class ImageAudit {
   readonly gaps: GapDraft[];
@@ -84,6 +86,7 @@ export class ImageAudit {
       user,
       memory: ['/dev/shm'],
       withLayers: run.mode !== 'quick',
+      isLarge: image.layers.reduce((sum, { size }) => sum + size, 0) > LARGE_IMAGE,
     };
     const { configFile } = image;
     if (!configFile || !layers) return run.containers(() => step(scope));

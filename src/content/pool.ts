@@ -11,6 +11,7 @@ export class ScanPool {
   readonly size = Math.min(availableParallelism(), 4);
   private readonly limit = pLimit(this.size);
   private readonly idle: Worker[] = [];
+  private started = 0;
 
   constructor(readonly question: Question) {}
 
@@ -22,9 +23,7 @@ export class ScanPool {
   ): Promise<Awaited<ReturnType<Jobs[Job]>>> {
     return this.limit(async () => {
       signal.throwIfAborted();
-      // The flags of a program that uses the library, such as `--input-type`, may not suit a worker.
-      const options = { workerData: this.question, execArgv: [] };
-      const worker = this.idle.pop() ?? new Worker(new URL('./worker.js', import.meta.url), options);
+      const worker = this.idle.pop() ?? this.startWorker();
       worker.postMessage({ job, input });
       const [reply] = await abortable(once(worker, 'message'), signal).catch(async (error) => {
         await worker.terminate();
@@ -34,6 +33,17 @@ export class ScanPool {
       if (reply.error !== undefined) throw new Error(reply.error);
       return reply.result;
     });
+  }
+
+  /** For when bytes are on their way: the threads are ready by the time they come. */
+  warmUp(): void {
+    while (this.started < this.size) this.idle.push(this.startWorker());
+  }
+
+  private startWorker(): Worker {
+    this.started++;
+    // The flags of a program that uses the library, such as `--input-type`, may not suit a worker.
+    return new Worker(new URL('./worker.js', import.meta.url), { workerData: this.question, execArgv: [] });
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, fstatSync, openSync, unlinkSync, writeFileSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, unlinkSync, writeFileSync, writevSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { LimitError } from '../model/errors.js';
@@ -37,7 +37,8 @@ export class Spool {
     const flush = (): void => {
       if (this.closed) throw new Error('the spool is closed');
       fd ??= this.temporaryFile();
-      writeFileSync(fd, Buffer.concat(pending));
+      const done = writevSync(fd, pending);
+      if (done < size - written) writeFileSync(fd, Buffer.concat(pending).subarray(done));
       pending = [];
       written = size;
     };
@@ -48,7 +49,7 @@ export class Spool {
         if (size > limit) throw new LimitError(`larger than the limit of ${sizeText(limit)}`);
         if (size - written > (fd === undefined ? this.memoryLeft : 1024 * 1024)) flush();
       }
-      if (fd !== undefined) flush();
+      if (fd !== undefined && pending.length > 0) flush();
     } catch (caught) {
       error = caught;
     }

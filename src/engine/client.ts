@@ -2,6 +2,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import { inspect } from 'node:util';
 import type Docker from 'dockerode';
 import { z } from 'zod';
 import { messageOf } from '../model/errors.js';
@@ -44,6 +45,11 @@ function escapeValue(value: string): string {
     .replace(/[^\w.-]/g, hex);
 }
 
+/** dockerode formats each request for its debug log, even when that is off. A whole agent takes it 30 ms. */
+function keepAlive({ Agent }: { Agent: typeof http.Agent }): http.Agent {
+  return Object.assign(new Agent({ keepAlive: true }), { [inspect.custom]: () => 'Agent' });
+}
+
 function optionsFor({ address, tls }: Endpoint): Docker.DockerOptions & { agent: http.Agent } {
   // Each is spelled out, or dockerode would fill it in from DOCKER_HOST.
   const unset = {
@@ -55,12 +61,12 @@ function optionsFor({ address, tls }: Endpoint): Docker.DockerOptions & { agent:
     key: undefined,
   };
   const socketPath = /^(?:unix|npipe):\/\/(.+)/.exec(address)?.[1];
-  if (socketPath) return { ...unset, socketPath, protocol: 'http', agent: new http.Agent({ keepAlive: true }) };
+  if (socketPath) return { ...unset, socketPath, protocol: 'http', agent: keepAlive(http) };
   if (address.startsWith('ssh:')) {
     throw new Error('ssh is not supported: forward the socket with `ssh -L ./docker.sock:/var/run/docker.sock HOST`');
   }
   const { hostname: host, port } = new URL(address.includes('://') ? address : `tcp://${address}`);
-  const agent = new (tls ? https : http).Agent({ keepAlive: true });
+  const agent = keepAlive(tls ? https : http);
   return { ...unset, ...tls, host, port: port || (tls ? 2376 : 2375), protocol: tls ? 'https' : 'http', agent };
 }
 

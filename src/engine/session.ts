@@ -29,6 +29,11 @@ const listing = z.union([
   z.array(labelled),
   z.object({ Volumes: z.array(labelled).nullable() }).transform((reply) => reply.Volumes ?? []),
 ]);
+/** Without `noprune`, removing our commit of a user's untagged image would remove that image too. */
+const REMOVAL = { containers: { force: '1', v: '1' }, volumes: {}, images: { noprune: '1' } } satisfies Record<
+  Kind,
+  object
+>;
 const NEVER = new AbortController().signal;
 const HOUR = 3_600_000;
 
@@ -108,13 +113,7 @@ export class Session {
   }
 
   private async tryRemove(kind: Kind, id: string): Promise<void> {
-    const query: Request['query'] =
-      kind === 'containers'
-        ? [
-            ['force', '1'],
-            ['v', '1'],
-          ]
-        : [];
+    const query = Object.entries(REMOVAL[kind]);
     await this.housekeeping((signal) =>
       this.engine.call({ method: 'DELETE', path: `/${kind}/${id}`, query }, signal).catch(undefinedIfMissing),
     );

@@ -70,6 +70,7 @@ export class ImageLayers {
     const cached = await readIndex(cache, diffId);
     const done = new Set(cached?.searches);
     if (cached && searches.every((key) => done.has(key))) return cached;
+    pool.warmUp();
     const tar = await this.bytes(at);
     const index = await this.store.work((signal) => indexTar(tar, { pool, signal, needsEnd: false }));
     if (!index.problem) await writeIndex(cache, diffId, { entries: index.entries, searches }, cached);

@@ -34,19 +34,18 @@ export function planReads(changes: Change[]): Step[] {
   return [{ path: '/', kind: 'modified' as const }, ...tops].flatMap(plan);
 }
 
-/** Reads all in which the container differs from its image, but for the folders in `done`. */
-export async function readChangesAndMounts(
-  reader: FileReader,
-  details: ContainerDetails,
-  done: string[],
-  signal: AbortSignal,
-): Promise<void> {
-  const isIn = (folders: string[], path: string): boolean => folders.some((folder) => isWithin(path, folder));
-  const mounts = (details.Mounts ?? [])
-    .map(({ Destination }) => absolute(Destination))
-    .filter((path) => !isIn(done, path));
+const isIn = (folders: string[], path: string): boolean => folders.some((folder) => isWithin(path, folder));
+
+/** Reads the volumes and bind mounts that are not within `done`, and returns them. */
+export async function readMounts(reader: FileReader, { Mounts }: ContainerDetails, done: string[]): Promise<string[]> {
+  const mounts = (Mounts ?? []).map(({ Destination }) => absolute(Destination)).filter((path) => !isIn(done, path));
   for (const path of mounts) await reader.readSubtree(path);
-  const changes = (await reader.container.changes(signal)).filter(({ path }) => !isIn([...done, ...mounts], path));
+  return mounts;
+}
+
+/** Reads all in which the container differs from its image, but for the folders in `done`. */
+export async function readChanges(reader: FileReader, done: string[], signal: AbortSignal): Promise<void> {
+  const changes = (await reader.container.changes(signal)).filter(({ path }) => !isIn(done, path));
   for (const { path, action } of planReads(changes)) {
     if (action === 'delete') reader.files.deleted.push(path);
     else if (action === 'read' || !(await reader.readFolder(path))) await reader.readSubtree(path);

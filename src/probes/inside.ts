@@ -13,6 +13,8 @@ export interface InsideView {
   listed: ContainerFiles['listed'];
   /** Folders that live in memory, which the engine's archives do not show. */
   memory: ReadSubtree[];
+  /** Folders in which neither the shell nor `find` saw anything. */
+  empty: string[];
 }
 
 /** Root cannot read another user's `environ`; that user can, unless the process forbids it; the toolbox always can. */
@@ -69,13 +71,14 @@ export async function lookInside(
       );
     });
   await readEnvironments(seen.processes, shells, context);
+  const empty = seen.empty.filter((root) => !seen.listed.some(({ path }) => isWithin(path, root)));
   const memory: ReadSubtree[] = [];
   for (const root of folders.memory) {
-    if (seen.empty.includes(root) && !seen.listed.some(({ path }) => isWithin(path, root))) continue;
+    if (empty.includes(root)) continue;
     const read = (): Promise<ReadSubtree> => shells.either((shell) => readMemoryFolder(shell, root, seen, context));
     const subtree = await orGap(context.gaps, { probe: 'files', path: root }, read);
     if (subtree) memory.push(subtree);
   }
   const processes = seen.processes.filter(({ argv, env }) => argv.length + env.length > 0);
-  return { processes: processes.map(({ argv, env }) => ({ argv, env })), listed: seen.listed, memory };
+  return { processes: processes.map(({ argv, env }) => ({ argv, env })), listed: seen.listed, memory, empty };
 }

@@ -1,4 +1,5 @@
 import type { Container, ContainerDetails } from '../engine/container.js';
+import { isUnchanged } from '../engine/snapshot.js';
 import { type GapDraft, messageOf, orGap } from '../model/errors.js';
 import { type ImageInfo, samePlatform } from '../model/image.js';
 import type { Output } from '../model/runtime.js';
@@ -64,7 +65,7 @@ export class Launch {
 
   async observe(context: ProbeContext): Promise<Observation> {
     const container = this.container as Container;
-    const { scope } = this.plan;
+    const { scope, image } = this.plan;
     const { gaps, signal } = context;
     const setupOutput = await orGap(gaps, { probe: 'setup' }, () => this.runSetup(container, context));
     const seen = this.started
@@ -73,7 +74,10 @@ export class Launch {
     if (this.started) this.judgeExit(seen.details, context);
     // Stopped, its files hold still and the last line of its output reaches the log.
     if (seen.details.State.Running) await container.kill(signal);
-    const observation = await observeOutside(container, seen, scope, context);
+    // Only a shortcut: where it fails, the changes are listed.
+    const shortcut = (): Promise<boolean> =>
+      isUnchanged(context.session, container, image.diffIds.length, signal).catch(() => false);
+    const observation = await observeOutside(container, seen, scope, context, scope.isLarge ? shortcut : undefined);
     observation.output.push(...(setupOutput ?? []));
     return observation;
   }

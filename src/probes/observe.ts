@@ -3,7 +3,7 @@ import { orGap } from '../model/errors.js';
 import { absolute } from '../model/paths.js';
 import type { ContainerFiles, Runtime } from '../model/runtime.js';
 import { sortedBy } from '../model/text.js';
-import { readChangesAndMounts } from './changes.js';
+import { readChanges, readMounts } from './changes.js';
 import type { ProbeContext, ReadSubtree } from './context.js';
 import { FileReader } from './file-reader.js';
 import { type InsideView, lookInside } from './inside.js';
@@ -24,9 +24,11 @@ export interface Scope {
   memory: string[];
   /** Whether the image's layers are read too. */
   withLayers: boolean;
+  /** Whether listing the container's changes is likely to be slow. */
+  isLarge: boolean;
 }
 
-export const NOTHING_INSIDE: InsideView = { processes: [], listed: [], memory: [] };
+export const NOTHING_INSIDE: InsideView = { processes: [], listed: [], memory: [], empty: [] };
 
 /** Looks from the inside, then asks for the container's state. A probe that failed because it had ended is no gap. */
 export async function observeInside(
@@ -49,15 +51,21 @@ export async function observeOutside(
   { inside, details }: { inside: InsideView; details: ContainerDetails },
   scope: Scope,
   context: ProbeContext,
+  isKnownUnchanged?: () => Promise<boolean>,
 ): Promise<Observation> {
   const { gaps, signal } = context;
   const reader = new FileReader(container, context);
   const { files } = reader;
   files.listed = inside.listed;
   await orGap(gaps, { probe: 'files' }, async () => {
-    const watched = await readWatched(reader, scope.watch, scope.memory, context);
-    if (scope.withLayers)
-      await readChangesAndMounts(reader, details, [...watched, ...scope.memory, context.toolbox.folder], signal);
+    // An archive costs as much as the whole probe, so a folder that is plainly empty is spared it.
+    const watch = scope.watch.filter((path) => !inside.empty.includes(path));
+    const watched = await readWatched(reader, watch, scope.memory, context);
+    if (scope.withLayers) {
+      const done = [...watched, ...scope.memory, context.toolbox.folder];
+      const mounts = await readMounts(reader, details, done);
+      if (!(await isKnownUnchanged?.())) await readChanges(reader, [...done, ...mounts], signal);
+    }
     const holdsFiles = [...files.subtrees, ...inside.memory].some(({ entries }) =>
       entries.some(({ type }) => type !== 'dir'),
     );

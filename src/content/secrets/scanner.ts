@@ -2,6 +2,7 @@ import { createHash, scryptSync } from 'node:crypto';
 import type { SecretHit } from '../../model/entry.js';
 import { LimitError } from '../../model/errors.js';
 import { type Decoded, Decoder, percentDecoded } from './encodings.js';
+import { KeywordFinder } from './keywords.js';
 import { RULES_BY_ID, SECRET_RULES, type SecretRule } from './rules.js';
 
 /** A secret with its value and its place. Only `hitOf` may leave memory. */
@@ -21,24 +22,10 @@ const LOOK_BEHIND = 40;
 const NESTED_ENCODINGS = 2;
 const MOST_MATCHES = 100_000;
 
-const slotOf = (threeBytes: number): number => Math.imul(threeBytes, 0x9e3779b1) >>> 16;
-
-/** Keywords by a hash of their first three bytes, so that one table lookup rules out nearly every position. */
-const KEYWORDS = new Map<number, { keyword: Uint8Array; rule: SecretRule; sticky: RegExp }[]>();
-const HAS_KEYWORD = new Uint8Array(65536);
+const KEYWORDS = new KeywordFinder<{ rule: SecretRule; sticky: RegExp }>();
 for (const rule of SECRET_RULES) {
   const sticky = new RegExp(rule.pattern, `${rule.pattern.flags}yd`);
-  for (const word of rule.keywords) {
-    const keyword = Buffer.from(word).map((byte) => byte | 0x20);
-    const slot = slotOf(Buffer.from(keyword).readUIntBE(0, 3));
-    HAS_KEYWORD[slot] = 1;
-    KEYWORDS.set(slot, [...(KEYWORDS.get(slot) ?? []), { keyword, rule, sticky }]);
-  }
-}
-
-function startsWith(data: Buffer, at: number, keyword: Uint8Array): boolean {
-  for (let i = 0; i < keyword.length; i++) if (((data[at + i] ?? 0) | 0x20) !== keyword[i]) return false;
-  return true;
+  for (const word of rule.keywords) KEYWORDS.add(word, { rule, sticky });
 }
 
 /** A few letters beside a token are no longer word: compiled files put lengths and type codes there. */
@@ -64,15 +51,10 @@ function matchAt(data: Buffer, at: number, rule: SecretRule, sticky: RegExp, inF
 }
 
 function matchRules(data: Buffer, inFile: boolean, matches: SecretMatch[]): void {
-  let window = 0;
-  for (let at = 0; at < data.length; at++) {
-    window = ((window << 8) | (data[at] as number) | 0x20) & 0xffffff;
-    if (HAS_KEYWORD[slotOf(window)] === 0) continue;
-    for (const { keyword, rule, sticky } of KEYWORDS.get(slotOf(window)) ?? []) {
-      const match = at >= 2 && startsWith(data, at - 2, keyword) && matchAt(data, at - 2, rule, sticky, inFile);
-      if (match && matches.push(match) > MOST_MATCHES) throw new LimitError('too many secrets to list');
-    }
-  }
+  KEYWORDS.forEachIn(data, (at, { rule, sticky }) => {
+    const match = matchAt(data, at, rule, sticky, inFile);
+    if (match && matches.push(match) > MOST_MATCHES) throw new LimitError('too many secrets to list');
+  });
 }
 
 /** One secret is one match: a vendor's token wins over the flag or URL that carries it. */

@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import type { Container } from './container.js';
+import type { Session } from './session.js';
+
+const EMPTY_TAR = 'sha256:5f70bf18a086007016e948b04aed3b82103a36bea41755b6cddfaf10ace3c6ef';
+
+/** An untagged image of a stopped container. It inherits the container's labels, so a sweep finds it. */
+export async function commit({ engine }: Session, container: Container, signal: AbortSignal): Promise<string> {
+  const query = Object.entries({ container: container.id, pause: '0' });
+  return (await engine.json({ method: 'POST', path: '/commit', query }, z.object({ Id: z.string() }), signal)).Id;
+}
+
+/**
+ * Whether a stopped container of ours has certainly changed no file. To list changes, the engine walks the whole
+ * image, which takes a second for each 20,000 files; a commit reads only the container's own layer.
+ */
+export async function isUnchanged(
+  session: Session,
+  container: Container,
+  layerCount: number,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { engine } = session;
+  const sized = { path: `/containers/${container.id}/json`, query: Object.entries({ size: '1' }) };
+  if ((await engine.json(sized, z.object({ SizeRw: z.number().nullish() }), signal)).SizeRw) return false;
+  const id = await commit(session, container, signal);
+  try {
+    const schema = z.object({ RootFS: z.object({ Layers: z.array(z.string()) }) });
+    const { RootFS } = await engine.json({ path: `/images/${id}/json` }, schema, signal);
+    return RootFS.Layers.slice(layerCount).every((diffId) => diffId === EMPTY_TAR);
+  } finally {
+    await session.remove('images', id);
+  }
+}
