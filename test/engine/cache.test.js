@@ -1,0 +1,88 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { noStart } from '../support/command.js';
+import { fileWith, folderWith } from '../support/files.js';
+import { tarOf, withFiles } from '../support/images.js';
+import { ENGINE, startProxy } from '../support/proxy.js';
+import { githubToken, password } from '../support/tokens.js';
+
+const entriesIn = (cache) =>
+  readdirSync(cache)
+    .filter((name) => name.endsWith('.gz'))
+    .map((name) => join(cache, name));
+
+/** Audits through a proxy, and says how often the engine was asked to export. */
+async function counted(args, env) {
+  const proxy = await startProxy(ENGINE);
+  const result = await noStart(args, { env: { ...env, DOCKER_HOST: `tcp://${proxy.host}` } });
+  await proxy.close();
+  return { ...result, exports: proxy.calls.filter((call) => call.includes('/images/get')).length };
+}
+
+describe.concurrent('a layer is read once', () => {
+  test('a fleet is one export, a warm run none, and a new question one more', async () => {
+    const OWN = password();
+    const names = await Promise.all([githubToken(), OWN, 'clean'].map((data) => withFiles({ data })));
+    const args = [...names, '--cache-dir', folderWith()];
+    const cold = await counted(args);
+    const warm = await counted(args);
+    expect([cold.exports, warm.exports, cold.report.summary.failed]).toEqual([1, 0, 1]);
+    expect(warm.report.images).toEqual(cold.report.images);
+    for (const exports of [1, 0]) {
+      expect(await counted([...args, '--secret-env', 'OWN'], { OWN })).toMatchObject({
+        exports,
+        report: { summary: { failed: 2 } },
+      });
+    }
+    expect((await counted([...args, '--secret-env', 'OWN'], { OWN: password() })).report.summary.failed).toBe(1);
+  });
+
+  test('the cache holds no secret', async () => {
+    const [token, OWN, cache] = [githubToken(), password(), folderWith()];
+    const layers = [
+      { a: token, b: OWN },
+      { [token]: '' },
+      { [OWN]: '' },
+      { 'a.tar': await tarOf({ [token]: '', [OWN]: '' }) },
+      { 'package.json': `{"name":"${OWN}"}` },
+    ];
+    const names = await Promise.all(layers.map((files) => withFiles(files)));
+    expect(
+      (await noStart([...names, '--cache-dir', cache, '--secret-env', 'OWN'], { env: { OWN } })).report.summary.failed,
+    ).toBe(5);
+    const stored = entriesIn(cache)
+      .map((file) => gunzipSync(readFileSync(file)))
+      .join();
+    expect([stored.includes('/a.tar'), stored.includes(token), stored.includes(OWN)]).toEqual([true, false, false]);
+  });
+
+  test('a damaged entry is rebuilt, by two runs at once', async () => {
+    const cache = folderWith();
+    const args = [await withFiles({ key: githubToken() }), '--cache-dir', cache];
+    await noStart(args);
+    const other = readFileSync(entriesIn(cache)[0]);
+    for (const damage of [(bytes) => bytes.subarray(0, -9), () => gzipSync('[]\n'), () => other]) {
+      for (const file of entriesIn(cache)) writeFileSync(file, damage(readFileSync(file)));
+      expect((await Promise.all([noStart(args), noStart(args)])).map(({ findings }) => findings)).toEqual([
+        ['error secret /key'],
+        ['error secret /key'],
+      ]);
+    }
+    expect((await counted(args)).exports).toBe(0);
+  });
+
+  test('the cache keeps to its size, and one that cannot be written is only a warning', async () => {
+    const [name, cache] = [await withFiles({ key: githubToken() }), folderWith({ 'notes.txt': 'not ours' })];
+    await noStart([name, '--cache-dir', cache, '--cache-size', '10']);
+    expect(readdirSync(cache)).toEqual(['notes.txt']);
+    const { code, stderr } = await noStart([name, '--cache-dir', fileWith('file', '')]);
+    expect([code, stderr]).toEqual([1, expect.stringContaining('the cache cannot be written')]);
+  });
+
+  test('a small --spool-size takes the images in turn', async () => {
+    const names = await Promise.all([1, 2, 3].map((fill) => withFiles({ data: Buffer.alloc(1e6, fill) })));
+    expect(await counted([...names, '--no-cache', '--spool-size', '1MB'])).toMatchObject({ code: 0, exports: 3 });
+  });
+});
