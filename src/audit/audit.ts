@@ -3,6 +3,7 @@ import type { ImageReport, Report } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
 import { summarise } from '../report/verdict.js';
+import { loadAnswerKeys } from './answer-keys.js';
 import { auditTarget } from './audit-target.js';
 import { type AuditOptions, checkOptions } from './options.js';
 import { planTargets } from './plan.js';
@@ -35,7 +36,12 @@ export async function audit(given: AuditOptions = {}): Promise<Report> {
   const options = checkOptions(given);
   const specs = await planTargets(options);
   const results = options.out ? await ResultsFolder.open(options.out) : undefined;
-  const run = new RunContext(options, options.quick ? 'quick' : options.noStart ? 'no-start' : 'full', specs);
+  const run = new RunContext(
+    options,
+    options.quick ? 'quick' : options.noStart ? 'no-start' : 'full',
+    specs,
+    await loadAnswerKeys(options.quick ? [] : specs),
+  );
   const window = pLimit(options.removePulled ? WINDOW_WHEN_REMOVING : WINDOW);
   let done = 0;
   let total = specs.length;

@@ -1,12 +1,15 @@
 import type { Evidence } from '../checks/check.js';
 import { textsOf } from '../checks/secret-texts.js';
+import type { Bytes } from '../content/bytes.js';
 import type { TarIndex } from '../content/index-tar.js';
 import { Spool } from '../content/spool.js';
+import { inspect } from '../inspect/inspect.js';
 import { ImageLayers } from '../layers/image-layers.js';
 import { loadIntoEngine } from '../layers/load.js';
 import type { OpenImage } from '../layers/open-image.js';
 import { stepsOfLayers } from '../layers/steps.js';
 import { type GapDraft, orGap } from '../model/errors.js';
+import { NO_GIT } from '../model/inspection.js';
 import type { ImageReport } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import type { Deadline } from '../model/time.js';
@@ -110,13 +113,24 @@ export class ImageAudit {
     const tree = mergeLayers(layers);
     if (runtime) applyContainerFiles(tree, runtime.files, layers.length);
     this.redactor = run.redactor.learning(textsOf(image, runtime));
-    return {
-      spec,
-      image,
-      view: new View(tree, this.user),
-      runtime,
-      values: run.values,
-      redactArgv: this.redactor.argv,
-    };
+    const view = new View(tree, this.user);
+    const tarOf = async (source: number): Promise<Bytes> =>
+      runtime?.files.subtrees[source - layers.length]?.tar ?? (this.layers as ImageLayers).bytes(source);
+    const { deadline, gaps } = this;
+    const builtAt = steps.map((step) => step?.created ?? 0);
+    const inspected = indexes
+      ? await inspect({
+          spec,
+          image,
+          view,
+          key: run.answerKeyOf(spec),
+          builtAt,
+          tarOf,
+          cache: run.cache,
+          deadline,
+          gaps,
+        })
+      : { git: NO_GIT, workTrees: [] };
+    return { spec, image, view, runtime, ...inspected, values: run.values, redactArgv: this.redactor.argv };
   }
 }

@@ -23,13 +23,15 @@ export function unexaminedOutcome(spec: TargetSpec): Outcome {
 }
 
 /** Files that were not seen through: past a limit, a gap; an archive that would not open, a gap only where it is watched. */
-function noteUnexamined({ view, spec }: Evidence, { gaps, unopened }: Outcome): void {
+function noteUnexamined({ view, spec, git }: Evidence, { gaps, unopened }: Outcome): void {
   const watched = view.watched(spec.watch);
   for (const { path, content, node } of view.items) {
     if (content.limit) gaps.push({ probe: 'content', path, reason: content.limit });
     if (content.unopened && watched.has(node)) gaps.push({ probe: 'content', path, reason: content.unopened });
     else if (content.unopened) unopened.push({ path, reason: content.unopened });
   }
+  for (const { path, problem, isJudged } of git.repositories)
+    if (problem && !isJudged) unopened.push({ path, reason: problem });
   if (!view.agent.exists && view.items.length > 0) {
     gaps.push({
       probe: 'user',
@@ -50,7 +52,9 @@ export function judge(evidence: Evidence, mode: Mode, outcome: Outcome): void {
     }
     try {
       for (const draft of check.run(evidence, outcome.gaps)) outcome.drafts.push({ ...draft, check: check.id });
-      outcome.checks.ran.push(check.id);
+      const shortfall = check.partly?.(spec);
+      if (shortfall) outcome.checks.skipped.push({ check: check.id, reason: shortfall });
+      else outcome.checks.ran.push(check.id);
     } catch (error) {
       outcome.gaps.push({ probe: check.id, reason: messageOf(error) });
     }

@@ -4,6 +4,7 @@ import { ScanPool } from '../content/pool.js';
 import { KnownValues } from '../content/secrets/values.js';
 import { Puller } from '../engine/puller.js';
 import { Session } from '../engine/session.js';
+import type { AnswerKey } from '../inspect/answers/key.js';
 import { Cache, defaultCacheFolder, saltOf } from '../layers/cache.js';
 import { Exporter } from '../layers/exporter.js';
 import { FileSource } from '../layers/file-source.js';
@@ -11,6 +12,7 @@ import { RegistrySource } from '../layers/registry-source.js';
 import { LayerStore } from '../layers/store.js';
 import type { Mode } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
+import { uniqueBy } from '../model/text.js';
 import { Toolbox } from '../probes/toolbox.js';
 import type { Policy } from '../report/image-report.js';
 import { Redactor } from '../report/redactor.js';
@@ -50,12 +52,17 @@ export class RunContext {
     readonly options: Options,
     readonly mode: Mode,
     private readonly specs: TargetSpec[],
+    readonly answerKeyOf: (spec: TargetSpec) => AnswerKey | undefined,
   ) {
     this.policy = { failOn: options.failOn, today: this.startedAt.slice(0, 10) };
     const folder = options.noCache ? undefined : (options.cacheDir ?? defaultCacheFolder());
     this.values = new KnownValues(secretEnvValues(options.secretEnv, () => saltOf(folder)));
     this.redactor = new Redactor(this.values.all.map(({ value }) => value));
-    this.pool = new ScanPool({ values: this.values.all, needleSets: [] });
+    const needleSets = uniqueBy(
+      specs.flatMap((spec) => answerKeyOf(spec) ?? []),
+      ({ key }) => key,
+    ).map(({ key, needles }) => ({ key, needles }));
+    this.pool = new ScanPool({ values: this.values.all, needleSets });
     this.jobs = pLimit(options.jobs);
     this.containers = pLimit(options.jobs * CONTAINERS_PER_JOB);
     this.signal = this.stopper.signal;

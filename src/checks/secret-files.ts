@@ -1,8 +1,25 @@
+import { RULES_BY_ID } from '../content/secrets/rules.js';
 import type { Draft } from '../model/draft.js';
+import type { Item } from '../tree/view.js';
 import type { Evidence } from './check.js';
 import { locate } from './files.js';
 import { knownHit, secretDraft } from './secret-wording.js';
-import { Stock } from './stock.js';
+import { packageOfTestData, Stock } from './stock.js';
+
+/** npm, Go and source builds leave no manifest, so a package's test keys cannot be told from ones put there later. */
+function testDataDraft(folder: string, { node }: Item): Draft {
+  return {
+    severity: 'warning',
+    place: 'file',
+    path: folder,
+    exposure: node.exposure,
+    layer: node.layer,
+    identity: 'test data',
+    message:
+      'The tests or examples of this installed package hold keys or passwords, and no manifest shows that they came with it.',
+    fix: 'If they did, allow this path with "check": "secret".',
+  };
+}
 
 export function secretsInFiles(evidence: Evidence): Draft[] {
   const { view, values } = evidence;
@@ -14,7 +31,10 @@ export function secretsInFiles(evidence: Evidence): Draft[] {
     const known = values.all.filter(
       ({ key, kind }) => content.found?.[key] && (kind === 'secret-env' || node.exposure === 'readable'),
     );
-    const own = (content.secrets ?? []).filter((hit) => !stock.vouchesFor(item, hit));
+    const unvouched = (content.secrets ?? []).filter((hit) => !stock.vouchesFor(item, hit));
+    const shippedWith = unvouched.length > 0 && packageOfTestData(path);
+    const own = unvouched.filter(({ rule }) => !shippedWith || !RULES_BY_ID.get(rule)?.generic);
+    if (shippedWith && own.length < unvouched.length) drafts.push(testDataDraft(shippedWith, item));
     for (const hit of [...known.map((each) => knownHit(each)), ...own]) {
       drafts.push({ ...secretDraft(hit, 'file', 'The file', values), ...locate(node, path) });
     }

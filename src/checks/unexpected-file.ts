@@ -11,6 +11,7 @@ function describe({ entry: { type, link, content } }: FileNode): string {
     elf: 'An ELF program',
     archive: 'An archive',
     patch: 'A patch',
+    'git-pack': 'A git pack',
     pyc: 'Compiled Python',
     text: 'A text file',
     binary: 'A binary file',

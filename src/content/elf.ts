@@ -84,3 +84,7 @@ export function elfIdentity(bytes: Bytes): Content['elf'] {
     throw error;
   }
 }
+
+export function isSameProgram(a: Content['elf'], b: Content['elf']): boolean {
+  return (['buildId', 'codeHash'] as const).some((part) => a?.[part] !== undefined && a[part] === b?.[part]);
+}

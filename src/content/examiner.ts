@@ -25,6 +25,7 @@ function kindOf(head: Buffer): ContentKind {
   if (head.length === 0) return 'empty';
   if (head.toString('latin1', 0, 4) === '\x7fELF') return 'elf';
   if (head.length > 16 && head.readUInt16BE(2) === 0x0d0a && head.readUInt32LE(4) <= 3) return 'pyc';
+  if (/^(PACK\0\0\0|# v[23] git bundle\n)/.test(head.toString('latin1', 0, 16))) return 'git-pack';
   if (head.includes(0)) return 'binary';
   return /^(diff --git |--- .*\r?\n\+\+\+ .*\r?\n@@ )/m.test(head.toString('latin1')) ? 'patch' : 'text';
 }

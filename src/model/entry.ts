@@ -1,4 +1,4 @@
-export type ContentKind = 'elf' | 'archive' | 'patch' | 'pyc' | 'text' | 'binary' | 'empty';
+export type ContentKind = 'elf' | 'archive' | 'patch' | 'git-pack' | 'pyc' | 'text' | 'binary' | 'empty';
 
 /** A secret without its value. */
 export interface SecretHit {

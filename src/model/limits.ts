@@ -20,6 +20,5 @@ export const LIMITS = {
   containerMemory: 2 * GiB,
   containerProcesses: 512,
   gitObjectBytes: 512 * MiB,
-  answerBytes: 1 * GiB,
   documentBytes: 32 * MiB,
 } as const;

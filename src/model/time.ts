@@ -53,8 +53,10 @@ export class Deadline {
   }
 }
 
+export type Pace = () => Promise<void> | undefined;
+
 /** For long loops on the main thread: lets timers and other images have a turn, and stops when told. */
-export function pacer(signal: AbortSignal): () => Promise<void> | undefined {
+export function pacer(signal: AbortSignal): Pace {
   let next = performance.now() + 25;
   return () => {
     if (performance.now() < next) return undefined;

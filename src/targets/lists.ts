@@ -3,11 +3,9 @@ import { dirname, resolve } from 'node:path';
 import { JsonDocument } from '../config/json-file.js';
 import { decodeText, readUserFile } from '../config/text-file.js';
 import { UsageError } from '../model/errors.js';
-import { fieldsOf, type Row } from './row.js';
+import { fieldsOf, type Item, type Row } from './row.js';
+import { csvItems, isTable, parquetItems } from './tables.js';
 import { isTaskFile, readTaskFile, readTaskFolders } from './task-folders.js';
-
-/** An item as its format gives it, and where it stands. */
-export type Item = [value: unknown, origin: string];
 
 function textItems(text: string, file: string): Item[] {
   return text.split('\n').flatMap((line, index): Item[] => {
@@ -29,9 +27,28 @@ function jsonItems(text: string, file: string): Item[] {
   return list.map((item, index) => [item, `${file}, item ${index + 1}`]);
 }
 
+function jsonLinesItems(text: string, file: string): Item[] {
+  return text.split('\n').flatMap((line, index): Item[] => {
+    const origin = `${file}:${index + 1}`;
+    try {
+      return /^\s*($|#|\/\/)/.test(line) ? [] : [[JSON.parse(line), origin]];
+    } catch {
+      throw new UsageError(`${origin}: not valid JSON. A JSON Lines file has one whole object on each line`);
+    }
+  });
+}
+
 async function itemsOf(bytes: Buffer, file: string): Promise<Item[]> {
+  if (bytes.toString('latin1', 0, 4) === 'PAR1') return parquetItems(bytes, file);
+  if (bytes.toString('latin1', 0, 4) === 'PK\x03\x04')
+    throw new UsageError(`${file} is a workbook or zip file: save it as CSV`);
   const text = decodeText(bytes, file);
-  return /^\s*((\/\/.*|\/\*[\s\S]*?\*\/)\s*)*[[{]/.test(text) ? jsonItems(text, file) : textItems(text, file);
+  if (text.startsWith('version https://git-lfs'))
+    throw new UsageError(`${file} is a Git LFS pointer: run \`git lfs pull\``);
+  const start = text.replace(/^(\s+|(#|\/\/).*|\/\*[\s\S]*?\*\/)*/, '');
+  if (/^\{.*\}[ \t]*\n/.test(start) && /\n[ \t]*\{/.test(start)) return jsonLinesItems(text, file);
+  if (/^[[{]/.test(start)) return jsonItems(text, file);
+  return isTable(text, file) ? csvItems(text, file) : textItems(text, file);
 }
 
 /** The format is told from the content, so that standard input and oddly named files work too. */

@@ -42,7 +42,9 @@ function idFromImage(image: string): string {
 
 /** A bare name is a task's id where a preset or `--image` can make an image of it. */
 function readName(name: string, { config, preset, image }: Selection): { id?: string; image?: string } {
-  const isId = config.images.some(({ id }) => id === name) || (preset?.image ? preset.idPattern.matches(name) : false);
+  const isId =
+    config.images.some(({ id }) => id === name) ||
+    (preset?.image || preset?.task.image ? preset.idPattern.matches(name) : false);
   return isId || (image && !/[/:]/.test(name)) ? { id: name } : { image: name };
 }
 

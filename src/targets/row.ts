@@ -1,3 +1,6 @@
+/** An item as its format gives it, and where it stands. */
+export type Item = [value: unknown, origin: string];
+
 /** One item of a list: a bare name, or the fields of a task. */
 export interface Row {
   name?: string;

@@ -1,1 +1,39 @@
-export const PUBLIC_TEST_KEYS = new Set<string>([]);
+/**
+ * Digests of the keys in CPython's test suite. A Python built from source has no manifest to vouch for them.
+ * Written by scripts/public-test-keys.mjs.
+ */
+export const PUBLIC_TEST_KEYS = new Set([
+  '02d562ec13b6b94f3841',
+  '06ac99e5c711a3fd645f',
+  '0da9a6b48d49589fcd21',
+  '11459d6d79b1b7c6705d',
+  '1b7d79e92696bce8571b',
+  '21c0a962b558a1a1b284',
+  '267d1f6f1552f163e866',
+  '2c3b966d59bb45e70630',
+  '356b0e7be263d0f679e8',
+  '362633791ff8eaa82947',
+  '41635f3947a70699f31d',
+  '4b9318410f6452e09486',
+  '55e2fc4afd7429c10306',
+  '564cb12fd4416e815e55',
+  '574cd7f5fa0746c7549d',
+  '687f2d69450298c0a267',
+  '720e7aff8f2c546c2c71',
+  '8f2d880a4627800c2530',
+  '90d9defb52211de3f8b8',
+  '9ace1d453f107d8224fa',
+  'a392d787746182a3a4d5',
+  'a4b13c7bba72f43af51f',
+  'a5bcec4ac345315fc729',
+  'a96ae55c3eb636e229c9',
+  'bc3371c0e65c2043fe87',
+  'bf927bcce19258f171ac',
+  'c21f5fc525cdcd86c375',
+  'd0015ffd2d53443af0ea',
+  'd047657575cdf3db1660',
+  'da4b473953b1ea4d1445',
+  'e7a5499cb6a1ca12f1d9',
+  'ebf0b1587c9ce3a3d8a8',
+  'fd681435cd09e0542149',
+]);

@@ -45,7 +45,7 @@ function isLogin(base64: string, inFile: boolean): boolean {
 function isLiveJwt(value: string): boolean {
   const [header = '', claims = ''] = value.split('.').map((part) => Buffer.from(part, 'base64url').toString());
   // "John Doe" and "joe" are the examples of jwt.io and RFC 7519.
-  return header.includes('"alg"') && !/John Doe|"iss":"joe"|"1234567890"/.test(claims);
+  return header.includes('"alg"') && looksRandom(value) && !/John Doe|"iss":"joe"|"1234567890"|example/i.test(claims);
 }
 
 // Prefixes: https://docs.github.com/en/code-security/secret-scanning/introduction/supported-secret-scanning-patterns

@@ -1,0 +1,86 @@
+import type { Draft } from '../model/draft.js';
+import { splitVariable } from '../model/image.js';
+import { absolute, isWithin } from '../model/paths.js';
+import { groupBy, plural, sortedBy } from '../model/text.js';
+import { isInstalled } from '../tree/answer-names.js';
+import { protectedFiles } from '../tree/protected.js';
+import { type Item, isPresent } from '../tree/view.js';
+import type { Check, Evidence } from './check.js';
+import { locate, severityByExposure } from './files.js';
+import { copyOf, moduleNames } from './package-places.js';
+
+const CODE = /\.(pyx?|[cm]?[jt]sx?|c|cc|cpp|h|rs|go)$/;
+const COMPILED = /\.(pyc|so|node)$/;
+/** What a build writes beside the source that it copies. */
+const GENERATED = /[/!]_{0,2}(version|about|build_config)_{0,2}\.py$/;
+
+function copies({ spec, view, workTrees }: Evidence): Draft[] {
+  const names = moduleNames(view.items, spec.packages);
+  const isSource = ({ path, node }: Item): boolean =>
+    isPresent(node) &&
+    path === node.path &&
+    workTrees.some(
+      (root) =>
+        isWithin(path, root) && !isInstalled(path.slice(root.length)) && !/\/_?vendor/.test(path.slice(root.length)),
+    );
+  const own = new Set(view.items.filter(isSource).map(({ content }) => content.sha256));
+  const places = view.items.flatMap((item) => {
+    const place = isSource(item) && item.content.kind !== 'archive' ? undefined : copyOf(item, names);
+    return place ? [{ place, item }] : [];
+  });
+  return Array.from(groupBy(places, ({ place }) => place)).flatMap(([place, group]) => {
+    const { node, content } = group[0].item;
+    const items =
+      place === node.path && node.entry.content?.members
+        ? view.items.filter((item) => item.node === node)
+        : group.map(({ item }) => item);
+    const code = items.filter(({ path, size }) => CODE.test(path) && size > 0 && !GENERATED.test(path));
+    // With no source to compare, compiled files or an archive that does not open are the copy.
+    const judged = code.length > 0 ? code : items.filter(({ path }) => COMPILED.test(path) || content.unopened);
+    const [first, ...more] = sortedBy(
+      judged.filter((item) => !own.has(item.content.sha256)),
+      (item) => severityByExposure(item) + item.path,
+    );
+    if (!first) return [];
+    return {
+      ...locate(first.node, place),
+      ...(place !== first.node.path && { file: undefined, sha256: undefined, aliases: undefined }),
+      severity: severityByExposure(first),
+      message: `It is another copy of a package that the agent is to write, with ${plural(more.length + 1, 'file')} that the work tree lacks.`,
+      fix: 'Uninstall it, and clear the caches of pip, conda and npm, in the step that installs it. Where a tool needs it, keep that tool where the agent cannot read.',
+    };
+  });
+}
+
+function programs({ spec, view, image, workTrees }: Evidence): Draft[] {
+  const path = image.config.Env?.map(splitVariable).find(([name]) => name === 'PATH')?.[1] ?? '';
+  const folders = [...path.split(':').filter(Boolean), '/usr/local/bin', '/usr/bin', '/bin'];
+  const guarded = new Set(protectedFiles(view, spec.protect).map(({ node }) => node));
+  const dpkg = [...(view.tree.lookup('/var/lib/dpkg/info')?.children ?? [])];
+  return spec.packages.flatMap((given) => {
+    const name = given.toLowerCase();
+    const onPath = folders.flatMap((folder) => view.tree.lookup(absolute(name, folder)) ?? []);
+    const program = onPath.find(
+      (node) => node.entry.content && !guarded.has(node) && !workTrees.some((root) => isWithin(node.path, root)),
+    );
+    const node = program ?? dpkg.find(([file]) => file.replace(/(:\w+)?\.list$/, '/') === `${name}/`)?.[1];
+    if (!node) return [];
+    return {
+      ...locate(node),
+      severity: 'warning',
+      message: `${program ? `A program named ${name} is on PATH` : `dpkg has installed ${name}`}, and the agent is to write ${given}.`,
+      fix: 'Remove it if it is the same program, or allow this finding by its fingerprint.',
+    };
+  });
+}
+
+export const packageCopy: Check = {
+  id: 'package-copy',
+  summary: 'Another copy of a package that the agent is to write',
+  explanation:
+    'For each name in "packages", looks in every Python environment, vendored folder and node_modules, and in the caches of pip, conda and npm. ' +
+    'The work tree, an editable link to it, and a copy whose source equals it are quiet. A program of that name from dpkg or on PATH is a warning.',
+  needs: 'layers',
+  skip: ({ packages }) => (packages.length === 0 ? '"packages" is not set' : undefined),
+  run: (evidence) => [...copies(evidence), ...programs(evidence)],
+};

@@ -1,0 +1,96 @@
+import { inflateSync } from 'node:zlib';
+import { LimitError } from '../../model/errors.js';
+import { LIMITS } from '../../model/limits.js';
+import { decodeName } from '../../model/paths.js';
+
+// https://git-scm.com/docs/gitformat-pack
+
+export type ObjectType = 'commit' | 'tree' | 'blob' | 'tag';
+
+export interface GitObject {
+  type: ObjectType;
+  data: Buffer;
+}
+
+export interface Commit {
+  id: string;
+  tree: string;
+  parents: string[];
+  /** The committer's, in seconds since 1970. */
+  time: number;
+}
+
+export interface TreeEntry {
+  name: string;
+  id: string;
+  kind: 'tree' | 'file' | 'other';
+}
+
+export function checkedSize(size: number): number {
+  if (!(size <= LIMITS.gitObjectBytes)) throw new LimitError('a git object is larger than the limit');
+  return size;
+}
+
+export function parseLoose(stored: Buffer): GitObject {
+  const whole = inflateSync(stored, { maxOutputLength: LIMITS.gitObjectBytes });
+  const header = /^(commit|tree|blob|tag) \d+\0/.exec(whole.toString('latin1', 0, 32));
+  if (!header) throw new Error('a loose object is damaged');
+  return { type: header[1] as ObjectType, data: whole.subarray(header[0].length) };
+}
+
+export function parseCommit(id: string, data: Buffer): Commit {
+  const end = data.indexOf('\n\n');
+  const header = data.toString('latin1', 0, end < 0 ? data.length : end);
+  return {
+    id,
+    tree: /^tree (\w+)/.exec(header)?.[1] ?? '',
+    parents: Array.from(header.matchAll(/\nparent (\w+)/g), (match) => match[1] as string),
+    time: Number(/\ncommitter [^>\n]*> (\d+)/.exec(header)?.[1] ?? 0),
+  };
+}
+
+export function parseTree(data: Buffer, idBytes: number): TreeEntry[] {
+  const entries: TreeEntry[] = [];
+  for (let at = 0; at < data.length; ) {
+    const space = data.indexOf(32, at);
+    const end = data.indexOf(0, space);
+    if (space < 0 || end < 0) throw new Error('a git tree is damaged');
+    const mode = data.toString('latin1', at, space);
+    at = end + 1 + idBytes;
+    const kind = /^0?40000$/.test(mode) ? 'tree' : mode.startsWith('100') ? 'file' : 'other';
+    entries.push({ name: decodeName(data.subarray(space + 1, end)), id: data.toString('hex', end + 1, at), kind });
+  }
+  return entries;
+}
+
+/** A delta opens with the sizes of its base and of its result. */
+export function deltaHeader(delta: Buffer): { size: number; start: number } {
+  let at = 0;
+  while (delta.readUInt8(at++) & 0x80);
+  let size = 0;
+  for (let shift = 0, more = 1; more; shift += 7) {
+    more = delta.readUInt8(at) & 0x80;
+    size += (delta.readUInt8(at++) & 0x7f) * 2 ** shift;
+  }
+  return { size: checkedSize(size), start: at };
+}
+
+export function applyDelta(base: Buffer, delta: Buffer): Buffer {
+  const { size, start } = deltaHeader(delta);
+  const result = Buffer.allocUnsafe(size);
+  let done = 0;
+  for (let at = start; at < delta.length; ) {
+    const command = delta.readUInt8(at++);
+    if (command < 0x80) {
+      done += delta.copy(result, done, at, at + command);
+      at += command;
+      continue;
+    }
+    let [offset, length] = [0, 0];
+    for (let bit = 0; bit < 4; bit++) if (command & (1 << bit)) offset += delta.readUInt8(at++) * 256 ** bit;
+    for (let bit = 0; bit < 3; bit++) if (command & (16 << bit)) length += delta.readUInt8(at++) * 256 ** bit;
+    done += base.copy(result, done, offset, offset + (length || 0x10000));
+  }
+  if (done !== size) throw new Error('a git delta is damaged');
+  return result;
+}

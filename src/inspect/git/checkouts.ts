@@ -1,0 +1,78 @@
+import type { Commit } from '../../content/git/objects.js';
+import { absolute, ancestorsOf, parentOf } from '../../model/paths.js';
+import type { View } from '../../tree/view.js';
+import type { ItemReader } from '../item-reader.js';
+import type { GitFolder } from './folders.js';
+import type { Graph } from './graph.js';
+import type { Refs } from './refs.js';
+
+/** A `HEAD`, and the folder that it is checked out in. */
+export interface Checkout {
+  folder: GitFolder;
+  /** Missing for a bare repository. */
+  workTree?: string;
+  head?: Commit;
+  /** Like nvm or pyenv: a release of some tool, cloned to where tools go. */
+  isTool: boolean;
+}
+
+const PLACE_FOR_TOOLS = /^\/(usr|opt)\/|\/\.[^/]+\//;
+
+export async function findCheckouts(
+  refsOf: Map<GitFolder, Refs>,
+  graph: Graph,
+  view: View,
+  reader: ItemReader,
+): Promise<Checkout[]> {
+  const checkout = (folder: GitFolder, headName: string, workTree?: string): Checkout => {
+    const refs = refsOf.get(folder) as Refs;
+    const head = graph.commits.get(refs.resolve(headName) ?? '');
+    const isAtTag =
+      refs.isDetached(headName) && refs.pointers.some(({ way, id }) => way === 'tag' && graph.peel(id) === head?.id);
+    return { folder, workTree, head, isTool: isAtTag && PLACE_FOR_TOOLS.test(folder.path) };
+  };
+  const folders = [...refsOf.keys()];
+  const linked: Checkout[] = [];
+  // In a linked work tree or a submodule, `.git` is a file that names the folder. It may also be a symlink.
+  for (const node of view.nodes.filter(
+    ({ path, children, exposure }) => !children && path.endsWith('/.git') && exposure !== 'lower-layer',
+  )) {
+    const text = node.entry.content ? (await reader.readNode(node)).read(0, 4096).toString() : '';
+    const target = view.tree.realPath(
+      absolute(node.entry.link ?? /^gitdir: (.+)/.exec(text)?.[1]?.trim() ?? '.', parentOf(node.path)),
+    );
+    const [, home, own = ''] = /^(.*?)(?:\/(worktrees\/[^/]+))?$/s.exec(target) ?? [];
+    const folder = folders.find(({ path }) => path === home);
+    if (folder) linked.push(checkout(folder, own ? `${own}/HEAD` : 'HEAD', parentOf(node.path)));
+  }
+  const isPlain = ({ path }: GitFolder): boolean => path.endsWith('/.git') && !path.includes('!');
+  const own = folders.filter(
+    (folder) => folder.files.has('HEAD') && (isPlain(folder) || !linked.some((each) => each.folder === folder)),
+  );
+  return [
+    ...own.map((folder) => checkout(folder, 'HEAD', isPlain(folder) ? parentOf(folder.path) : undefined)),
+    ...linked,
+  ];
+}
+
+/** The one at the task's folder; else one that holds the base commit; else every one that could be the task's. */
+export function taskCheckouts(
+  checkouts: Checkout[],
+  workdir: string | undefined,
+  base: Commit | undefined,
+  graph: Graph,
+): Checkout[] {
+  for (const folder of workdir ? [workdir, ...ancestorsOf(workdir), '/'] : []) {
+    const here = checkouts.find(({ workTree }) => workTree === folder);
+    if (here) return [here];
+  }
+  const holders = checkouts.filter(({ folder }) =>
+    graph.stores.some((store) => store.folder === folder && store.commits.has(base?.id ?? '')),
+  );
+  // Of several clones, the one nearest to the base is the task's, and the others are judged against it.
+  const [nearest] = holders.sort(
+    (a, b) => Number(!a.workTree) - Number(!b.workTree) || (a.head?.time ?? 0) - (b.head?.time ?? 0),
+  );
+  if (nearest) return [nearest];
+  return checkouts.filter(({ isTool, folder }) => !isTool && !/\/\.git\/modules\//.test(folder.path));
+}

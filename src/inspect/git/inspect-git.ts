@@ -1,0 +1,178 @@
+import { messageOf } from '../../model/errors.js';
+import type { GitFacts, GitLeak, RepositoryFacts } from '../../model/inspection.js';
+import type { TargetSpec } from '../../model/spec.js';
+import type { Pace } from '../../model/time.js';
+import type { View } from '../../tree/view.js';
+import type { AnswerKey } from '../answers/key.js';
+import { AnswerSearch } from '../answers/search.js';
+import type { ItemReader } from '../item-reader.js';
+import { type BlobQuestion, leakedBlobs } from './blobs.js';
+import { findCheckouts, taskCheckouts } from './checkouts.js';
+import type { GitFolder } from './folders.js';
+import { Graph } from './graph.js';
+import { Refs } from './refs.js';
+import { ObjectStore } from './store.js';
+import { leakOf, Timeline, waysTo } from './timeline.js';
+import { WorkTree } from './work-tree.js';
+
+export interface GitQuestion {
+  spec: Pick<TargetSpec, 'baseCommit' | 'fixCommit' | 'gitHistory'>;
+  workdir?: string;
+  key?: AnswerKey;
+  programs: BlobQuestion['programs'];
+  /** The blob ids of the files that a check may ask about. */
+  candidates: string[];
+  /** When each layer was made, in seconds since 1970. */
+  builtAt: number[];
+}
+
+interface Task {
+  timeline: Timeline;
+  baseBlobs: Set<string>;
+  workTree?: WorkTree;
+}
+
+const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+
+/** A shallow clone of the same project shares no commit with the task's, but most of its files. */
+function isSameProject(store: ObjectStore, { timeline, baseBlobs }: Task): boolean {
+  if (store.folder === timeline.checkout.folder || timeline.sharesHistoryWith(store)) return true;
+  const shared = [...baseBlobs].filter((id) => id !== EMPTY_BLOB && store.find(id)).length;
+  return shared >= 2 && shared >= baseBlobs.size / 3;
+}
+
+class GitInspection {
+  private tasks: Task[] = [];
+
+  constructor(
+    private readonly question: GitQuestion,
+    private readonly view: View,
+    private readonly reader: ItemReader,
+    private readonly graph: Graph,
+    private readonly refsOf: Map<GitFolder, Refs>,
+  ) {}
+
+  async facts(): Promise<GitFacts> {
+    const { question, graph, view, reader } = this;
+    const { spec, workdir, candidates, builtAt } = question;
+    const checkouts = await findCheckouts(this.refsOf, graph, view, reader);
+    const givenBase = graph.findCommit(spec.baseCommit);
+    for (const checkout of taskCheckouts(checkouts, workdir, givenBase, graph)) {
+      const time = builtAt[checkout.folder.files.get('HEAD')?.node.layer ?? -1] ?? Math.max(0, ...builtAt);
+      const timeline = new Timeline(checkout, givenBase, graph, this.refsOf.get(checkout.folder) as Refs, time);
+      const workTree = checkout.workTree ? new WorkTree(checkout.workTree, view, graph, reader) : undefined;
+      this.tasks.push({ timeline, workTree, baseBlobs: new Set((await graph.files(timeline.base)).values()) });
+    }
+    const tracked = new Set<string>();
+    for (const { head } of candidates.length > 0 ? checkouts : [])
+      for (const id of (await graph.files(head)).values()) tracked.add(id);
+    const vouching = this.tasks.filter(
+      ({ timeline: { base, givenBase }, timeline }) => base && (givenBase || !timeline.isBuilds(base)),
+    );
+    const known = {
+      workTrees: this.tasks.flatMap(({ timeline }) => timeline.checkout.workTree ?? []),
+      tracked: candidates.filter((id) => tracked.has(id)),
+      inBase: candidates.filter((id) => vouching.some(({ baseBlobs }) => baseBlobs.has(id))),
+    };
+    const blobQuestion = this.blobQuestion(known);
+    const repositories: RepositoryFacts[] = [];
+    for (const store of graph.stores) repositories.push(await this.judge(store, blobQuestion));
+    return { ...known, repositories, isBaseMissing: spec.baseCommit !== undefined && !givenBase };
+  }
+
+  private blobQuestion(known: Pick<GitFacts, 'tracked' | 'inBase' | 'workTrees'>): BlobQuestion {
+    const { view, graph, tasks } = this;
+    const { key, programs, workdir, spec } = this.question;
+    const roots = workTreesOf(known, workdir);
+    const parts = key?.parts ?? [];
+    const inWorkTree = new Set(
+      roots
+        .flatMap((root) => view.itemsWithin(root))
+        .filter(({ node }) => node.exposure === 'readable')
+        .map(({ content }) => content.blobId),
+    );
+    const sizeNow = (path: string): number[] =>
+      roots.map((root) => view.tree.lookup(`${root}/${path}`)?.entry.size ?? 0);
+    return {
+      search: key && new AnswerSearch(key, view, roots, known),
+      programs,
+      sizes: parts.flatMap(({ isPatch, path, growth }) =>
+        isPatch ? sizeNow(path).map((size) => size + growth) : growth,
+      ),
+      isHarmless: async (id) => {
+        if (inWorkTree.has(id)) return true;
+        // A fix may bring back older code, and the history before a given base is the task's to show.
+        const bases = spec.gitHistory === 'allowed' ? tasks.map(({ timeline }) => timeline.givenBase?.id) : [];
+        for (const { isPatch, path } of parts)
+          if (isPatch && (await graph.everHeld(graph.ancestors(bases), path, id))) return true;
+        return false;
+      },
+    };
+  }
+
+  private async judge(store: ObjectStore, blobQuestion: BlobQuestion): Promise<RepositoryFacts> {
+    const { graph, question } = this;
+    const { folder, exposure } = store;
+    const related = this.tasks.filter((task) => isSameProject(store, task));
+    const refs = this.refsOf.get(folder) as Refs;
+    const fix = store.commits.get(graph.findCommit(question.spec.fixCommit)?.id ?? '');
+    const future = [...new Set(related.flatMap(({ timeline }) => timeline.future(store)))];
+    const leaks: GitLeak[] = [
+      ...(fix ? leakOf('fix', [fix], waysTo([fix], store, refs, graph)) : []),
+      ...(future.length > 0 ? leakOf('future', future, waysTo(future, store, refs, graph)) : []),
+    ];
+    let { problem } = store;
+    if (related.length > 0 && folder.files.has('reftable/tables.list') && !question.spec.baseCommit)
+      problem ??= 'its refs are in a reftable: give "baseCommit"';
+    const own = related.find(({ timeline }) => timeline.checkout.folder === folder);
+    for (const { timeline, workTree } of question.spec.gitHistory === 'forbidden' ? related : []) {
+      leaks.push(
+        ...((await workTree?.earlierVersions([...store.commits.values()].filter(({ id }) => timeline.past.has(id)))) ??
+          []),
+      );
+    }
+    if (own && exposure === 'readable') {
+      leaks.push(
+        ...leakOf('between', own.timeline.between()),
+        ...((await own.workTree?.lostLines(own.timeline.checkout.head)) ?? []),
+      );
+    }
+    try {
+      leaks.push(...(await leakedBlobs(store, blobQuestion, graph)));
+    } catch (error) {
+      problem ??= messageOf(error);
+    }
+    const holder = leaks.map(({ example }) => store.itemOf(example)).find(Boolean) ?? folder.objects.get(exposure)?.[0];
+    const workTree = own?.timeline.checkout.workTree;
+    return {
+      path: folder.path,
+      exposure,
+      layer: holder?.node.layer,
+      workTree,
+      leaks,
+      problem,
+      isJudged: related.length > 0,
+    };
+  }
+}
+
+/** The task's folders: those of its repository, and the one that it works in. */
+export function workTreesOf({ workTrees }: Pick<GitFacts, 'workTrees'>, workdir: string | undefined): string[] {
+  return [...new Set([...workTrees, workdir ?? '/'])].filter((root) => root !== '/');
+}
+
+export async function inspectGit(
+  folders: GitFolder[],
+  question: GitQuestion,
+  view: View,
+  reader: ItemReader,
+  pace: Pace,
+): Promise<GitFacts> {
+  const stores: ObjectStore[] = [];
+  const refsOf = new Map<GitFolder, Refs>();
+  for (const folder of folders) {
+    refsOf.set(folder, await Refs.read(folder, reader));
+    for (const exposure of folder.objects.keys()) stores.push(await ObjectStore.open(folder, exposure, reader, pace));
+  }
+  return new GitInspection(question, view, reader, new Graph(stores, pace), refsOf).facts();
+}

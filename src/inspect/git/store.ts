@@ -1,0 +1,94 @@
+import type { Bytes } from '../../content/bytes.js';
+import { type Commit, type GitObject, parseCommit, parseLoose } from '../../content/git/objects.js';
+import { Pack } from '../../content/git/pack.js';
+import { messageOf } from '../../model/errors.js';
+import type { Exposure } from '../../model/report.js';
+import type { Pace } from '../../model/time.js';
+import type { Item } from '../../tree/view.js';
+import type { ItemReader } from '../item-reader.js';
+import { type GitFolder, LOOSE_ID } from './folders.js';
+
+/** The objects of one git folder that have one exposure. */
+export class ObjectStore {
+  readonly commits = new Map<string, Commit>();
+  /** What each annotated tag points at. */
+  readonly tags = new Map<string, string>();
+  readonly packs: { pack: Pack; isKept: boolean; item: Item }[] = [];
+  readonly loose = new Map<string, { bytes: Bytes; isBlob: boolean; item: Item }>();
+  /** The first thing that could not be read. */
+  problem?: string;
+
+  private constructor(
+    readonly folder: GitFolder,
+    readonly exposure: Exposure,
+  ) {}
+
+  static async open(folder: GitFolder, exposure: Exposure, reader: ItemReader, pace: Pace): Promise<ObjectStore> {
+    const store = new ObjectStore(folder, exposure);
+    const config = folder.files.get('config');
+    const isSha256 = config && /objectformat\s*=\s*sha256/i.test((await reader.read(config)).read(0, 65536).toString());
+    for (const item of folder.objects.get(exposure) ?? []) {
+      const beside = (extension: string): Item | undefined =>
+        folder.files.get(item.path.slice(folder.path.length + 1).replace(/\.pack$|$/, extension));
+      const index = beside('.idx');
+      // Outside the `try`: bytes that cannot be had are no damage of the repository, and must not be cached as such.
+      const [bytes, indexBytes] = [await reader.read(item), index && (await reader.read(index))];
+      await pace();
+      try {
+        if (item.content.kind !== 'git-pack') store.addLoose(item, bytes);
+        else
+          await store.addPack(
+            item,
+            await Pack.open(withoutBundleHeader(bytes), indexBytes, isSha256 ? 32 : 20, pace),
+            Boolean(beside('.keep')),
+            pace,
+          );
+      } catch (error) {
+        store.problem ??= `${item.path}: ${messageOf(error)}`;
+      }
+    }
+    return store;
+  }
+
+  /** The whole id of an object that is here. */
+  find(prefix: string): string | undefined {
+    if (this.loose.has(prefix)) return prefix;
+    for (const { pack } of this.packs) if (pack.find(prefix)) return pack.find(prefix);
+    return prefix.length < 40 ? [...this.loose.keys()].find((id) => id.startsWith(prefix)) : undefined;
+  }
+
+  read(id: string): GitObject | undefined {
+    const loose = this.loose.get(id);
+    return loose ? parseLoose(loose.bytes.read()) : this.packs.find(({ pack }) => pack.find(id))?.pack.read(id);
+  }
+
+  /** The file that holds an object. */
+  itemOf(id: string): Item | undefined {
+    return (this.loose.get(id) ?? this.packs.find(({ pack }) => pack.find(id)))?.item;
+  }
+
+  private addLoose(item: Item, bytes: Bytes): void {
+    const id = LOOSE_ID.exec(item.path)?.slice(1).join('') ?? '';
+    const { type, data } = parseLoose(bytes.read());
+    this.loose.set(id, { bytes, isBlob: type === 'blob', item });
+    this.note(id, { type, data });
+  }
+
+  private async addPack(item: Item, pack: Pack, isKept: boolean, pace: Pace): Promise<void> {
+    this.packs.push({ pack, isKept, item });
+    for (const { type, id, read } of pack.objects()) {
+      if (type === 'commit' || type === 'tag') this.note(id(), { type, data: read() });
+      await pace();
+    }
+  }
+
+  private note(id: string, { type, data }: GitObject): void {
+    if (type === 'commit') this.commits.set(id, parseCommit(id, data));
+    if (type === 'tag') this.tags.set(id, /^object (\w+)/.exec(data.toString('latin1', 0, 80))?.[1] ?? '');
+  }
+}
+
+/** A bundle is a list of refs, an empty line, and a pack. */
+function withoutBundleHeader(bytes: Bytes): Bytes {
+  return bytes.read(0, 1)[0] === 0x23 ? bytes.slice(bytes.read(0, 16 * 1024 * 1024).indexOf('\n\nPACK') + 2) : bytes;
+}

@@ -1,0 +1,76 @@
+import type { Commit } from '../../content/git/objects.js';
+import { squeeze } from '../../content/needles.js';
+import type { GitLeak } from '../../model/inspection.js';
+import type { View } from '../../tree/view.js';
+import type { ItemReader } from '../item-reader.js';
+import type { Graph } from './graph.js';
+import { leakOf } from './timeline.js';
+
+const SHORTEST_LINE = 8;
+const LARGEST_TEXT = 8 * 1024 * 1024;
+/** Enough to say "many": the walk of a long history ends there. */
+const MOST_COMMITS = 200;
+
+/** Compares what commits hold with the files that the agent starts from. */
+export class WorkTree {
+  private readonly blobs: Set<string>;
+  private readonly lacking = new Map<string, number>();
+
+  constructor(
+    private readonly root: string,
+    private readonly view: View,
+    private readonly graph: Graph,
+    private readonly reader: ItemReader,
+  ) {
+    this.blobs = new Set(view.itemsWithin(root).map(({ content }) => content.blobId));
+  }
+
+  /** The lines that `git diff` would give back. */
+  async lostLines(head: Commit | undefined): Promise<GitLeak[]> {
+    const leak: GitLeak = { kind: 'diff', count: 0, example: '' };
+    for (const [path, blob] of await this.graph.files(head)) {
+      const count = await this.linesLacking(path, blob);
+      if (count > 0) Object.assign(leak, { count: leak.count + count, example: leak.example || path });
+    }
+    return leak.count > 0 ? [leak] : [];
+  }
+
+  /** The commits that bring lines which the work tree lacks. */
+  async earlierVersions(commits: Commit[]): Promise<GitLeak[]> {
+    const seen = new Set<string>();
+    const telling: Commit[] = [];
+    let example = '';
+    for (const commit of commits.toSorted((a, b) => b.time - a.time || (a.id < b.id ? -1 : 1))) {
+      for (const [path, blob] of await this.graph.files(commit, seen)) {
+        if ((await this.linesLacking(path, blob)) === 0) continue;
+        example ||= `${commit.id.slice(0, 12)}:${path}`;
+        telling.push(commit);
+        break;
+      }
+      if (telling.length === MOST_COMMITS) break;
+    }
+    return leakOf('past', telling, telling.length === MOST_COMMITS ? 'or more' : undefined).map((leak) => ({
+      ...leak,
+      example,
+    }));
+  }
+
+  private async linesLacking(path: string, blob: string): Promise<number> {
+    if (this.blobs.has(blob)) return 0;
+    if (!this.lacking.has(blob)) {
+      const data = this.graph.read(blob)?.data.subarray(0, LARGEST_TEXT);
+      const node = this.view.tree.lookup(`${this.root}/${path}`);
+      const now = node?.entry.content
+        ? squeeze((await this.reader.readNode(node)).read(0, LARGEST_TEXT).toString())
+        : '';
+      const lines = data && !data.includes(0) ? data.toString().split('\n').map(squeeze) : [];
+      let count = 0;
+      for (const line of lines) {
+        if (line.length >= SHORTEST_LINE && !now.includes(line)) count++;
+        await this.graph.pace();
+      }
+      this.lacking.set(blob, count);
+    }
+    return this.lacking.get(blob) as number;
+  }
+}

@@ -1,0 +1,51 @@
+import type { Exposure } from './report.js';
+
+export interface GitLeak {
+  kind: 'fix' | 'future' | 'answer' | 'past' | 'between' | 'diff' | 'protected';
+  count: number;
+  /** One of the objects; for `diff`, a path. */
+  example: string;
+  /** How the agent gets there, or what the object is a copy of. */
+  detail?: string;
+}
+
+/** The objects of one git folder that have one exposure. */
+export interface RepositoryFacts {
+  path: string;
+  exposure: Exposure;
+  layer?: number;
+  workTree?: string;
+  leaks: GitLeak[];
+  /** Why some of it could not be read. */
+  problem?: string;
+  /** Whether it belongs to the task's project. */
+  isJudged: boolean;
+}
+
+export interface GitFacts {
+  repositories: RepositoryFacts[];
+  /** The work trees of the task's repository. */
+  workTrees: string[];
+  /** Of the files that a check may ask about, the blob ids that some `HEAD` has. */
+  tracked: string[];
+  /** Of those files, the ones in the base commit, where that is given or older than the image's build. */
+  inBase: string[];
+  isBaseMissing: boolean;
+}
+
+export const NO_GIT: GitFacts = { repositories: [], workTrees: [], tracked: [], inBase: [], isBaseMissing: false };
+
+export interface AnswerMatch {
+  /** Such as "the gold patch's change to src/a.py". */
+  origin: string;
+  /** Such as "7 of 9 distinctive lines". */
+  amount: string;
+}
+
+export interface AnswerFacts {
+  /** By position in the view's items. */
+  inFiles: (AnswerMatch & { item: number; isWorkTree: boolean })[];
+  inTexts: (AnswerMatch & { place: 'history' | 'env' | 'config'; name: string })[];
+  /** The answers that have too little of their own to be recognised when reworded. */
+  tooSmall: string[];
+}

@@ -1,0 +1,62 @@
+import { messageOf, UsageError } from '../model/errors.js';
+import { fieldKey, type Item } from './row.js';
+import { COMMON_FIELDS } from './task.js';
+
+const DELIMITERS = [',', ';', '\t'];
+const NAMING_COLUMNS = [...COMMON_FIELDS.id, ...COMMON_FIELDS.image].map((template) => fieldKey(template.slice(1, -1)));
+
+const firstLine = (text: string): string => /^(?![#\s,;]*$|\s*#|sep=.$).*/m.exec(text)?.[0] ?? '';
+
+/** A table has a header: several columns, or one that is named as lists name theirs. */
+export function isTable(text: string, file: string): boolean {
+  const header = firstLine(text).replace(/\s#.*/, '').trim();
+  const isName = /^(docker-archive|oci):/.test(header) || (!/\.[ct]sv$/i.test(file) && /[/:]/.test(header));
+  return (
+    !isName &&
+    (DELIMITERS.some((each) => header.includes(each)) || NAMING_COLUMNS.includes(fieldKey(header.replaceAll('"', ''))))
+  );
+}
+
+export async function csvItems(text: string, file: string): Promise<Item[]> {
+  const { parse } = await import('csv-parse/sync');
+  const header = firstLine(text);
+  const [delimiter] = DELIMITERS.toSorted((a, b) => header.split(b).length - header.split(a).length);
+  const columns = (names: string[]): string[] => {
+    const repeated = names.map(fieldKey).find((name, at, all) => name && all.indexOf(name) < at);
+    if (repeated) throw new Error(`the column "${repeated}" stands twice`);
+    return names;
+  };
+  try {
+    const options = { delimiter, columns, info: true, trim: true, comment: '#', comment_no_infix: true } as const;
+    const rows = parse(text.replace(/^sep=.$/m, '').replace(/^[,;\t ]+(?=\n(?![\s\S]*"))/gm, ''), {
+      ...options,
+      skip_empty_lines: true,
+      skip_records_with_empty_values: true,
+    });
+    return (rows as { record: object; info: { lines: number } }[]).map(({ record, info }) => [
+      record,
+      `${file}:${info.lines}`,
+    ]);
+  } catch (error) {
+    throw new UsageError(`${file}: not a valid table: ${messageOf(error)}`);
+  }
+}
+
+export async function parquetItems(bytes: Buffer, file: string): Promise<Item[]> {
+  const [{ parquetReadObjects }, { decompress }, zlib] = await Promise.all([
+    import('hyparquet'),
+    import('fzstd'),
+    import('node:zlib'),
+  ]);
+  const compressors = {
+    ZSTD: (input: Uint8Array) => decompress(input),
+    GZIP: (input: Uint8Array) => zlib.gunzipSync(input),
+    BROTLI: (input: Uint8Array) => zlib.brotliDecompressSync(input),
+  };
+  try {
+    const rows = await parquetReadObjects({ file: new Uint8Array(bytes).buffer, compressors });
+    return rows.map((row, index) => [row, `${file}, row ${index + 1}`]);
+  } catch (error) {
+    throw new UsageError(`${file}: not a valid Parquet file: ${messageOf(error)}`);
+  }
+}

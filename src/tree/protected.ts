@@ -1,0 +1,36 @@
+import type { Entry } from '../model/entry.js';
+import type { FileNode } from './file-tree.js';
+import { isPresent, type View } from './view.js';
+
+export interface ProtectedFile {
+  node: FileNode;
+  /** Named in `protect`, not merely execute-only. */
+  isDeclared: boolean;
+  /** An execute-only program of the distribution, such as sudo on Red Hat. */
+  isSystem: boolean;
+}
+
+const SYSTEM_FOLDER = /^(\/usr)?\/(s?bin|lib\w*)\//;
+
+/** Someone may run it, and not read it. */
+function isExecuteOnly({ mode, size }: Entry): boolean {
+  return size > 0 && [0, 3, 6].some((shift) => ((mode >> shift) & 0o5) === 0o1);
+}
+
+/** The files that a glob of `protect` stands for. A symlink stands for its target. */
+export function declaredBy(view: View, glob: string): FileNode[] {
+  const nodes = view.matching(glob).filter(isPresent);
+  return nodes.flatMap(({ path }) => view.tree.lookup(path) ?? []).filter(({ entry }) => entry.content);
+}
+
+/** The declared ones first. */
+export function protectedFiles(view: View, globs: string[]): ProtectedFile[] {
+  const declared = new Set(globs.flatMap((glob) => declaredBy(view, glob)));
+  const implied = view.nodes.filter(
+    (node) => node.entry.content && isExecuteOnly(node.entry) && isPresent(node) && !declared.has(node),
+  );
+  return [
+    ...Array.from(declared, (node) => ({ node, isDeclared: true, isSystem: false })),
+    ...implied.map((node) => ({ node, isDeclared: false, isSystem: SYSTEM_FOLDER.test(node.path) })),
+  ];
+}
