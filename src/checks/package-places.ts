@@ -5,8 +5,11 @@ import type { Item } from '../tree/view.js';
 export const normalName = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, '_');
 
 const HOLDS_PACKAGES = String.raw`(?:site-packages|dist-packages|_?vendor(?:ed)?|third_?party|extern(?:al)?|packages|[^/!]+\.egg|archive-v\d/[^/]+|lib/python[\d.]+)`;
-const IN_PYTHON_FOLDER = new RegExp(String.raw`[/!]${HOLDS_PACKAGES}/(?=([\w.-]+?)(/|\.pyc?$|\.[\w-]*\.?so$))`, 'g');
-const IN_NODE_MODULES = /[/!]node_modules\/(?=((?:@[^/]+\/)?[^/]+)\/)/g;
+const IN_PYTHON_FOLDER = new RegExp(
+  String.raw`(?<=[/!])${HOLDS_PACKAGES}/(?=([\w.-]+?)(/|\.pyc?$|\.[\w-]*\.?so$))`,
+  'g',
+);
+const IN_NODE_MODULES = /(?<=[/!])node_modules\/(?=((?:@[^/]+\/)?[^/]+)\/)/g;
 const RELEASE_FILE = /^(.+?)-\d[\w.+-]*\.(whl|conda|egg|tar\.bz2|tar\.gz|tgz|zip)$/;
 
 /** The modules that the packages install: `PyYAML` installs `yaml`. */

@@ -44,6 +44,8 @@ function isLogin(base64: string, inFile: boolean): boolean {
 
 function isLiveJwt(value: string): boolean {
   const [header = '', claims = ''] = value.split('.').map((part) => Buffer.from(part, 'base64url').toString());
+  // Manuals keep tokens that expired before 2020.
+  if (Number(/"exp": ?(\d+)/.exec(claims)?.[1]) < 1_577_836_800) return false;
   // "John Doe" and "joe" are the examples of jwt.io and RFC 7519.
   return header.includes('"alg"') && looksRandom(value) && !/John Doe|"iss":"joe"|"1234567890"|example/i.test(claims);
 }

@@ -121,7 +121,7 @@ class GitInspection {
       ...(fix ? leakOf('fix', [fix], waysTo([fix], store, refs, graph)) : []),
       ...(future.length > 0 ? leakOf('future', future, waysTo(future, store, refs, graph)) : []),
     ];
-    let { problem } = store;
+    let problem: string | undefined;
     if (related.length > 0 && folder.files.has('reftable/tables.list') && !question.spec.baseCommit)
       problem ??= 'its refs are in a reftable: give "baseCommit"';
     const own = related.find(({ timeline }) => timeline.checkout.folder === folder);
@@ -150,7 +150,7 @@ class GitInspection {
       layer: holder?.node.layer,
       workTree,
       leaks,
-      problem,
+      problem: store.problem ?? problem,
       isJudged: related.length > 0,
     };
   }

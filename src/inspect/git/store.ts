@@ -59,7 +59,12 @@ export class ObjectStore {
 
   read(id: string): GitObject | undefined {
     const loose = this.loose.get(id);
-    return loose ? parseLoose(loose.bytes.read()) : this.packs.find(({ pack }) => pack.find(id))?.pack.read(id);
+    try {
+      return loose ? parseLoose(loose.bytes.read()) : this.packs.find(({ pack }) => pack.find(id))?.pack.read(id);
+    } catch (error) {
+      this.problem ??= `the object ${id.slice(0, 12)}: ${messageOf(error)}`;
+      return undefined;
+    }
   }
 
   /** The file that holds an object. */

@@ -1,0 +1,1 @@
+"""A tiny project that stands for a benchmark's task."""

@@ -1,0 +1,6 @@
+. "$IMAGES/_task/repo.sh"
+cd repo
+git apply "$TASK/gold.patch"
+mkdir dist && cp ledger/money.py dist/
+python3 -c "import py_compile; py_compile.compile('ledger/money.py', 'ledger/__pycache__/money.cpython-3.pyc')"
+git checkout -q .

@@ -1,0 +1,3 @@
+FROM cleanroom-sample/base
+COPY repo /workspace
+COPY run.sh data.tgz /opt/
