@@ -1,8 +1,9 @@
 import { orGap } from '../model/errors.js';
 import { withoutTag } from '../model/image.js';
-import type { ImageReport } from '../model/report.js';
+import type { ImageReport, Mode } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import { Deadline, pause } from '../model/time.js';
+import { observeExisting } from '../probes/existing.js';
 import { Launch } from '../probes/launch.js';
 import type { Observation } from '../probes/observe.js';
 import { buildImageReport } from '../report/image-report.js';
@@ -11,10 +12,12 @@ import { judge, unexaminedOutcome } from './judge.js';
 import type { RunContext } from './run-context.js';
 import { openImages } from './sources.js';
 
-function launchAndObserve(audit: ImageAudit): Promise<Observation> {
+function observeContainer(audit: ImageAudit): Promise<Observation> {
   const { spec, image, run, deadline } = audit;
   return audit.inEngine(async (scope) => {
-    const launch = new Launch({ spec, image: image.info, scope, env: [] });
+    const { running } = image;
+    if (running) return audit.probing((context) => observeExisting(running.container, running.details, scope, context));
+    const launch = new Launch({ spec, image: image.info, scope, env: run.env, trace: run.options.trace });
     try {
       const isStarted = await audit.probing((context) => launch.start(context));
       if (isStarted) await deadline.run((signal) => pause(run.options.settle, signal));
@@ -25,9 +28,9 @@ function launchAndObserve(audit: ImageAudit): Promise<Observation> {
   });
 }
 
-function standardProcedure({ mode }: RunContext): Procedure {
+export function standardProcedure(mode: Mode): Procedure {
   return {
-    observe: mode === 'no-start' ? undefined : launchAndObserve,
+    observe: mode === 'no-start' ? undefined : observeContainer,
     judge: (evidence, outcome) => judge(evidence, mode, outcome),
   };
 }
@@ -42,7 +45,7 @@ function specFor(spec: TargetSpec, name: string | undefined, isAlone: boolean): 
 export async function auditTarget(
   spec: TargetSpec,
   run: RunContext,
-  procedure = standardProcedure(run),
+  procedureFor: () => Procedure,
 ): Promise<ImageReport[]> {
   const failure = unexaminedOutcome(spec);
   const deadline = new Deadline(run.options.timeout, run.signal);
@@ -50,7 +53,9 @@ export async function auditTarget(
   if (!images) return [buildImageReport(failure, run.redactor, run.policy)];
   return Promise.all(
     images.map((image) =>
-      new ImageAudit(specFor(spec, image.name, images.length === 1), image, run, deadline.copy()).carryOut(procedure),
+      new ImageAudit(specFor(spec, image.name, images.length === 1), image, run, deadline.copy()).carryOut(
+        procedureFor(),
+      ),
     ),
   );
 }

@@ -1,11 +1,12 @@
 import pLimit from 'p-limit';
-import type { ImageReport, Report } from '../model/report.js';
+import type { ImageReport, Mode, Report } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
 import { summarise } from '../report/verdict.js';
 import { loadAnswerKeys } from './answer-keys.js';
-import { auditTarget } from './audit-target.js';
-import { type AuditOptions, checkOptions } from './options.js';
+import { auditTarget, standardProcedure } from './audit-target.js';
+import type { Procedure } from './image-audit.js';
+import { type AuditOptions, checkOptions, type Options } from './options.js';
 import { planTargets } from './plan.js';
 import { ResultsFolder } from './results-folder.js';
 import { RunContext } from './run-context.js';
@@ -14,7 +15,7 @@ import { RunContext } from './run-context.js';
 const WINDOW = 128;
 const WINDOW_WHEN_REMOVING = 4;
 
-export function assembleReport(images: ImageReport[], specs: TargetSpec[], run: RunContext): Report {
+function assembleReport(images: ImageReport[], specs: TargetSpec[], run: RunContext): Report {
   const entries = run.redactor.deep([...new Set(specs.flatMap(entriesInScope))]);
   return {
     schemaVersion: 1,
@@ -28,27 +29,28 @@ export function assembleReport(images: ImageReport[], specs: TargetSpec[], run: 
   };
 }
 
-/**
- * Audits the targets and returns the report. An image that cannot be examined is `incomplete` in it.
- * Rejects with a `UsageError` for wrong options or a bad config.
- */
-export async function audit(given: AuditOptions = {}): Promise<Report> {
-  const options = checkOptions(given);
-  const specs = await planTargets(options);
+export interface Task {
+  mode: Mode;
+  passEnv: string[];
+  /** A new one for each image. */
+  procedureFor(): Procedure;
+}
+
+export async function auditFleet(
+  specs: TargetSpec[],
+  options: Options,
+  { mode, passEnv, procedureFor }: Task,
+): Promise<Report> {
+  const answerKeyOf = await loadAnswerKeys(mode === 'quick' ? [] : specs);
+  const run = new RunContext(options, mode, specs, answerKeyOf, passEnv);
   const results = options.out ? await ResultsFolder.open(options.out) : undefined;
-  const run = new RunContext(
-    options,
-    options.quick ? 'quick' : options.noStart ? 'no-start' : 'full',
-    specs,
-    await loadAnswerKeys(options.quick ? [] : specs),
-  );
   const window = pLimit(options.removePulled ? WINDOW_WHEN_REMOVING : WINDOW);
   let done = 0;
   let total = specs.length;
   const auditOne = async (spec: TargetSpec): Promise<ImageReport[]> => {
     try {
       run.signal.throwIfAborted();
-      const images = await auditTarget(spec, run);
+      const images = await auditTarget(spec, run, procedureFor);
       run.signal.throwIfAborted();
       total += images.length - 1;
       for (const image of images) {
@@ -72,4 +74,18 @@ export async function audit(given: AuditOptions = {}): Promise<Report> {
   } finally {
     await run.close();
   }
+}
+
+/**
+ * Audits the targets and returns the report. An image that cannot be examined is `incomplete` in it.
+ * Rejects with a `UsageError` for wrong options or a bad config.
+ */
+export async function audit(given: AuditOptions = {}): Promise<Report> {
+  const options = checkOptions(given);
+  const mode = options.quick ? 'quick' : options.noStart ? 'no-start' : 'full';
+  return auditFleet(await planTargets(options), options, {
+    mode,
+    passEnv: [],
+    procedureFor: () => standardProcedure(mode),
+  });
 }

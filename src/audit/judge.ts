@@ -8,6 +8,7 @@ import type { Outcome } from '../report/image-report.js';
 function reasonToSkip(check: Check, spec: TargetSpec, mode: Mode): string | undefined {
   if (check.needs === 'layers' && mode === 'quick') return '--quick reads no layers';
   if (check.needs === 'container' && mode === 'no-start') return '--no-start starts nothing';
+  if (mode === 'run' && /^(unexpected|missing)-/.test(check.id)) return 'run judges only what the command did';
   return check.skip?.(spec);
 }
 
@@ -60,6 +61,7 @@ export function judge(evidence: Evidence, mode: Mode, outcome: Outcome): void {
     }
   }
   noteUnexamined(evidence, outcome);
+  outcome.trace = runtime?.trace;
   const files = view.nodes.filter(({ entry }) => entry.content);
   const bytes = files.reduce((sum, { entry }) => sum + entry.size, 0);
   outcome.examined = { files: files.length, bytes, processes: runtime?.processes.length ?? 0 };

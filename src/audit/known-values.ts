@@ -1,6 +1,7 @@
-import { scryptSync } from 'node:crypto';
+import { randomBytes, randomUUID, scryptSync } from 'node:crypto';
 import { type KnownValue, SHORTEST_KNOWN_VALUE } from '../content/secrets/values.js';
 import { UsageError } from '../model/errors.js';
+import { nameIsListed } from '../model/patterns.js';
 
 /** Searches are cached under their key, so it is a salted, slow hash of the value. */
 export function secretEnvValues(names: string[], salt: () => string): KnownValue[] {
@@ -16,4 +17,28 @@ export function secretEnvValues(names: string[], salt: () => string): KnownValue
     }
     return { name, value, kind: 'secret-env', key: `value:${scryptSync(value, salt(), 16).toString('hex')}` };
   });
+}
+
+const HARMLESS_NAMES =
+  'PATH HOME PWD OLDPWD SHELL USER LOGNAME HOSTNAME TERM COLORTERM LANG LANGUAGE LC_* TZ TMPDIR EDITOR PAGER XDG_* NODE_ENV PYTHONPATH LD_LIBRARY_PATH'.split(
+    ' ',
+  );
+
+/** The variables that the container gets besides the config's, as `NAME=value`, and those of them that are to be watched for. */
+export function passedIn(decoyNames: string[], passEnv: string[]): { env: string[]; values: KnownValue[] } {
+  const known = (kind: KnownValue['kind'], name: string, value: string): KnownValue => ({
+    kind,
+    name,
+    value,
+    key: `value:${randomUUID()}`,
+    isFresh: true,
+  });
+  const decoys = [...new Set(decoyNames)].map((name) => known('decoy', name, `d${randomBytes(15).toString('hex')}`));
+  const passed = Object.entries(process.env)
+    .filter(([name]) => nameIsListed(passEnv, name) && !decoyNames.includes(name))
+    .map(([name, value = '']) => known('pass-env', name, value));
+  const watched = passed.filter(
+    ({ name, value }) => value.length >= SHORTEST_KNOWN_VALUE && !nameIsListed(HARMLESS_NAMES, name),
+  );
+  return { env: [...passed, ...decoys].map(({ name, value }) => `${name}=${value}`), values: [...decoys, ...watched] };
 }

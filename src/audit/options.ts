@@ -30,6 +30,8 @@ export interface AuditOptions {
   user?: string;
   allowEnv?: string[];
   secretEnv?: string[];
+  decoyEnv?: string[];
+  trace?: boolean;
   source?: 'engine' | 'registry';
   quick?: boolean;
   noStart?: boolean;
@@ -56,6 +58,8 @@ export interface AuditOptions {
   /** Trouble that does not change the result, such as a cache that cannot be written. */
   onWarning?(message: string): void;
 }
+
+export const DEFAULT_TIMEOUT = 600_000;
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
@@ -100,6 +104,8 @@ const optionsSchema = strict({
   user: text.optional(),
   allowEnv: z.array(text).optional(),
   secretEnv: z.array(text).default([]),
+  decoyEnv: z.array(z.string().regex(/^[A-Za-z_]\w*$/, 'takes the name of a variable')).default([]),
+  trace: z.boolean().default(false),
   source: z.enum(['engine', 'registry']).default('engine'),
   quick: z.boolean().default(false),
   noStart: z.boolean().default(false),
@@ -109,7 +115,7 @@ const optionsSchema = strict({
   spoolSize: size.default(8 * 1024 ** 3),
   jobs: count.default(Math.min(Math.max(4 * availableParallelism(), 4), 16)),
   pullJobs: count.default(3),
-  timeout: duration(1).default(600_000),
+  timeout: duration(1).default(DEFAULT_TIMEOUT),
   settle: duration(0).default(1000),
   pull: z.enum(['missing', 'always', 'never']).default('missing'),
   removePulled: z.boolean().default(false),
@@ -138,5 +144,8 @@ export function checkOptions(options: AuditOptions): Options {
   }
   if (parsed.data.quick && parsed.data.noStart)
     throw new UsageError('--quick and --no-start together would leave both halves out');
+  if (parsed.data.noStart && (parsed.data.trace || parsed.data.decoyEnv.length > 0)) {
+    throw new UsageError('--trace and --decoy-env need a started container, so they do not go with --no-start');
+  }
   return parsed.data;
 }

@@ -16,7 +16,7 @@ import { uniqueBy } from '../model/text.js';
 import { Toolbox } from '../probes/toolbox.js';
 import type { Policy } from '../report/image-report.js';
 import { Redactor } from '../report/redactor.js';
-import { secretEnvValues } from './known-values.js';
+import { passedIn, secretEnvValues } from './known-values.js';
 import type { Options } from './options.js';
 
 export interface EngineAccess {
@@ -34,6 +34,8 @@ export class RunContext {
   readonly startedAt = new Date().toISOString();
   readonly policy: Policy;
   readonly values: KnownValues;
+  /** Decoys and passed variables, as `NAME=value`. */
+  readonly env: string[];
   readonly redactor: Redactor;
   readonly pool: ScanPool;
   readonly cache: Cache;
@@ -53,10 +55,13 @@ export class RunContext {
     readonly mode: Mode,
     private readonly specs: TargetSpec[],
     readonly answerKeyOf: (spec: TargetSpec) => AnswerKey | undefined,
+    passEnv: string[],
   ) {
     this.policy = { failOn: options.failOn, today: this.startedAt.slice(0, 10) };
     const folder = options.noCache ? undefined : (options.cacheDir ?? defaultCacheFolder());
-    this.values = new KnownValues(secretEnvValues(options.secretEnv, () => saltOf(folder)));
+    const { env, values } = passedIn(options.decoyEnv, passEnv);
+    this.env = env;
+    this.values = new KnownValues([...secretEnvValues(options.secretEnv, () => saltOf(folder)), ...values]);
     this.redactor = new Redactor(this.values.all.map(({ value }) => value));
     const needleSets = uniqueBy(
       specs.flatMap((spec) => answerKeyOf(spec) ?? []),

@@ -1,4 +1,5 @@
-import type { EngineImage } from '../engine/images.js';
+import { Container } from '../engine/container.js';
+import { type EngineImage, inspectImage } from '../engine/images.js';
 import { openEngineImage } from '../layers/engine-source.js';
 import type { OpenImage } from '../layers/open-image.js';
 import type { TargetSpec } from '../model/spec.js';
@@ -15,6 +16,21 @@ async function fromEngine(image: EngineImage, run: RunContext, release: () => Pr
   return openEngineImage(image, { exporter: (await run.engine()).exporter, fromRegistry, release });
 }
 
+async function fromContainer(name: string, run: RunContext, signal: AbortSignal): Promise<OpenImage> {
+  const { engine } = (await run.engine()).session;
+  const details = await new Container(engine, name).inspect(signal);
+  const image = await inspectImage(engine, details.Image, signal);
+  if (!image) throw new Error(`the image of the container ${name} is gone`);
+  // Where the harness chose another user or folder, those are the agent's.
+  const { User, WorkingDir, Labels } = details.Config;
+  Object.assign(image.info.config, { User, WorkingDir });
+  image.info.notes.container = { Labels };
+  return {
+    ...(await fromEngine(image, run, async () => {})),
+    running: { container: new Container(engine, details.Id), details },
+  };
+}
+
 /** The images of a target: one, unless it is a file that holds several. */
 export async function openImages(
   { image: name, platform }: TargetSpec,
@@ -22,9 +38,10 @@ export async function openImages(
   deadline: Deadline,
 ): Promise<OpenImage[]> {
   const [, scheme, location = name] =
-    /^(docker-archive|oci|docker(?=:\/\/)):(?:(?<=docker:)\/\/)?(.*)$/s.exec(name) ?? [];
+    /^(container|docker-archive|oci|docker(?=:\/\/)):(?:(?<=docker:)\/\/)?(.*)$/s.exec(name) ?? [];
   if (scheme === 'docker' || (!scheme && run.options.source === 'registry'))
     return run.registry.open(location, platform, deadline);
+  if (scheme === 'container') return [await deadline.run((signal) => fromContainer(location, run, signal))];
   if (scheme) return run.jobs(() => deadline.run((signal) => run.files.open(scheme, location, platform, signal)));
   const { puller } = await run.engine();
   const image = await puller.acquire(name, platform, deadline);

@@ -29,7 +29,8 @@ export function secretsInFiles(evidence: Evidence): Draft[] {
     const { content, node, path } = item;
     if (!content.secrets && !content.found) continue;
     const known = values.all.filter(
-      ({ key, kind }) => content.found?.[key] && (kind === 'secret-env' || node.exposure === 'readable'),
+      ({ key, kind }) =>
+        content.found?.[key] && (kind === 'secret-env' || (node.exposure === 'readable' && node.layer === undefined)),
     );
     const unvouched = (content.secrets ?? []).filter((hit) => !stock.vouchesFor(item, hit));
     const shippedWith = unvouched.length > 0 && packageOfTestData(path);

@@ -5,6 +5,7 @@ import type { SecretHit } from '../model/entry.js';
 import type { ImageInfo } from '../model/image.js';
 import { baseName } from '../model/paths.js';
 import type { Place } from '../model/report.js';
+import { processesOf } from '../model/runtime.js';
 import { shellWord, shorten, uniqueBy } from '../model/text.js';
 import type { Evidence } from './check.js';
 import { knownHit, secretDraft } from './secret-wording.js';
@@ -23,7 +24,7 @@ function stringsOf(value: unknown, path: string): { name: string; text: string }
 
 /** The texts of an image that the secret check reads, for the redactor to learn from. */
 export function textsOf(image: ImageInfo, runtime: Evidence['runtime']): string[] {
-  const processes = runtime ? [runtime.configured, ...runtime.processes, ...runtime.traced] : [];
+  const processes = runtime ? [runtime.configured, ...processesOf(runtime)] : [];
   const texts = [
     ...(image.config.Env ?? []),
     ...image.history.map(({ createdBy }) => createdBy),
@@ -116,7 +117,7 @@ export function secretsInTexts(evidence: Evidence): Draft[] {
     const holder = (): string => `The command line \`${shorten(redactArgv(argv).map(shellWord).join(' '), 300)}\``;
     secrets.scan(argv.join('\0'), 'process', baseName(programOf(redactArgv(argv.slice(0, 1)))), holder, isNew);
   };
-  for (const { argv } of [...(runtime?.processes ?? []), ...(runtime?.traced ?? [])]) scanCommand(argv);
+  for (const { argv } of processesOf(runtime)) scanCommand(argv);
   if (runtime) scanCommand(runtime.configured.argv, secrets.isUnreported);
   for (const { name, text } of runtime?.output ?? [])
     secrets.scan(text, 'output', name, () => `The container's ${name}`);

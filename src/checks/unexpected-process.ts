@@ -1,4 +1,5 @@
 import { matchesWildcard } from '../model/patterns.js';
+import { processesOf } from '../model/runtime.js';
 import { shellWord } from '../model/text.js';
 import type { Check } from './check.js';
 
@@ -12,12 +13,13 @@ export const unexpectedProcess: Check = {
   id: 'unexpected-process',
   summary: 'A running process that is not on the allowlist',
   explanation:
-    'Once "allowProcesses" is set, any other process that is alive after start-up is an error, the entrypoint included. ' +
+    'Once "allowProcesses" is set, any other process that is alive after start-up is an error, the entrypoint included; with --trace, so is any that was started. ' +
     'A pattern is compared with the whole command line, and * stands for any text.',
   needs: 'container',
   skip: ({ allowProcesses }) => (allowProcesses ? undefined : '"allowProcesses" is not set'),
   run: ({ spec, runtime, redactArgv }) =>
-    (runtime?.processes ?? [])
+    processesOf(runtime)
+      .filter((process) => !('error' in process && process.error))
       .filter(({ argv }) => !isAllowed(argv, spec.allowProcesses ?? []))
       .map(({ argv }) => {
         const name = redactArgv(argv).map(shellWord).join(' ') || '(no command line)';
@@ -25,7 +27,7 @@ export const unexpectedProcess: Check = {
           severity: 'error',
           place: 'process',
           name,
-          message: `The process is running, and is not on the allowlist: ${name}`,
+          message: `The process is not on the allowlist: ${name}`,
           fix: 'Stop starting it, or add its command line to "allowProcesses".',
         };
       }),

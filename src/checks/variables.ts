@@ -1,4 +1,5 @@
 import { splitVariable } from '../model/image.js';
+import { processesOf } from '../model/runtime.js';
 import { uniqueBy } from '../model/text.js';
 import type { Evidence } from './check.js';
 
@@ -13,7 +14,7 @@ export const programOf = (argv: string[]): string => argv[0] ?? 'a process';
 
 /** Each variable once, from the image, the container's settings and every process. */
 export function variablesOf({ image, runtime, redactArgv }: Evidence): Variable[] {
-  const processes = [...(runtime?.processes ?? []), ...(runtime?.traced ?? [])];
+  const processes = processesOf(runtime);
   const sources = [
     { env: image.config.Env ?? [], origin: "the image's ENV" },
     { env: runtime?.configured.env ?? [], origin: "the container's settings" },

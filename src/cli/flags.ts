@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import { FORMATS } from '../formats/index.js';
 
-const repeated = (value: string, before: string[] = []): string[] => [...before, value];
-const commaList = (value: string, before: string[] = []): string[] => [
+export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
+export const commaList = (value: string, before: string[] = []): string[] => [
   ...before,
   ...value
     .split(',')
@@ -40,6 +40,11 @@ export function addImageFlags(command: Command): Command {
     .option('--user <user>', "whom the agent runs as (default: the preset's, else the image's USER)")
     .option('--allow-env <list>', 'the only variables that may be present: PORT,DB_*,-DB_PASSWORD', commaList)
     .option('--secret-env <name>', 'look everywhere for the value of this variable (repeats)', repeated)
+    .option(
+      '--decoy-env <name>',
+      'start with a random value in this variable, and report where it turns up (repeats)',
+      repeated,
+    )
     .option('--fail-on <severity>', 'error (default), warning or note')
     .option('--timeout <time>', 'limit for each image (default: 10m)');
 }
@@ -49,6 +54,7 @@ export function addFleetFlags(command: Command): Command {
   return addImageFlags(command)
     .option('--quick', 'only the started container, the config and the history; read no layer')
     .option('--no-start', 'only layers, config and history; start nothing')
+    .option('--trace', 'record every program started, not only those alive when probed')
     .option('--settle <time>', 'time given to the entrypoint (default: 1s)')
     .optionsGroup('Fleet:')
     .option('--targets <file-or-dir>', 'a list of targets, a folder of tasks, or - for standard input', repeated)

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { VERSION } from '../model/version.js';
 import { addAuditCommand } from './audit-command.js';
 import type { Invocation } from './invocation.js';
+import { addRunCommand } from './run-command.js';
 import { safeMessage } from './terminal.js';
 
 const EXIT_CODES = `
@@ -19,7 +20,7 @@ export function createProgram(invocation: Invocation): Command {
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: (message, write) => write(safeMessage(message)) });
-  addAuditCommand(program, invocation);
+  for (const add of [addAuditCommand, addRunCommand]) add(program, invocation);
   // The default command's options are what a reader of the top-level help is after.
   const auditHelp = (): string => program.commands[0]?.helpInformation().replace(/^.*?(?=Arguments:)/s, '\n') ?? '';
   return program.addHelpText('after', () => auditHelp() + EXIT_CODES);

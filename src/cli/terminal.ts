@@ -27,9 +27,9 @@ export function warn(message: string): void {
 }
 
 /** A reader that has seen enough, such as `head`, does not change the verdict. A full disk does. */
-export function print(text: string): Promise<void> {
+export function print(text: string, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
   return new Promise((resolve, reject) => {
-    process.stdout.write(text, (error) =>
+    stream.write(text, (error) =>
       error && (error as NodeJS.ErrnoException).code !== 'EPIPE' ? reject(error) : resolve(),
     );
   });

@@ -14,10 +14,15 @@ const detailsSchema = z.object({
     User: z.string().optional(),
     WorkingDir: z.string().optional(),
     Tty: z.boolean().optional(),
+    Labels: z.record(z.string(), z.string()).nullish(),
   }),
   Path: z.string().optional(),
   Args: strings,
-  HostConfig: z.object({ Tmpfs: z.record(z.string(), z.string()).nullish(), PidMode: z.string().optional() }),
+  HostConfig: z.object({
+    Tmpfs: z.record(z.string(), z.string()).nullish(),
+    PidMode: z.string().optional(),
+    LogConfig: z.object({ Type: z.string() }).nullish(),
+  }),
   Mounts: z.array(z.object({ Type: z.string().optional(), Destination: z.string() })).nullish(),
 });
 export type ContainerDetails = z.infer<typeof detailsSchema>;
@@ -54,6 +59,12 @@ export class Container {
 
   async start(signal: AbortSignal): Promise<void> {
     await this.engine.call(this.request('POST', 'start'), signal);
+  }
+
+  /** Returns its exit code. */
+  async wait(signal: AbortSignal): Promise<number> {
+    return (await this.engine.json(this.request('POST', 'wait'), z.object({ StatusCode: z.number() }), signal))
+      .StatusCode;
   }
 
   /** Returns once it has stopped. */

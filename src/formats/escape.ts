@@ -19,6 +19,13 @@ export function plain(text: string): string {
     .replace(/#(?=#(vso)?\[)/g, '\\x23');
 }
 
+/** The same for a program's output, which keeps its lines and tabs. */
+export function plainLines(text: string): string {
+  return text.replace(/[^\n\t]+/g, (part, at) =>
+    plain(text[at + part.length] === '\n' ? part.replace(/\r$/, '') : part),
+  );
+}
+
 /** JSON that is as harmless on a terminal or in a log, and parses to the same value. */
 export function safeJson(value: unknown, indent?: number): string {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;

@@ -1,6 +1,7 @@
 import pc from 'picocolors';
 import type { ImageReport, Report } from '../model/report.js';
 import { groupBy, plural, shorten, someOf } from '../model/text.js';
+import { activityLines, commandEnding } from './activity.js';
 import { type Cause, causesOf, factsOf, gapGroupsOf, labelOf, stepText, subjectOf, summaryText } from './causes.js';
 import { plain } from './escape.js';
 import type { Format, RenderOptions } from './format.js';
@@ -10,7 +11,7 @@ type Colors = ReturnType<typeof pc.createColors>;
 
 const WIDTH = 120;
 /** What keeps the report of a large fleet within two screens. `--verbose` lifts each. */
-const MOST = { imageRows: 30, causesInFull: 8, causes: 30, gapGroups: 8, nameLines: 48, remarks: 10 };
+const MOST = { imageRows: 30, causesInFull: 8, causes: 30, gapGroups: 8, nameLines: 48, remarks: 10, activity: 40 };
 
 export function statusMark(status: ImageReport['status'], colors: Colors): string {
   return { passed: colors.green('✓'), failed: colors.red('✗'), incomplete: colors.yellow('?') }[status];
@@ -38,6 +39,7 @@ class TextReport {
 
   render(): string {
     const { report, most, colors, lines } = this;
+    if (report.mode === 'run' || most.activity === Infinity) for (const image of report.images) this.addActivity(image);
     const causes = causesOf(report.images);
     const gaps = gapGroupsOf(report.images);
     const inFull = report.images.length > most.imageRows ? most.causesInFull : most.causes;
@@ -63,6 +65,16 @@ class TextReport {
     for (const remark of remarksOf(report, most.remarks)) lines.push(colors.dim(plain(remark)));
     const paint = report.summary.failed ? colors.red : report.summary.incomplete ? colors.yellow : colors.green;
     return `${[...lines, paint(colors.bold(summaryText(report.summary)))].join('\n')}\n`;
+  }
+
+  private addActivity(image: ImageReport): void {
+    const { lines, most, colors } = this;
+    if (!image.activity) return;
+    const all = activityLines(image.activity, most.activity === Infinity);
+    lines.push(colors.bold(`Activity in ${plain(labelOf(image))}`));
+    for (const line of all.slice(0, most.activity)) lines.push(`  ${plain(shorten(line, 300))}`);
+    if (all.length > most.activity) lines.push(`  … and ${all.length - most.activity} more: see --verbose.`);
+    lines.push(...(image.command ? [commandEnding(image.command), ''] : ['']));
   }
 
   private heading({ finding, subject }: Cause): string {

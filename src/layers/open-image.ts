@@ -1,5 +1,6 @@
 import type { Bytes } from '../content/bytes.js';
 import type { Spool } from '../content/spool.js';
+import type { Container, ContainerDetails } from '../engine/container.js';
 import type { ImageInfo } from '../model/image.js';
 
 export interface LayerBlob {
@@ -22,6 +23,8 @@ export interface OpenImage {
   layers: LayerBlob[];
   /** Its config file, from which it can be loaded into an engine. An engine's own image has none. */
   configFile?: Buffer;
+  /** For `container:NAME`: the container that was made from it. */
+  running?: { container: Container; details: ContainerDetails };
   close(): Promise<void>;
 }
 

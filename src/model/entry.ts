@@ -72,7 +72,7 @@ export interface Entry {
 
 /** What to look for besides the secret rules. It is the same for a whole run, so a layer is read once. */
 export interface Question {
-  /** A fresh value was made up for this run, so no layer can hold it. */
+  /** A fresh value enters the container only now, so no cached layer is searched again for it. */
   values: { key: string; value: string; isFresh?: boolean }[];
   needleSets: { key: string; needles: string[] }[];
 }

@@ -33,7 +33,21 @@ export interface Runtime {
   configured: Process;
   /** Alive when probed. */
   processes: Process[];
-  /** Every program that was started, where it was traced. */
-  traced: Process[];
+  /** Missing where nothing was traced. */
+  trace?: TraceEvent[];
   output: Output[];
+}
+
+/** What a traced process did, or tried to. `error` is the errno of a failed attempt. */
+export type TraceEvent = { error?: string } & (
+  | ({ kind: 'program'; path: string } & Process)
+  | { kind: 'read' | 'write'; path: string /** Where an opened path really led. */; real?: string }
+  | { kind: 'network'; address: string }
+  /** The kernel kept this call's arguments from the tracer. `program` is what the process was running. */
+  | { kind: 'hidden'; isProgram: boolean; program: string }
+);
+
+/** The processes that were alive, and every program that the tracer saw start or fail to. */
+export function processesOf(runtime: Runtime | undefined): Process[] {
+  return [...(runtime?.processes ?? []), ...(runtime?.trace ?? []).filter((event) => event.kind === 'program')];
 }

@@ -2,11 +2,12 @@ import type { Container, ContainerDetails } from '../engine/container.js';
 import { isUnchanged } from '../engine/snapshot.js';
 import { type GapDraft, messageOf, orGap } from '../model/errors.js';
 import { type ImageInfo, samePlatform } from '../model/image.js';
-import type { Output } from '../model/runtime.js';
+import type { Output, TraceEvent } from '../model/runtime.js';
 import type { TargetSpec } from '../model/spec.js';
 import type { ProbeContext } from './context.js';
 import { NOTHING_INSIDE, type Observation, observeInside, observeOutside, type Scope } from './observe.js';
 import { collectOutput, LOG_CONFIG } from './output.js';
+import { Tracer } from './tracer.js';
 
 export interface LaunchPlan {
   spec: TargetSpec;
@@ -14,6 +15,7 @@ export interface LaunchPlan {
   scope: Scope;
   /** `NAME=value`, on top of the config's. */
   env: string[];
+  trace: boolean;
 }
 
 /** As with `docker run`, an entrypoint that is given also drops the image's command. */
@@ -33,18 +35,21 @@ export function environmentFor(spec: TargetSpec, extra: string[]): string[] {
 export class Launch {
   private container?: Container;
   private started = false;
+  private tracer?: Tracer;
 
   constructor(private readonly plan: LaunchPlan) {}
 
   /** Returns whether there is anything to wait for. An image with no command has only files to show. */
   async start(context: ProbeContext): Promise<boolean> {
-    const { spec, scope, env } = this.plan;
+    const { spec, scope, env, trace } = this.plan;
     const { session, gaps, signal } = context;
     const argv = commandLine(this.plan);
+    if (trace && argv.length > 0) this.tracer = await orGap(gaps, { probe: 'trace' }, () => Tracer.prepare(context));
     this.container = await session.create(
       {
         Image: scope.imageId,
-        Entrypoint: argv.length > 0 ? argv : ['never-started'],
+        Entrypoint: argv.length > 0 ? (this.tracer?.wrap('main', argv) ?? argv) : ['never-started'],
+        Volumes: this.tracer?.volumes,
         Cmd: [],
         Env: environmentFor(spec, env),
         User: spec.startUser,
@@ -54,6 +59,7 @@ export class Launch {
       signal,
     );
     if (argv.length === 0) return false;
+    await this.tracer?.install(this.container);
     try {
       await this.container.start(signal);
       this.started = true;
@@ -79,6 +85,8 @@ export class Launch {
       isUnchanged(context.session, container, image.diffIds.length, signal).catch(() => false);
     const observation = await observeOutside(container, seen, scope, context, scope.isLarge ? shortcut : undefined);
     observation.output.push(...(setupOutput ?? []));
+    observation.configured.argv = commandLine(this.plan);
+    if (this.tracer && this.started) observation.trace = await this.readTrace(this.tracer, container, context);
     return observation;
   }
 
@@ -89,13 +97,30 @@ export class Launch {
   private async runSetup(container: Container, { gaps, signal }: ProbeContext): Promise<Output[]> {
     const { setup } = this.plan.spec;
     if (!setup) return [];
-    const exec = await container.exec({ Cmd: ['/bin/sh', '-c', setup], User: '0:0' }, signal).catch((error) => {
+    const plain = ['/bin/sh', '-c', setup];
+    // Root's first program in another user's container gains capabilities, which bars tracing it; its second does not.
+    const argv = this.tracer ? ['/bin/sh', '-c', 'exec "$@"', 'sh', ...this.tracer.wrap('setup', plain)] : plain;
+    const exec = await container.exec({ Cmd: argv, User: '0:0' }, signal).catch((error) => {
       throw new Error(`setup could not run: ${messageOf(error)}. It needs an entrypoint that stays alive`);
     });
     const output = await collectOutput(exec.output, 'setup ', gaps);
     const code = await orGap(gaps, { probe: 'setup' }, exec.exitCode);
     if (code) gaps.push({ probe: 'setup', reason: `setup exited with status ${code}` });
     return output;
+  }
+
+  private async readTrace(tracer: Tracer, container: Container, context: ProbeContext): Promise<TraceEvent[]> {
+    const { spec, image } = this.plan;
+    const read = (log: 'main' | 'setup'): Promise<TraceEvent[]> =>
+      tracer.read(container, log, image.config.WorkingDir ?? '', context);
+    const events = [...(await read('main')), ...(spec.setup ? await read('setup') : [])];
+    for (const event of events) {
+      if (event.kind !== 'hidden' || !event.isProgram) continue;
+      const reason =
+        'the kernel hid the arguments of a program that this one started, as it does just after a change of user';
+      context.gaps.push({ probe: 'trace', path: event.program, reason });
+    }
+    return events;
   }
 
   private judgeExit({ State }: ContainerDetails, context: ProbeContext): void {

@@ -74,7 +74,9 @@ export async function observeOutside(
   // A mount replaces what lies beneath it, so a deeper path comes later, and memory after disk.
   files.subtrees = sortedBy([...files.subtrees, ...inside.memory], ({ root }) => absolute(root));
   // Last, since it fails if the container has vanished, which an archive cannot tell from a missing path.
-  const output = await collectOutput(container.logs(details.Config.Tty === true, signal), '', gaps);
+  const keepsLog = details.HostConfig.LogConfig?.Type !== 'none';
+  if (!keepsLog) await container.inspect(signal);
+  const output = keepsLog ? await collectOutput(container.logs(details.Config.Tty === true, signal), '', gaps) : [];
   const configured = { argv: [details.Path ?? '', ...(details.Args ?? [])], env: details.Config.Env ?? [] };
-  return { configured, processes: inside.processes, traced: [], output, files };
+  return { configured, processes: inside.processes, output, files };
 }

@@ -11,8 +11,10 @@ import {
   type Severity,
   type Unopened,
 } from '../model/report.js';
+import type { TraceEvent } from '../model/runtime.js';
 import type { TargetSpec } from '../model/spec.js';
 import { digestOf, shorten, sortedBy, uniqueBy } from '../model/text.js';
+import { activityOf } from './activity.js';
 import { allowlistFor, hasExpired, type Subject } from './allowlist.js';
 import type { Redactor } from './redactor.js';
 import { statusOf } from './verdict.js';
@@ -29,6 +31,8 @@ export interface Outcome {
   drafts: (Draft & { check: string })[];
   gaps: GapDraft[];
   unopened: Unopened[];
+  trace?: TraceEvent[];
+  command?: ImageReport['command'];
 }
 
 export interface Policy {
@@ -120,5 +124,7 @@ export function buildImageReport(outcome: Outcome, redactor: Redactor, { failOn,
       sortedBy(redactor.deep(outcome.unopened), ({ path }) => path),
       ({ path }) => path,
     ),
+    activity: outcome.trace && activityOf(outcome.trace, redactor),
+    command: outcome.command && { ...outcome.command, argv: redactor.argv(outcome.command.argv) },
   };
 }

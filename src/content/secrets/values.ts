@@ -7,6 +7,7 @@ export interface KnownValue {
   value: string;
   /** The variable that it came from. */
   name: string;
+  isFresh?: boolean;
   kind: 'secret-env' | 'pass-env' | 'decoy';
 }
 
