@@ -48,7 +48,12 @@ export interface AuditOptions {
   pull?: 'missing' | 'always' | 'never';
   removePulled?: boolean;
   failOn?: Severity;
+  /** A report whose findings are listed but do not fail. */
+  baseline?: string;
+  /** As `2/8`. */
+  shard?: string;
   out?: string;
+  resume?: boolean;
   /** The engine's address, over `DOCKER_HOST`. */
   host?: string;
   toolbox?: string;
@@ -90,6 +95,11 @@ function toBytes(value: unknown): unknown {
 const size = z.preprocess(toBytes, z.number('must be a size such as 500MB or 8GB').min(0));
 const count = z.number('must be a whole number, 1 or more').int('must be a whole number').min(1, 'must be 1 or more');
 const text = z.string().min(1, 'must not be empty');
+const shard = z
+  .string()
+  .regex(/^\d{1,5}\/\d{1,5}$/, 'must look like 2/8')
+  .transform((value) => ({ index: Number.parseInt(value, 10), count: Number(value.split('/')[1]) }))
+  .refine(({ index, count }) => index >= 1 && index <= count, 'must be from 1/N to N/N');
 const callback = <T>(): z.ZodType<T | undefined> => z.custom<T>((value) => typeof value === 'function').optional();
 
 const optionsSchema = strict({
@@ -120,7 +130,10 @@ const optionsSchema = strict({
   pull: z.enum(['missing', 'always', 'never']).default('missing'),
   removePulled: z.boolean().default(false),
   failOn: z.enum(SEVERITIES).default('error'),
+  baseline: text.optional(),
+  shard: shard.optional(),
   out: text.optional(),
+  resume: z.boolean().default(false),
   host: text.optional(),
   toolbox: text.optional(),
   signal: z.instanceof(AbortSignal).optional(),
@@ -147,5 +160,7 @@ export function checkOptions(options: AuditOptions): Options {
   if (parsed.data.noStart && (parsed.data.trace || parsed.data.decoyEnv.length > 0)) {
     throw new UsageError('--trace and --decoy-env need a started container, so they do not go with --no-start');
   }
+  if (parsed.data.resume && !parsed.data.out)
+    throw new UsageError('--resume needs the --out folder of the run to go on with');
   return parsed.data;
 }

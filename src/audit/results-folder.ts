@@ -1,10 +1,15 @@
-import { mkdir } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { safeJson } from '../formats/escape.js';
 import { FORMATS } from '../formats/index.js';
 import { writeAtomically } from '../model/atomic-write.js';
 import { messageOf, UsageError } from '../model/errors.js';
 import type { ImageReport, Report } from '../model/report.js';
 import { digestOf } from '../model/text.js';
+
+/** For each finished target, which files under `images/` are its result, and what they held. */
+const RECEIPTS = '.resume';
+type Receipt = { file: string; digest: string }[];
 
 /** The folder of `--out`. */
 export class ResultsFolder {
@@ -17,9 +22,32 @@ export class ResultsFolder {
     return new ResultsFolder(folder);
   }
 
-  async saveImage(image: ImageReport): Promise<void> {
-    const name = `${image.id.replace(/[^\w.-]+/g, '_').slice(-100)}-${digestOf([image.target, image.id, image.image], 8)}.json`;
-    await writeAtomically(join(this.folder, 'images', name), `${JSON.stringify(image, null, 2)}\n`);
+  /** `question` stands for the target and for all else that its result depends on. */
+  async saveImages(images: ImageReport[], question?: string): Promise<void> {
+    const receipt: Receipt = [];
+    for (const image of images) {
+      const file = `${image.id.replace(/[^\w-]+/g, '_').slice(-100)}-${digestOf([image.target, image.id, image.image], 8)}.json`;
+      await writeAtomically(join(this.folder, 'images', file), `${safeJson(image, 2)}\n`);
+      receipt.push({ file, digest: digestOf(image) });
+    }
+    if (!question) return;
+    await mkdir(join(this.folder, RECEIPTS), { recursive: true });
+    await writeAtomically(join(this.folder, RECEIPTS, question), JSON.stringify(receipt));
+  }
+
+  /** What an earlier run saved for the same question, unless any of it is missing or changed. */
+  async savedImages(question: string): Promise<ImageReport[] | undefined> {
+    const read = async <T>(...path: string[]): Promise<T> =>
+      JSON.parse(await readFile(join(this.folder, ...path), 'utf8'));
+    try {
+      const receipt = await read<Receipt>(RECEIPTS, question);
+      const images = await Promise.all(receipt.map(({ file }) => read<ImageReport>('images', file)));
+      return images.length > 0 && images.every((image, at) => digestOf(image) === receipt[at]?.digest)
+        ? images
+        : undefined;
+    } catch {
+      return undefined;
+    }
   }
 
   async saveReport(report: Report): Promise<void> {

@@ -10,10 +10,11 @@ import { Exporter } from '../layers/exporter.js';
 import { FileSource } from '../layers/file-source.js';
 import { RegistrySource } from '../layers/registry-source.js';
 import { LayerStore } from '../layers/store.js';
-import type { Mode } from '../model/report.js';
+import type { Mode, Report } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
-import { uniqueBy } from '../model/text.js';
+import { digestOf, uniqueBy } from '../model/text.js';
 import { Toolbox } from '../probes/toolbox.js';
+import { baselineOf } from '../report/baseline.js';
 import type { Policy } from '../report/image-report.js';
 import { Redactor } from '../report/redactor.js';
 import { passedIn, secretEnvValues } from './known-values.js';
@@ -26,12 +27,24 @@ export interface EngineAccess {
   exporter: Exporter;
 }
 
+export interface RunPlan {
+  mode: Mode;
+  specs: TargetSpec[];
+  answerKeyOf(spec: TargetSpec): AnswerKey | undefined;
+  baseline?: Report;
+  passEnv: string[];
+}
+
 /** So many more containers than jobs may be alive, since one that is settling holds no job slot. */
 const CONTAINERS_PER_JOB = 4;
 
 /** What the images of one run share. */
 export class RunContext {
   readonly startedAt = new Date().toISOString();
+  readonly mode: Mode;
+  readonly specs: TargetSpec[];
+  readonly answerKeyOf: RunPlan['answerKeyOf'];
+  readonly baselineDigest?: string;
   readonly policy: Policy;
   readonly values: KnownValues;
   /** Decoys and passed variables, as `NAME=value`. */
@@ -52,12 +65,17 @@ export class RunContext {
 
   constructor(
     readonly options: Options,
-    readonly mode: Mode,
-    private readonly specs: TargetSpec[],
-    readonly answerKeyOf: (spec: TargetSpec) => AnswerKey | undefined,
-    passEnv: string[],
+    { mode, specs, answerKeyOf, baseline, passEnv }: RunPlan,
   ) {
-    this.policy = { failOn: options.failOn, today: this.startedAt.slice(0, 10) };
+    this.mode = mode;
+    this.specs = specs;
+    this.answerKeyOf = answerKeyOf;
+    this.policy = {
+      failOn: options.failOn,
+      today: this.startedAt.slice(0, 10),
+      isKnown: baseline && baselineOf(baseline),
+    };
+    this.baselineDigest = baseline && digestOf(baseline.images);
     const folder = options.noCache ? undefined : (options.cacheDir ?? defaultCacheFolder());
     const { env, values } = passedIn(options.decoyEnv, passEnv);
     this.env = env;

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
 import type { Evidence } from '../checks/check.js';
 import { knownHit, secretDraft } from '../checks/secret-wording.js';
 import { touchedBy } from '../checks/touches.js';
@@ -12,7 +13,7 @@ import { absolute } from '../model/paths.js';
 import type { Report } from '../model/report.js';
 import { WatchedCommand } from '../probes/command.js';
 import type { Outcome } from '../report/image-report.js';
-import { auditFleet } from './audit.js';
+import { auditFleet } from './fleet.js';
 import type { Procedure } from './image-audit.js';
 import { judge } from './judge.js';
 import { type AuditOptions, checkOptions, DEFAULT_TIMEOUT } from './options.js';
@@ -41,7 +42,7 @@ export interface RunOptions extends Omit<AuditOptions, FleetOnly> {
   copy?: string[];
   readOnly?: boolean;
   /** Gets the output as it comes, less any line with a secret. A promise holds the command back. */
-  onOutput?(stream: 'stdout' | 'stderr', data: Buffer): void | Promise<void>;
+  onOutput?(stream: 'stdout' | 'stderr', text: string): void | Promise<void>;
 }
 
 async function readCopy(copy: string): Promise<PackedFile> {
@@ -115,7 +116,11 @@ export async function run({
             readOnly,
             timeout: options.timeout,
           };
-          const watched = new WatchedCommand({ ...plan, onOutput: onOutput ?? (() => {}) });
+          const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
+          const watched = new WatchedCommand({
+            ...plan,
+            onOutput: (stream, data) => onOutput?.(stream, decoders[stream].write(data)),
+          });
           command = watched;
           return audit.probing((context) => watched.observe(context));
         }),

@@ -31,18 +31,21 @@ async function fromContainer(name: string, run: RunContext, signal: AbortSignal)
   };
 }
 
+export function sourceOf({ image }: TargetSpec, { options }: RunContext): { scheme: string; location: string } {
+  const [, scheme = options.source, location = image] = /^(container|docker-archive|oci):(.*)$/s.exec(image) ?? [];
+  return image.startsWith('docker://')
+    ? { scheme: 'registry', location: image.slice('docker://'.length) }
+    : { scheme, location };
+}
+
 /** The images of a target: one, unless it is a file that holds several. */
-export async function openImages(
-  { image: name, platform }: TargetSpec,
-  run: RunContext,
-  deadline: Deadline,
-): Promise<OpenImage[]> {
-  const [, scheme, location = name] =
-    /^(container|docker-archive|oci|docker(?=:\/\/)):(?:(?<=docker:)\/\/)?(.*)$/s.exec(name) ?? [];
-  if (scheme === 'docker' || (!scheme && run.options.source === 'registry'))
-    return run.registry.open(location, platform, deadline);
+export async function openImages(spec: TargetSpec, run: RunContext, deadline: Deadline): Promise<OpenImage[]> {
+  const { image: name, platform } = spec;
+  const { scheme, location } = sourceOf(spec, run);
+  if (scheme === 'registry') return run.registry.open(location, platform, deadline);
   if (scheme === 'container') return [await deadline.run((signal) => fromContainer(location, run, signal))];
-  if (scheme) return run.jobs(() => deadline.run((signal) => run.files.open(scheme, location, platform, signal)));
+  if (scheme !== 'engine')
+    return run.jobs(() => deadline.run((signal) => run.files.open(scheme, location, platform, signal)));
   const { puller } = await run.engine();
   const image = await puller.acquire(name, platform, deadline);
   return [await fromEngine(image, run, () => puller.release(name, image))];

@@ -24,6 +24,7 @@ export async function auditWithProgress(targets: string[], flags: FleetFlags, si
 export function addAuditCommand(program: Command, invocation: Invocation): void {
   const command = program.command('audit', { isDefault: true }).description('audit images (the default command)');
   addOutputFlags(addFleetFlags(command))
+    .option('--resume', 'keep the finished results in the --out folder')
     .argument('[target...]', 'an image, a task id, docker-archive:FILE, oci:PATH, docker://REF or container:NAME')
     .action(async (targets: string[], { format, verbose, ...flags }: FleetFlags & OutputFlags) => {
       invocation.exitCode = await printReport(await auditWithProgress(targets, flags, invocation.signal), {

@@ -46,6 +46,7 @@ export function addImageFlags(command: Command): Command {
       repeated,
     )
     .option('--fail-on <severity>', 'error (default), warning or note')
+    .option('--baseline <report.json>', 'findings that this report has are listed but do not fail')
     .option('--timeout <time>', 'limit for each image (default: 10m)');
 }
 
@@ -60,6 +61,7 @@ export function addFleetFlags(command: Command): Command {
     .option('--targets <file-or-dir>', 'a list of targets, a folder of tasks, or - for standard input', repeated)
     .option('--filter <regex>', 'only the targets that match')
     .option('--exclude <regex>', 'not the targets that match')
+    .option('--shard <i/n>', 'only the i-th of n parts of the targets')
     .option('-j, --jobs <n>', 'images at once', Number)
     .option('--pull-jobs <n>', 'pulls at once (default: 3)', Number);
 }

@@ -1,4 +1,3 @@
-import { StringDecoder } from 'node:string_decoder';
 import type { Command } from 'commander';
 import { type RunOptions, run } from '../audit/run.js';
 import { plainLines } from '../formats/escape.js';
@@ -21,13 +20,12 @@ export function addRunCommand(program: Command, invocation: Invocation): void {
     .option('--read-only', "refuse the command's writes, which are still logged");
   addOutputFlags(addImageFlags(command)).action(
     async (target: string, argv: string[], { format, verbose, cache, ...flags }: RunFlags) => {
-      const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
       let isLineOpen = false;
-      const onOutput: RunOptions['onOutput'] = (stream, data) => {
+      const onOutput: RunOptions['onOutput'] = (stream, text) => {
         // Standard output is the report's alone, where a program reads that.
         const isShared = stream === 'stdout' && format === 'text';
-        if (isShared) isLineOpen = data.at(-1) !== 10;
-        return print(plainLines(decoders[stream].write(data)), isShared ? process.stdout : process.stderr);
+        if (isShared) isLineOpen = !text.endsWith('\n');
+        return print(plainLines(text), isShared ? process.stdout : process.stderr);
       };
       const report = await run({
         ...flags,

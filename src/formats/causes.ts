@@ -109,3 +109,10 @@ export function labelOf({ target, id }: ImageReport): string {
 export function summaryText({ images, passed, failed, incomplete }: Report['summary']): string {
   return `${plural(images, 'image')}: ${passed} passed, ${failed} failed, ${incomplete} incomplete`;
 }
+
+/** Such as "2 errors, 1 gap". */
+export function tally({ findings, gaps }: ImageReport): string {
+  const bySeverity = groupBy(findings, ({ severity, known }) => (known ? 'known finding' : severity));
+  const counts = Array.from(bySeverity, ([noun, some]) => plural(some.length, noun));
+  return [...counts, ...(gaps.length > 0 ? [plural(gaps.length, 'gap')] : [])].join(', ');
+}

@@ -26,6 +26,14 @@ export function plainLines(text: string): string {
   );
 }
 
+/** For XML and HTML, in text or in an attribute. */
+export function markup(text: string): string {
+  return plain(text).replace(
+    /[&<>"]/g,
+    (character) => `&${{ '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot' }[character]};`,
+  );
+}
+
 /** JSON that is as harmless on a terminal or in a log, and parses to the same value. */
 export function safeJson(value: unknown, indent?: number): string {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;

@@ -1,8 +1,18 @@
 import pc from 'picocolors';
 import type { ImageReport, Report } from '../model/report.js';
-import { groupBy, plural, shorten, someOf } from '../model/text.js';
+import { plural, shorten, someOf } from '../model/text.js';
 import { activityLines, commandEnding } from './activity.js';
-import { type Cause, causesOf, factsOf, gapGroupsOf, labelOf, stepText, subjectOf, summaryText } from './causes.js';
+import {
+  type Cause,
+  causesOf,
+  factsOf,
+  gapGroupsOf,
+  labelOf,
+  stepText,
+  subjectOf,
+  summaryText,
+  tally,
+} from './causes.js';
 import { plain } from './escape.js';
 import type { Format, RenderOptions } from './format.js';
 import { remarksOf } from './remarks.js';
@@ -15,13 +25,6 @@ const MOST = { imageRows: 30, causesInFull: 8, causes: 30, gapGroups: 8, nameLin
 
 export function statusMark(status: ImageReport['status'], colors: Colors): string {
   return { passed: colors.green('✓'), failed: colors.red('✗'), incomplete: colors.yellow('?') }[status];
-}
-
-/** Such as "2 errors, 1 gap". */
-export function tally({ findings, gaps }: ImageReport): string {
-  const bySeverity = groupBy(findings, ({ severity, known }) => (known ? 'known finding' : severity));
-  const counts = Array.from(bySeverity, ([noun, some]) => plural(some.length, noun));
-  return [...counts, ...(gaps.length > 0 ? [plural(gaps.length, 'gap')] : [])].join(', ');
 }
 
 class TextReport {

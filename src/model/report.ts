@@ -107,6 +107,8 @@ export interface Report {
   schemaVersion: 1;
   mode: Mode;
   failOn: Severity;
+  /** The names given to `--secret-env` and `--decoy-env`. */
+  lookedFor?: string[];
   shard?: Shard;
   startedAt: string;
   finishedAt: string;

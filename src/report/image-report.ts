@@ -16,6 +16,7 @@ import type { TargetSpec } from '../model/spec.js';
 import { digestOf, shorten, sortedBy, uniqueBy } from '../model/text.js';
 import { activityOf } from './activity.js';
 import { allowlistFor, hasExpired, type Subject } from './allowlist.js';
+import type { Baseline } from './baseline.js';
 import type { Redactor } from './redactor.js';
 import { statusOf } from './verdict.js';
 
@@ -39,6 +40,7 @@ export interface Policy {
   failOn: Severity;
   /** As `2027-06-30`. */
   today: string;
+  isKnown?: Baseline;
 }
 
 const EXPOSURES = ['readable', 'unreadable', 'lower-layer', undefined];
@@ -71,7 +73,11 @@ export function toGap({ probe, path, reason }: GapDraft, redact: (text: string) 
   return { ...gap, fingerprint: digestOf([probe, gap.path, steady.replace(/sha256:\w+/g, '')], FINGERPRINT_LENGTH) };
 }
 
-export function buildImageReport(outcome: Outcome, redactor: Redactor, { failOn, today }: Policy): ImageReport {
+export function buildImageReport(
+  outcome: Outcome,
+  redactor: Redactor,
+  { failOn, today, isKnown }: Policy,
+): ImageReport {
   const { spec, image } = outcome;
   // Thousands of findings share a few messages.
   const memo = new Map<string, string>();
@@ -99,6 +105,7 @@ export function buildImageReport(outcome: Outcome, redactor: Redactor, { failOn,
   const findings = uniqueBy(pairs, ({ finding }) => finding.fingerprint).flatMap(({ draft, finding }) =>
     unlessAllowed(finding, { ...draft, fingerprint: finding.fingerprint }),
   );
+  for (const finding of findings) if (isKnown?.(redact(spec.id), finding)) finding.known = true;
   const allGaps = sortedBy(
     outcome.gaps.map((gap) => toGap(gap, redact)),
     ({ probe, path, reason }) => [probe, path, reason].join('\0'),

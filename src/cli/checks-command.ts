@@ -1,0 +1,28 @@
+import type { Command } from 'commander';
+import type { Check } from '../checks/check.js';
+import { CHECKS } from '../checks/index.js';
+import { didYouMean } from '../config/json-file.js';
+import { UsageError } from '../model/errors.js';
+import type { Invocation } from './invocation.js';
+import { print } from './terminal.js';
+
+function explain({ id, summary, explanation, needs }: Check): string {
+  const leftOut = needs ? `\nIt is left out by ${needs === 'layers' ? '--quick' : '--no-start'}.\n` : '';
+  return `${id}: ${summary}\n\n${explanation.replace(/(.{1,100})(?: |$)/g, '$1\n')}${leftOut}`;
+}
+
+export function addChecksCommand(program: Command, invocation: Invocation): void {
+  const command = program.command('checks').description('list the checks, or explain one').argument('[id]');
+  command.action(async (id: string | undefined) => {
+    const check = CHECKS.find((each) => each.id === id);
+    if (id && !check)
+      throw new UsageError(
+        `unknown check "${id}".${didYouMean(
+          id,
+          CHECKS.map((each) => each.id),
+        )}`,
+      );
+    await print(check ? explain(check) : CHECKS.map((each) => `${each.id.padEnd(20)}${each.summary}\n`).join(''));
+    invocation.exitCode = 0;
+  });
+}

@@ -1,0 +1,50 @@
+import { existsSync } from 'node:fs';
+import { dirname, relative } from 'node:path';
+import type { Command } from 'commander';
+import { starterConfig } from '../audit/starter-config.js';
+import { DEFAULT_CONFIG } from '../config/config.js';
+import { presetNames } from '../config/preset.js';
+import { writeAtomically } from '../model/atomic-write.js';
+import { UsageError } from '../model/errors.js';
+import { plural } from '../model/text.js';
+import { auditWithProgress, type FleetFlags } from './audit-command.js';
+import { addFleetFlags } from './flags.js';
+import type { Invocation } from './invocation.js';
+import { print, warn } from './terminal.js';
+
+export function addInitCommand(program: Command, invocation: Invocation): void {
+  const command = program.command('init').description('write a starting audit.config.json from what the targets hold');
+  command.argument('[target...]').option('--force', 'overwrite the config');
+  addFleetFlags(command).action(
+    async (targets: string[], { force, config, ...flags }: FleetFlags & { force?: boolean }) => {
+      const file = String(config ?? DEFAULT_CONFIG);
+      if (existsSync(file) && !force)
+        throw new UsageError(`${file} exists. Name another file with --config, or overwrite it with --force`);
+      const report = await auditWithProgress(
+        targets,
+        { ...flags, config: {}, allowEnv: flags.allowEnv ?? [] },
+        invocation.signal,
+      );
+      const [unexamined, ...more] = report.images.filter(({ gaps }) => gaps.length > 0);
+      if (unexamined)
+        warn(
+          `${plural(more.length + 1, 'image')} could not be examined, such as ${unexamined.target}: ${unexamined.gaps[0]?.reason}`,
+        );
+      invocation.exitCode = unexamined ? 3 : 0;
+      if (report.images.every(({ checks }) => checks.ran.length === 0)) return;
+
+      const preset =
+        flags.preset && (presetNames().includes(flags.preset) ? flags.preset : relative(dirname(file), flags.preset));
+      // A dataset holds each task's answers, so it stays the list of targets.
+      const listed =
+        flags.targets && preset
+          ? []
+          : report.images.map(({ target, id, image }) => (image && id === target ? { id, image } : target));
+      const text = starterConfig(report, { preset, user: flags.user, platform: flags.platform }, [...new Set(listed)]);
+      await writeAtomically(file, text);
+      await print(
+        `Wrote ${file}. Review it, then run: audit-cleanroom${listed.length > 0 ? '' : ` --targets ${flags.targets?.join(' --targets ')}`}\n`,
+      );
+    },
+  );
+}

@@ -1,0 +1,43 @@
+import { type Command, Option } from 'commander';
+import { ResultsFolder } from '../audit/results-folder.js';
+import { readReport } from '../audit/stored-report.js';
+import { renderDiff } from '../formats/diff-text.js';
+import { safeJson } from '../formats/escape.js';
+import { SEVERITIES, type Severity } from '../model/report.js';
+import { diffReports } from '../report/diff.js';
+import { mergeReports } from '../report/merge.js';
+import { addOutputFlags } from './flags.js';
+import type { Invocation } from './invocation.js';
+import { type OutputFlags, print, printReport, usesColor } from './terminal.js';
+
+export function addDiffCommand(program: Command, invocation: Invocation): void {
+  program
+    .command('diff')
+    .description('new, fixed and unchanged findings, and changed activity')
+    .argument('<old.json>')
+    .argument('<new.json>')
+    .addOption(
+      new Option('-f, --format <name>', 'what goes to standard output').choices(['text', 'json']).default('text'),
+    )
+    .addOption(new Option('--fail-on <severity>', "default: the new report's").choices(SEVERITIES))
+    .action(async (oldFile: string, newFile: string, { format, failOn }: { format: string; failOn?: Severity }) => {
+      const [old, now] = [await readReport(oldFile), await readReport(newFile)];
+      const diff = diffReports(old, { ...now, failOn: failOn ?? now.failOn });
+      await print(format === 'json' ? `${safeJson(diff, 2)}\n` : renderDiff(diff, usesColor(process.stdout)));
+      invocation.exitCode = diff.summary.failing > 0 ? 1 : diff.summary.incomplete > 0 ? 3 : 0;
+    });
+}
+
+export function addMergeCommand(program: Command, invocation: Invocation): void {
+  const command = program
+    .command('merge')
+    .description('one report from many shards, in any format')
+    .argument('<report.json...>');
+  addOutputFlags(command).action(async (files: string[], { out, ...flags }: OutputFlags & { out?: string }) => {
+    const report = mergeReports(await Promise.all(files.map(readReport)));
+    const results = out ? await ResultsFolder.open(out) : undefined;
+    await results?.saveImages(report.images);
+    await results?.saveReport(report);
+    invocation.exitCode = await printReport(report, flags);
+  });
+}

@@ -1,0 +1,82 @@
+import type { DiffEntry, ReportDiff } from '../model/diff.js';
+import { type Activity, type Finding, fails, type ImageReport, type Mode, type Report } from '../model/report.js';
+import { groupBy } from '../model/text.js';
+import { baselineOf } from './baseline.js';
+
+/** A check may run in two modes and see less in one of them. */
+function wouldSee(mode: Mode, oldMode: Mode, { check, place, layer }: Finding): boolean {
+  if (mode === oldMode) return true;
+  if (mode === 'run' || oldMode === 'run') return false;
+  if (mode === 'quick') return place !== 'file' || check === 'unexpected-file';
+  return mode === 'full' || layer !== undefined || place === 'history' || place === 'config';
+}
+
+function whyNotFixed(
+  finding: Finding,
+  before: ImageReport,
+  after: ImageReport[],
+  old: Report,
+  now: Report,
+): string | undefined {
+  if (after.length === 0) return 'the image is not in the new report';
+  if (after.some(({ gaps }) => gaps.length > 0)) return 'the image was not wholly examined';
+  if (after.some(({ allowed }) => allowed.some(({ fingerprint }) => fingerprint === finding.fingerprint)))
+    return 'it is allowed now';
+  if (after.some(({ allowed }) => allowed.some((each) => 'probe' in each))) return 'a gap of the image is allowed';
+  if (!after.every(({ checks }) => checks.ran.includes(finding.check))) return `${finding.check} did not run`;
+  if (!wouldSee(now.mode, old.mode, finding)) return `a ${now.mode} audit does not look there`;
+  if (before.activity && after.some(({ activity }) => !activity) && ['process', 'env'].includes(finding.place))
+    return 'nothing was traced';
+  const dropped = finding.check === 'secret' && old.lookedFor?.find((name) => !now.lookedFor?.includes(name));
+  return dropped ? `${dropped} was not looked for` : undefined;
+}
+
+function onlyIn(some: Activity, other: Activity): Activity {
+  const without = <T>(items: T[], others: T[]): T[] => {
+    const known = new Set(others.map((item) => JSON.stringify(item)));
+    return items.filter((item) => !known.has(JSON.stringify(item)));
+  };
+  return {
+    programs: without(some.programs, other.programs),
+    files: without(some.files, other.files),
+    network: without(some.network, other.network),
+  };
+}
+
+/** Compares by task and fingerprint, so a rebuilt image or a new tag changes nothing. */
+export function diffReports(old: Report, now: Report): ReportDiff {
+  const entry = ({ id, target }: ImageReport, finding: Finding, reason?: string): DiffEntry => ({
+    id,
+    target,
+    ...finding,
+    reason,
+  });
+  const current = now.images.flatMap((image) => image.findings.map((finding) => entry(image, finding)));
+  const wasKnown = baselineOf(old);
+  const added = current.filter((each) => !wasKnown(each.id, each));
+  const unchanged = current.filter((each) => wasKnown(each.id, each));
+
+  const present = new Set(current.map(({ id, fingerprint }) => `${fingerprint} ${id}`));
+  const byId = groupBy(now.images, ({ id }) => id);
+  const gone = old.images.flatMap((image) =>
+    image.findings
+      .filter(({ fingerprint }) => !present.has(`${fingerprint} ${image.id}`))
+      .map((finding) => entry(image, finding, whyNotFixed(finding, image, byId.get(image.id) ?? [], old, now))),
+  );
+  const [fixed, unverified] = [gone.filter(({ reason }) => !reason), gone.filter(({ reason }) => reason)];
+
+  const activity = old.images.flatMap(({ id, activity: before }) => {
+    const after = byId.get(id)?.[0].activity;
+    const change = before && after && { id, added: onlyIn(after, before), removed: onlyIn(before, after) };
+    return change && [change.added, change.removed].flatMap(Object.values).flat().length > 0 ? [change] : [];
+  });
+  const summary = {
+    new: added.length,
+    failing: added.filter((each) => fails(each, now.failOn)).length,
+    fixed: fixed.length,
+    unchanged: unchanged.length,
+    unverified: unverified.length,
+    incomplete: now.images.filter(({ gaps }) => gaps.length > 0).length,
+  };
+  return { schemaVersion: 1, summary, new: added, fixed, unchanged, unverified, activity };
+}

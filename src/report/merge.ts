@@ -1,0 +1,62 @@
+import { UsageError } from '../model/errors.js';
+import type { ImageReport, Report, Shard } from '../model/report.js';
+import { shardOf } from '../model/shard.js';
+import { digestOf } from '../model/text.js';
+import { reviewAllowlist } from './allowlist.js';
+import { toGap } from './image-report.js';
+import { summarise } from './verdict.js';
+
+function missingImages({ list, count }: Shard, index: number): ImageReport[] {
+  return shardOf(list, index, count).map(({ target, id }) => ({
+    target,
+    id,
+    status: 'incomplete',
+    checks: { ran: [], skipped: [] },
+    examined: { files: 0, bytes: 0, processes: 0 },
+    findings: [],
+    allowed: [],
+    gaps: [toGap({ probe: 'shard', reason: `the report of shard ${index}/${count} is missing` })],
+    unopened: [],
+  }));
+}
+
+function imagesInOrder(reports: Report[], shard: Shard | undefined): ImageReport[] {
+  if (!shard) return reports.flatMap(({ images }) => images);
+  return Array.from({ length: shard.count }, (_, at) => {
+    const [report, again] = reports.filter((each) => each.shard?.index === at + 1);
+    if (again) throw new UsageError(`shard ${at + 1}/${shard.count} is given twice`);
+    return report?.images ?? missingImages(shard, at + 1);
+  }).flat();
+}
+
+/** The report that one run would have given. The targets of a missing shard are `incomplete` in it. */
+export function mergeReports(reports: Report[]): Report {
+  const [first] = reports;
+  if (!first) throw new UsageError('no report to merge');
+  const aspects = {
+    modes: ({ mode }: Report) => mode,
+    'values of --fail-on': ({ failOn }: Report) => failOn,
+    '--secret-env or --decoy-env names': ({ lookedFor }: Report) => lookedFor,
+    'lists of targets or numbers of shards': ({ shard }: Report) => [shard?.count, shard?.list],
+  };
+  for (const [what, aspectOf] of Object.entries(aspects)) {
+    if (new Set(reports.map((report) => digestOf([aspectOf(report)]))).size > 1)
+      throw new UsageError(`the reports come from different ${what}`);
+  }
+  const { shard, ...shared } = first;
+  const images = imagesInOrder(reports, shard);
+  const startedAt = reports.map((report) => report.startedAt).sort()[0] as string;
+  const finishedAt = reports
+    .map((report) => report.finishedAt)
+    .sort()
+    .at(-1) as string;
+  const entries = reports.flatMap(({ allowlist }) => [...allowlist.unused, ...allowlist.expired]);
+  return {
+    ...shared,
+    startedAt,
+    finishedAt,
+    summary: summarise(images),
+    allowlist: reviewAllowlist(entries, images, startedAt.slice(0, 10)),
+    images,
+  };
+}

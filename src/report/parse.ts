@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { UsageError } from '../model/errors.js';
+import { type Report, SEVERITIES } from '../model/report.js';
+
+const text = z.string();
+const finding = z.looseObject({
+  check: text,
+  severity: z.enum(SEVERITIES),
+  place: text,
+  fingerprint: text,
+  message: text,
+  fix: text,
+  path: text.optional(),
+  name: text.optional(),
+});
+const gap = z.looseObject({ probe: text, reason: text, fingerprint: text });
+const objects = z.array(z.looseObject({}));
+
+const image = z.looseObject({
+  target: text,
+  id: text,
+  status: z.enum(['passed', 'failed', 'incomplete']),
+  checks: z.looseObject({ ran: z.array(text), skipped: z.array(z.looseObject({ check: text, reason: text })) }),
+  findings: z.array(finding),
+  allowed: z.array(z.looseObject({ fingerprint: text, allowedBy: z.looseObject({}) })),
+  gaps: z.array(gap),
+  unopened: z.array(z.looseObject({ path: text })),
+  activity: z.looseObject({ programs: objects, files: objects, network: objects }).optional(),
+});
+
+const schema = z.looseObject({
+  schemaVersion: z.literal(1, 'is not 1, so this is no report or one of a later release'),
+  mode: z.enum(['full', 'quick', 'no-start', 'run']),
+  failOn: z.enum(SEVERITIES),
+  shard: z
+    .looseObject({
+      index: z.int().min(1),
+      count: z.int().min(1),
+      list: z.array(z.looseObject({ target: text, id: text })),
+    })
+    .optional(),
+  startedAt: text,
+  finishedAt: text,
+  allowlist: z.looseObject({ unused: objects, expired: objects }),
+  images: z.array(image),
+});
+
+/** Checks a stored report, and gives it back as it is: fields of a later release are kept. */
+export function parseReport(json: string, file: string): Report {
+  let value: unknown;
+  try {
+    value = JSON.parse(json);
+  } catch {
+    throw new UsageError(`${file} is not a whole JSON report: write one with --format json or --out`);
+  }
+  const [issue] = schema.safeParse(value).error?.issues ?? [];
+  if (issue)
+    throw new UsageError(`${file} is not a report of audit-cleanroom: ${issue.path.join('.')} ${issue.message}`);
+  return value as Report;
+}
