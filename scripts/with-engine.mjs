@@ -14,7 +14,14 @@ const SAMPLE_TOOLS = {
   python3: 'python3',
   strace: 'strace',
 };
-const TEST_TOOLS = { 'docker-registry': 'docker-registry', zip: 'zip', zstd: 'zstd', xz: 'xz-utils' };
+const TEST_TOOLS = {
+  'docker-registry': 'docker-registry',
+  zip: 'zip',
+  zstd: 'zstd',
+  xz: 'xz-utils',
+  chromium: 'chromium',
+  docker: 'docker.io',
+};
 
 async function engineThatAnswers() {
   const { Engine } = await import('../dist/engine/client.js');

@@ -64,7 +64,8 @@ export async function inspectImage(
   };
 }
 
-const WORTH_RETRYING = /toomanyrequests|too many requests|rate limit|status:? (code )?(429|50[0234])\b|unexpected EOF/i;
+const WORTH_RETRYING =
+  /toomanyrequests|too many requests|rate limit|HTTP 429|status:? (code )?(429|50[0234])\b|unexpected EOF/i;
 
 export async function pullImage(
   engine: Engine,

@@ -1,0 +1,92 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parquetWriteBuffer } from 'hyparquet-writer';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { checkOptions } from '../../dist/audit/options.js';
+import { planTargets } from '../../dist/audit/plan.js';
+import { CHECKS } from '../../dist/checks/index.js';
+import { fileWith } from '../support/files.js';
+import { docker, dockerArchive, imageParts, makeImage } from '../support/images.js';
+import { bash, projectWith } from '../support/project.js';
+import { ENGINE, startProxy } from '../support/proxy.js';
+import { descriptorOf, ociImage, startRegistry } from '../support/registry.js';
+import { GOLD } from '../support/repos.js';
+
+const PAGES = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)];
+const blocks = (page, language) =>
+  [...readFileSync(page, 'utf8').matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 'gs'))].map((match) => match[1]);
+
+let registry;
+let engine;
+let container;
+let files;
+beforeAll(async () => {
+  registry = await startRegistry();
+  // Should a page name an image that is not made here, it must not be fetched from the internet.
+  engine = await startProxy(ENGINE, (request, response, forward) =>
+    request.url.startsWith('/images/create') ? response.writeHead(404).end('{}') : forward(),
+  );
+  const parts = await imageParts({ architecture: 'amd64' });
+  await registry.push('task', 'v1', parts);
+  for (const tag of ['acme/task:v1', 'swebench/sweb.eval.x86_64.a_1776_b-1:latest']) await makeImage({ tag });
+  await makeImage({ tag: 'acme/old:v1', layers: [{ 'tmp/leak': '' }] });
+  await makeImage({
+    tag: 'programbench/bellard_1776_quickjs.d7ae12a:task_cleanroom_v6',
+    layers: [{ 'workspace/executable': { data: 'x', mode: 0o111 } }],
+  });
+  container = await docker.createContainer({ Image: 'acme/task:v1', OpenStdin: true, NetworkDisabled: true });
+  await container.start();
+  const { manifest, blobs } = ociImage(parts);
+  files = {
+    'targets.txt': 'acme/task:v1\nacme/old:v1\n',
+    'verified.parquet': Buffer.from(
+      parquetWriteBuffer({
+        columnData: [
+          { name: 'instance_id', data: ['a__b-1'] },
+          { name: 'patch', data: [readFileSync(GOLD, 'utf8')] },
+        ],
+      }),
+    ),
+    'task.tar': await dockerArchive([parts]),
+    'task-layout/index.json': { manifests: [descriptorOf(manifest, 'manifest.v1+json')] },
+    ...Object.fromEntries(
+      [manifest, ...blobs].map((blob) => [`task-layout/blobs/sha256/${descriptorOf(blob).digest.slice(7)}`, blob]),
+    ),
+    'tasks/sum/task.toml': '',
+    'solve.sh': 'echo 42',
+  };
+});
+afterAll(() => Promise.all([registry.close(), engine.close(), container.remove({ force: true })]));
+
+describe.concurrent.each(PAGES)('%s', (page) => {
+  test.each(blocks(page, 'sh').map((block, at) => [at + 1, block]))(
+    'the commands of block %i end as it says',
+    async (_, block) => {
+      const cwd = projectWith(files);
+      for (const line of block.trim().split('\n')) {
+        const command = line
+          .replace('registry.example.com', registry.host)
+          .replace('container:task-1', `container:${container.id}`);
+        const { code, output } = await bash(command, cwd, { DOCKER_HOST: `tcp://${engine.host}` });
+        expect(code, `${line}\n${output}`).toBe(Number(/exits (\d)/.exec(line)?.[1] ?? 0));
+      }
+    },
+  );
+
+  test('its links lead somewhere', () => {
+    const links = [...readFileSync(page, 'utf8').matchAll(/\]\(([^):#]+)\)/g)].map((match) => match[1]);
+    expect(links.filter((link) => !existsSync(join(dirname(page), link)))).toEqual([]);
+  });
+});
+
+test("the library's example runs", async () => {
+  const cwd = projectWith({ 'example.mjs': blocks('docs/usage.md', 'js')[0] });
+  expect(await bash('node example.mjs', cwd)).toMatchObject({ code: 0, output: expect.stringContaining('stdout bin') });
+});
+
+test('the example config is valid, and every check is in the manual', async () => {
+  expect(
+    await planTargets(checkOptions({ config: fileWith('c.json', blocks('docs/config.md', 'jsonc')[0]) })),
+  ).toHaveLength(2);
+  for (const { id } of CHECKS) expect(readFileSync('docs/checks.md', 'utf8')).toContain(`| \`${id}\` |`);
+});

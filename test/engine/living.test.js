@@ -1,0 +1,109 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { auditJson, cli, noStart, quick } from '../support/command.js';
+import { fileWith, folderWith } from '../support/files.js';
+import { BUSYBOX, makeImage, withFiles } from '../support/images.js';
+import { githubToken, random } from '../support/tokens.js';
+
+async function diff(old, now) {
+  const { code, stdout } = await cli(['diff', fileWith('a', old.stdout), fileWith('b', now.stdout), '-f', 'json']);
+  const result = JSON.parse(stdout);
+  const paths = (kind) => result[kind].map(({ path }) => path);
+  return {
+    code,
+    new: paths('new'),
+    fixed: paths('fixed'),
+    unchanged: paths('unchanged'),
+    unverified: paths('unverified'),
+    activity: result.activity,
+  };
+}
+
+/** Gives a function that builds the next version of one task. */
+function task() {
+  const name = `cleanroom-test/${random(8).toLowerCase()}`;
+  return (files, config) => makeImage({ tag: `${name}:${random(4)}`, layers: [files], config });
+}
+
+describe.concurrent('living with findings', () => {
+  test('a baseline and diff tell new from known, across a rebuild with a new tag', async () => {
+    const build = task();
+    const old = await noStart(await build({ 'tmp/kept': '1', 'tmp/gone': '' }));
+    const flags = ['--baseline', fileWith('known.json', Buffer.from(`\ufeff${old.stdout}`, 'utf16le'))];
+    const same = await noStart([await build({ 'tmp/kept': '2' }), ...flags]);
+    expect([same.code, same.image.findings]).toMatchObject([0, [{ path: '/tmp/kept', known: true }]]);
+    expect((await noStart([await withFiles({ 'tmp/kept': '1' }), ...flags])).code).toBe(1);
+    const now = await noStart([await build({ 'tmp/kept': '2', 'tmp/added': '' }), ...flags]);
+    expect(now.code).toBe(1);
+    expect(await diff(old, now)).toMatchObject({
+      code: 1,
+      new: ['/tmp/added'],
+      fixed: ['/tmp/gone'],
+      unchanged: ['/tmp/kept'],
+    });
+  });
+
+  test('a finding is not fixed where the image is absent or incomplete, or nothing looked for it', async () => {
+    const build = task();
+    const leaky = await build({ key: githubToken(), solution2: '' });
+    const config = { forbid: ['/solution2'] };
+    const old = await noStart(leaky, { config });
+    const later = [
+      await noStart(await makeImage(), { config }),
+      await auditJson(await build({}, { Cmd: ['false'] }), { config }),
+      await quick(leaky, { config }),
+    ];
+    for (const [at, now] of later.entries()) {
+      expect(await diff(old, now)).toMatchObject({
+        code: [0, 3, 0][at],
+        fixed: [],
+        unverified: ['/solution2', '/key'],
+      });
+    }
+  });
+
+  test('diff shows changed activity', async () => {
+    const name = await makeImage();
+    const [old, now] = await Promise.all(
+      ['passwd', 'group'].map((file) => cli(['run', name, '-f', 'json', '--', 'cat', `/etc/${file}`])),
+    );
+    expect((await diff(old, now)).activity).toMatchObject([
+      { added: { files: [{ path: '/etc/group' }] }, removed: { files: [{ path: '/etc/passwd' }] } },
+    ]);
+  });
+
+  test.each([
+    ['{"images": [', 'not a whole JSON report'],
+    ['{"schemaVersion": 2}', 'a later release'],
+  ])('%s is no baseline', async (content, message) => {
+    expect(await cli(['a', '--baseline', fileWith('b', content)])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(message),
+    });
+  });
+
+  test('init allows what is harmless and nothing else, and keeps a config that exists', async () => {
+    const token = githubToken();
+    const fixtures = Object.fromEntries(Array.from({ length: 20 }, (_, at) => [`tmp/fixtures/${at}`, 'x']));
+    const files = {
+      ...fixtures,
+      'tmp/motd [1]': 'hi',
+      'tmp/key': token,
+      'tmp/program': BUSYBOX.data,
+      'tmp/solution.py': 'x',
+    };
+    const name = await withFiles(files, { Env: ['LANG=C', `KEY=${token}`] });
+    const cwd = folderWith();
+    expect((await cli(['init', name, '--quick'], { cwd })).code).toBe(0);
+    const config = readFileSync(join(cwd, 'audit.config.json'), 'utf8');
+    expect([config.split('\n').length < 30, config.includes(token)]).toEqual([true, false]);
+    expect((await quick([], { cwd })).findings).toEqual([
+      'error secret /tmp/key',
+      'error secret KEY',
+      'error unexpected-env KEY',
+      ...['key', 'program', 'solution.py'].map((file) => `error unexpected-file /tmp/${file}`),
+    ]);
+    expect((await cli(['init', name], { cwd })).code).toBe(2);
+  });
+});

@@ -1,0 +1,27 @@
+import { expect, test } from 'vitest';
+import { ROOT } from '../../scripts/lib/samples.mjs';
+import { folderWith } from '../support/files.js';
+import { withFiles } from '../support/images.js';
+import { bash } from '../support/project.js';
+
+test('the packed package passes publint, and works outside the checkout with no install script', async () => {
+  const cwd = folderWith({
+    'package.json': { type: 'module' },
+    'use.ts': `import { audit, type Report } from 'audit-cleanroom';
+      export const report: Report = await audit({ targets: ['a'] });
+      // @ts-expect-error
+      await audit({ pull: 'sometimes' });`,
+  });
+  // From a copy with no scripts: packing the checkout would rebuild dist/ under the other tests.
+  const copy = `mkdir copy; cd ${ROOT}; cp -r $(node -p "require('./package.json').files.join(' ')") package.json README.md LICENSE ${cwd}/copy; cd ${cwd}`;
+  const install =
+    '(cd copy; npm pkg delete scripts; npm pack --silent); npm install --silent --prefer-offline --ignore-scripts --no-audit ./copy/*.tgz';
+  const tools = `${ROOT}/node_modules/.bin`;
+  const check = `${tools}/publint --strict copy/*.tgz; ${tools}/tsc --noEmit --strict --module nodenext --target es2022 use.ts`;
+  expect(await bash([copy, install, check].join('\n'), cwd)).toMatchObject({ code: 0 });
+  const { code, output } = await bash(
+    `audit-cleanroom ${await withFiles({ 'tmp/leak': '' })} --preset swe-bench --format html`,
+    cwd,
+  );
+  expect([code, output]).toEqual([1, expect.stringContaining('/tmp/leak')]);
+}, 240_000);
