@@ -1,10 +1,10 @@
-// Usage: with-engine.mjs [--test-tools] -- COMMAND...
+// Usage: with-engine.mjs [--test-tools] [--podman] -- COMMAND...
 // Installs, builds, and runs the command with DOCKER_HOST set to an engine that answers, or else to a private one.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { delimiter, resolve } from 'node:path';
 import { ensurePrograms } from './lib/host-tools.mjs';
-import { PrivateEngine } from './lib/private-engine.mjs';
+import { PrivateEngine, PrivatePodman } from './lib/private-engine.mjs';
 
 const SAMPLE_TOOLS = {
   busybox: 'busybox-static',
@@ -34,7 +34,11 @@ let privateEngine;
 try {
   await import('./build.mjs');
   ensurePrograms({ ...SAMPLE_TOOLS, ...(process.argv.includes('--test-tools') && TEST_TOOLS) });
-  let host = await engineThatAnswers();
+  if (process.argv.includes('--podman')) {
+    ensurePrograms({ podman: 'podman', runc: 'runc' });
+    privateEngine = await new PrivatePodman().start();
+  }
+  let host = privateEngine?.host ?? (await engineThatAnswers());
   if (!host) {
     if (process.getuid?.() !== 0) throw new Error('No container engine answers. Start Docker, or run this as root.');
     ensurePrograms({ dockerd: 'docker.io' });

@@ -64,3 +64,17 @@ export class PrivateEngine {
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
   }
 }
+
+/** Podman's Docker-compatible service, with settings that work without systemd and inside a container. */
+export class PrivatePodman extends PrivateEngine {
+  command() {
+    const { folder } = this;
+    writeFileSync(`${folder}/containers.conf`, '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]\nnetns = "none"\n');
+    return [
+      'env',
+      `CONTAINERS_CONF=${folder}/containers.conf`,
+      ...`podman --root ${folder}/data --runroot ${folder}/run --tmpdir ${folder}/tmp --storage-driver overlay`.split(' '),
+      ...`--runtime runc --cgroup-manager cgroupfs --events-backend file system service --time 0 ${this.host}`.split(' '),
+    ];
+  }
+}
