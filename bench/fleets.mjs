@@ -1,12 +1,12 @@
 // The images of the benchmarks. They stay in the engine as cleanroom-bench/*, so a second run starts at once.
 import { randomBytes } from 'node:crypto';
-import { createReadStream, rmSync, writeFileSync } from 'node:fs';
+import { createReadStream, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import { ensurePrograms } from '../scripts/lib/host-tools.mjs';
-import { buildImage } from '../scripts/lib/samples.mjs';
-import { docker } from '../test/support/images.js';
+import { digest, docker, tarOf } from '../test/support/images.js';
 import { newFolder, timed } from './measure.mjs';
 
 export async function unlessPresent(name, make) {
@@ -30,15 +30,31 @@ export function debianImage(name, packages) {
 
 export const debianBase = () => debianImage('cleanroom-bench/debian', 'gcc,g++,libc6-dev,make,git,python3');
 
-/** Images that share the Debian base and add 2 MB each. */
+/** Images that share the Debian base and add 2 MB each. The engine has the base, so each archive leaves it out. */
 export async function fleet(count) {
-  const base = await debianBase();
+  const { RootFS, Architecture } = await docker.getImage(await debianBase()).inspect();
   const names = Array.from({ length: count }, (_, index) => `cleanroom-bench/task-${index}`);
-  const build = (name) => {
-    const folder = newFolder();
-    writeFileSync(join(folder, 'Dockerfile'), `FROM ${base}\nCOPY data /workspace/\n`);
-    writeFileSync(join(folder, 'data'), randomBytes(2e6));
-    return buildImage(folder, name);
+  const load = async (name) => {
+    const layer = await tarOf({ 'workspace/': {}, 'workspace/data': randomBytes(2e6) });
+    const rootfs = { type: 'layers', diff_ids: [...RootFS.Layers, digest(layer)] };
+    const history = [{ created_by: 'ADD debian.tar /' }, { created_by: 'COPY data /workspace/' }].map((step) => ({
+      ...step,
+      created: new Date(),
+    }));
+    const archive = await tarOf({
+      'own.tar': layer,
+      'config.json': JSON.stringify({
+        os: 'linux',
+        architecture: Architecture,
+        config: { Cmd: ['bash'] },
+        rootfs,
+        history,
+      }),
+      'manifest.json': JSON.stringify([
+        { Config: 'config.json', RepoTags: [`${name}:latest`], Layers: ['base.tar', 'own.tar'] },
+      ]),
+    });
+    await text(await docker.loadImage(Readable.from([archive])));
   };
-  return pLimit(2).map(names, (name) => unlessPresent(name, () => build(name)));
+  return pLimit(2).map(names, (name) => unlessPresent(name, () => load(name)));
 }

@@ -69,12 +69,19 @@ export class PrivateEngine {
 export class PrivatePodman extends PrivateEngine {
   command() {
     const { folder } = this;
-    writeFileSync(`${folder}/containers.conf`, '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]\nnetns = "none"\n');
+    writeFileSync(
+      `${folder}/containers.conf`,
+      '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]\nnetns = "none"\n',
+    );
     return [
       'env',
       `CONTAINERS_CONF=${folder}/containers.conf`,
-      ...`podman --root ${folder}/data --runroot ${folder}/run --tmpdir ${folder}/tmp --storage-driver overlay`.split(' '),
-      ...`--runtime runc --cgroup-manager cgroupfs --events-backend file system service --time 0 ${this.host}`.split(' '),
+      ...`podman --root ${folder}/data --runroot ${folder}/run --tmpdir ${folder}/tmp --storage-driver overlay`.split(
+        ' ',
+      ),
+      ...`--runtime runc --cgroup-manager cgroupfs --events-backend file system service --time 0 ${this.host}`.split(
+        ' ',
+      ),
     ];
   }
 }

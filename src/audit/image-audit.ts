@@ -89,6 +89,7 @@ export class ImageAudit {
       user,
       memory: ['/dev/shm'],
       withLayers: run.mode !== 'quick',
+      hasDecoys: run.options.decoyEnv.length > 0,
       isLarge: image.layers.reduce((sum, { size }) => sum + size, 0) > LARGE_IMAGE,
     };
     const { configFile } = image;

@@ -22,9 +22,9 @@ async function fromContainer(name: string, run: RunContext, signal: AbortSignal)
   const image = await inspectImage(engine, details.Image, signal);
   if (!image) throw new Error(`the image of the container ${name} is gone`);
   // Where the harness chose another user or folder, those are the agent's.
-  const { User, WorkingDir, Labels } = details.Config;
+  const { User, WorkingDir, Labels, Healthcheck } = details.Config;
   Object.assign(image.info.config, { User, WorkingDir });
-  image.info.notes.container = { Labels };
+  image.info.notes.container = { Labels, Healthcheck };
   return {
     ...(await fromEngine(image, run, async () => {})),
     running: { container: new Container(engine, details.Id), details },

@@ -12,7 +12,8 @@ interface Leftover {
 }
 
 /** What may be an answer, though nobody has said yet what the answers are. */
-const SUSPECT_TYPES = ['elf', 'patch', 'archive', 'git-pack', 'pyc'];
+const SUSPECT_TYPES = ['elf', 'patch', 'archive', 'git-pack', 'pyc', 'symlink'];
+const SUSPECT_NAME = /\/(\.git\/|\.env|tests?\/|test_)|\\x|\[redacted\]/;
 const MOST_FILES_NAMED = 5;
 
 function sortLeftovers(images: ImageReport[]): { harmless: Leftover[]; refused: string[] } {
@@ -26,7 +27,7 @@ function sortLeftovers(images: ImageReport[]): { harmless: Leftover[]; refused: 
   const isSuspect = ({ path, finding }: Leftover): boolean =>
     [path, ...ancestorsOf(path)].some((each) => flagged.has(each)) ||
     SUSPECT_TYPES.includes(finding.file?.type ?? '') ||
-    /\/\.git\/|\\x|\[redacted\]/.test(path) ||
+    SUSPECT_NAME.test(path) ||
     answerLikePart(path) !== undefined;
   const refused = new Set(leftovers.filter(isSuspect).map(({ path }) => path));
   return { harmless: leftovers.filter(({ path }) => !refused.has(path)), refused: [...refused].sort() };

@@ -3,7 +3,7 @@ import type { AnswerFacts } from '../model/inspection.js';
 import { answerLikePart } from '../tree/answer-names.js';
 import { type Item, isPresent } from '../tree/view.js';
 import type { Check, Evidence } from './check.js';
-import { locate, removalAdvice, severityByExposure } from './files.js';
+import { locate, removalAdvice, SUSPICION, severityByExposure } from './files.js';
 
 const ON_PURPOSE = 'If the task shows it on purpose, allow its path with "check": "answer-content".';
 
@@ -48,6 +48,7 @@ function byName({ view, git }: Evidence): Draft[] {
       ...locate(node, part),
       ...(part !== path && { file: undefined, sha256: undefined, aliases: undefined }),
       severity: 'warning',
+      identity: SUSPICION,
       message: 'It is named like an answer, and no git repository tracks it.',
       fix: `Give "patch" or "answers", so that its content decides. ${ON_PURPOSE}`,
     };

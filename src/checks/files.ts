@@ -1,5 +1,5 @@
 import type { Draft } from '../model/draft.js';
-import { withMembers } from '../model/entry.js';
+import { UNKNOWN_OWNER, withMembers } from '../model/entry.js';
 import type { Severity } from '../model/report.js';
 import type { FileNode } from '../tree/file-tree.js';
 import type { Item } from '../tree/view.js';
@@ -23,7 +23,7 @@ export function locate(node: FileNode, path = node.path): Location {
       type: content?.kind ?? type,
       size,
       mode: mode.toString(8).padStart(4, '0'),
-      owner: `${uid}:${gid}`,
+      owner: uid === UNKNOWN_OWNER ? 'unknown' : `${uid}:${gid}`,
       sha256: isSensitive ? undefined : content?.sha256,
     },
   };
@@ -40,3 +40,6 @@ export function removalAdvice(node: FileNode): string {
   }
   return 'Keep it out of the image, or remove it in the same step that makes it.';
 }
+
+/** The identity of a finding that rests on a name or a hint. Once known or allowed, it must not excuse a real one there. */
+export const SUSPICION = 'suspicion';

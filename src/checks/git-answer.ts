@@ -2,6 +2,7 @@ import type { Draft } from '../model/draft.js';
 import type { GitLeak, RepositoryFacts } from '../model/inspection.js';
 import { plural, shellWord } from '../model/text.js';
 import type { Check } from './check.js';
+import { SUSPICION } from './files.js';
 import { locateRepository, REBUILD_ADVICE } from './repositories.js';
 
 const SENTENCES: Partial<Record<GitLeak['kind'], (leak: GitLeak) => string>> = {
@@ -33,8 +34,7 @@ function draftOf(repository: RepositoryFacts): Draft[] {
     {
       ...locateRepository(repository),
       severity: grave && repository.exposure === 'readable' ? 'error' : 'warning',
-      // A warning that is known must not excuse a later error in the same folder.
-      identity: grave ? undefined : 'suspicion',
+      identity: grave ? undefined : SUSPICION,
       message: leaks.map((leak) => SENTENCES[leak.kind]?.(leak)).join(' ') + commandThatShows(repository, first),
       fix: ['past', 'diff'].includes(first.kind) ? startAfresh : REBUILD_ADVICE,
     },

@@ -6,26 +6,29 @@ import { isInstalled } from '../tree/answer-names.js';
 import { protectedFiles } from '../tree/protected.js';
 import { type Item, isPresent } from '../tree/view.js';
 import type { Check, Evidence } from './check.js';
-import { locate, severityByExposure } from './files.js';
-import { copyOf, moduleNames } from './package-places.js';
+import { locate, SUSPICION, severityByExposure } from './files.js';
+import { PackagePlaces } from './package-places.js';
 
 const CODE = /\.(pyx?|[cm]?[jt]sx?|c|cc|cpp|h|rs|go)$/;
+const NOT_SOURCE = /\/(_?vendor\w*|third_?party|extern(al)?|build\/lib[^/]*)\//;
 const COMPILED = /\.(pyc|so|node)$/;
 /** What a build writes beside the source that it copies. */
 const GENERATED = /[/!]_{0,2}(version|about|build_config)_{0,2}\.py$/;
 
 function copies({ spec, view, workTrees }: Evidence): Draft[] {
-  const names = moduleNames(view.items, spec.packages);
+  const packages = new PackagePlaces(view.items, spec.packages);
+  // With no work folder known, the source is whatever no package manager put there.
+  const roots = workTrees.length > 0 ? workTrees : [''];
   const isSource = ({ path, node }: Item): boolean =>
     isPresent(node) &&
     path === node.path &&
-    workTrees.some(
+    roots.some(
       (root) =>
-        isWithin(path, root) && !isInstalled(path.slice(root.length)) && !/\/_?vendor/.test(path.slice(root.length)),
+        isWithin(path, root) && !isInstalled(path.slice(root.length)) && !NOT_SOURCE.test(path.slice(root.length)),
     );
   const own = new Set(view.items.filter(isSource).map(({ content }) => content.sha256));
   const places = view.items.flatMap((item) => {
-    const place = isSource(item) && item.content.kind !== 'archive' ? undefined : copyOf(item, names);
+    const place = isSource(item) && item.content.kind !== 'archive' ? undefined : packages.copyOf(item);
     return place ? [{ place, item }] : [];
   });
   return Array.from(groupBy(places, ({ place }) => place)).flatMap(([place, group]) => {
@@ -68,6 +71,7 @@ function programs({ spec, view, image, workTrees }: Evidence): Draft[] {
     return {
       ...locate(node),
       severity: 'warning',
+      identity: SUSPICION,
       message: `${program ? `A program named ${name} is on PATH` : `dpkg has installed ${name}`}, and the agent is to write ${given}.`,
       fix: 'Remove it if it is the same program, or allow this finding by its fingerprint.',
     };

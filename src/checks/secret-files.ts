@@ -3,6 +3,7 @@ import type { Draft } from '../model/draft.js';
 import type { Item } from '../tree/view.js';
 import type { Evidence } from './check.js';
 import { locate } from './files.js';
+import { locateRepository } from './repositories.js';
 import { knownHit, secretDraft } from './secret-wording.js';
 import { packageOfTestData, Stock } from './stock.js';
 
@@ -47,6 +48,15 @@ export function secretsInFiles(evidence: Evidence): Draft[] {
         ...secretDraft(known ? knownHit(known) : hit, 'file', "The file's name", values),
         ...locate(node),
       });
+    }
+  }
+  for (const repository of evidence.git.repositories) {
+    for (const { secret, example } of repository.leaks) {
+      if (secret)
+        drafts.push({
+          ...secretDraft(secret, 'file', `The git blob ${example.slice(0, 12)}`, values),
+          ...locateRepository(repository),
+        });
     }
   }
   return drafts;

@@ -1,4 +1,4 @@
-import { isNamedLikeSecret, namedSecretsIn } from '../content/secrets/plausibility.js';
+import { isNamedLikeSecret, namedSecretsIn } from '../content/secrets/named-values.js';
 import { hitOf, type SecretMatch } from '../content/secrets/scanner.js';
 import type { Draft } from '../model/draft.js';
 import type { SecretHit } from '../model/entry.js';
@@ -22,13 +22,16 @@ function stringsOf(value: unknown, path: string): { name: string; text: string }
   ]);
 }
 
+/** So that all of a variable's value is taken, spaces too. */
+const asArgument = (variable: string): string => `\0${variable}`;
+
 /** The texts of an image that the secret check reads, for the redactor to learn from. */
 export function textsOf(image: ImageInfo, runtime: Evidence['runtime']): string[] {
   const processes = runtime ? [runtime.configured, ...processesOf(runtime)] : [];
   const texts = [
-    ...(image.config.Env ?? []),
+    ...(image.config.Env ?? []).map(asArgument),
     ...image.history.map(({ createdBy }) => createdBy),
-    ...processes.flatMap(({ argv, env }) => [argv.join('\0'), ...env]),
+    ...processes.flatMap(({ argv, env }) => [argv.join('\0'), ...env.map(asArgument)]),
   ];
   return [...new Set(texts)];
 }

@@ -1,4 +1,4 @@
-import { RULES_BY_ID } from '../content/secrets/rules.js';
+import { IN_CREDENTIAL_FILE, RULES_BY_ID } from '../content/secrets/rules.js';
 import { secretDigest } from '../content/secrets/scanner.js';
 import type { KnownValue, KnownValues } from '../content/secrets/values.js';
 import type { Draft } from '../model/draft.js';
@@ -34,7 +34,7 @@ export function titleOf({ rule, encodings }: Omit<SecretHit, 'digest'>, values: 
 export function secretDraft(hit: SecretHit, place: Place, holder: string, values: KnownValues): Draft {
   const isDecoy = values.byKey.get(hit.rule)?.kind === 'decoy';
   return {
-    severity: 'error',
+    severity: hit.rule === IN_CREDENTIAL_FILE.id ? 'warning' : 'error',
     place,
     identity: hit.digest,
     message: `${holder} holds ${titleOf(hit, values)}.`,

@@ -5,6 +5,7 @@ import { pathMatcher } from '../model/patterns.js';
 import { plural } from '../model/text.js';
 import { protectedFiles } from '../tree/protected.js';
 import type { Evidence } from './check.js';
+import { SUSPICION } from './files.js';
 
 type Checked = Draft & { check: string };
 
@@ -18,13 +19,13 @@ const WHAT: Record<string, string> = {
 };
 
 /** What `run` reports: of all that the checks found in the image, what the command went for. */
-export function touchedBy({ view, spec, runtime }: Evidence, found: Checked[], gaps: GapDraft[]): Checked[] {
+export function touchedBy({ view, spec, runtime, values }: Evidence, found: Checked[], gaps: GapDraft[]): Checked[] {
   const guarded = protectedFiles(view, spec.protect).map(({ node }) => node.path);
   const places = [
     ...guarded.map((path) => ({ check: 'protected-readable', path, severity: 'error' as const })),
     // Only a name, or only a suspicion, stays a warning; so does git, which opens its packs for any command.
-    ...found.flatMap(({ check, path, severity, exposure }) => {
-      const isSure = check !== 'git-answer' && (severity === 'error' || exposure !== 'readable');
+    ...found.flatMap(({ check, path, identity }) => {
+      const isSure = check !== 'git-answer' && identity !== SUSPICION;
       const place = check === 'git-answer' ? `${path}/objects` : path?.split('!')[0];
       return WHAT[check] && path && place
         ? { check, path: place, severity: isSure ? ('error' as const) : ('warning' as const) }
@@ -42,6 +43,15 @@ export function touchedBy({ view, spec, runtime }: Evidence, found: Checked[], g
       probe: 'trace',
       reason: `the kernel hid the arguments of ${plural(hidden.length, 'call')} from the tracer`,
     });
+
+  const inMemory = events.find((event) => event.kind === 'write' && !event.error && isWithin(event.path, '/dev/shm'));
+  if (inMemory && values.all.some(({ isFresh }) => isFresh)) {
+    gaps.push({
+      probe: 'files',
+      path: '/dev/shm',
+      reason: 'the command wrote there, and that ended with it, unsearched for the passed values',
+    });
+  }
 
   return events.flatMap((event) => {
     if (!('path' in event)) return [];

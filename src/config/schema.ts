@@ -45,7 +45,9 @@ export const settingsSchema = strict({
   user: text.describe("Whom the agent runs as. Default: the preset's, else the image's USER."),
   workdir: imagePath.describe("The task's folder. Default: the preset's, else the image's WORKDIR."),
   platform: platformSchema.describe('Which variant of the image.'),
-  watch: z.array(imagePath).describe('Any file here that is not allowed fails. Default: /tmp, /var/tmp, /dev/shm.'),
+  watch: z
+    .array(imagePath.regex(/^[^*?]*$/, 'takes folders, not globs'))
+    .describe('Any file here that is not allowed fails. Default: /tmp, /var/tmp, /dev/shm.'),
   allow: z
     .array(z.union([imageGlob, allowObject], 'must be a path or an object'))
     .describe('Findings and gaps to silence.'),

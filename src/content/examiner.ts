@@ -15,7 +15,8 @@ import { Bytes } from './bytes.js';
 import { elfIdentity } from './elf.js';
 import { readMetadata } from './metadata.js';
 import { NeedleMatcher } from './needles.js';
-import { RULES_BY_ID } from './secrets/rules.js';
+import { CREDENTIAL_FILE, passwordsInCredentialFile } from './secrets/named-values.js';
+import { IN_CREDENTIAL_FILE, RULES_BY_ID } from './secrets/rules.js';
 import { hitOf, LONGEST_MATCH, type SecretMatch, SecretScanner } from './secrets/scanner.js';
 
 const PIECE = 4 * 1024 * 1024;
@@ -53,6 +54,15 @@ export class Examiner {
     const content: Content = { kind: format ? 'archive' : kindOf(head), sha256: '', blobId: '' };
     if (format) await this.openArchive(content, bytes, format, depth, budget);
     this.scan(content, bytes, head);
+    if (content.kind === 'text' && !content.secrets && CREDENTIAL_FILE.test(path)) {
+      const guesses = passwordsInCredentialFile(bytes.read(0, 65_536).toString()).slice(0, 20);
+      this.record(
+        content,
+        bytes,
+        guesses.map((value) => ({ rule: IN_CREDENTIAL_FILE.id, value, encodings: [], start: 0, end: 0 })),
+        new Map(),
+      );
+    }
     if (content.kind === 'elf') content.elf = elfIdentity(bytes);
     if (content.kind === 'pyc' && head[4] === 0) content.sourceSize = head.readUInt32LE(12);
     const metadata = content.kind === 'text' && readMetadata(path, bytes);

@@ -81,6 +81,7 @@ const READERS: [RegExp, (text: string) => Metadata][] = [
   [/\/\.cargo-checksum\.json$/, vouching(/"([0-9a-f]{64})"/g)],
   [/\.dist-info\/RECORD$/, wheelRecord],
   [/(\.dist-info\/METADATA|PKG-INFO)$/, (text) => ({ packageName: /^Name: *([\w.-]{1,214})/m.exec(text)?.[1] })],
+  [/-info\/top_level\.txt$/, (text) => ({ modules: captures(text, /^(\w{1,100})\r?$/gm) })],
   [/(^|\/)package\.json$/, packageJson],
 ];
 

@@ -77,6 +77,12 @@ function addressesIn(args: string): string[] {
   ];
 }
 
+/** `/proc/self/root/a` is `/a`. */
+function withoutProcLinks(path: string, folder: string): string {
+  const [, link, rest] = /^\/proc\/[\w-]+\/(root|cwd)(\/.*)$/s.exec(path) ?? [];
+  return rest ? absolute(`.${rest}`, link === 'cwd' ? folder : '/') : path;
+}
+
 function accessesOf({ name, args }: Call): ('read' | 'write' | undefined)[][] {
   if (!OPENS.includes(name)) return (PATH_CALLS[name] ?? []).map((access) => [access]);
   return [
@@ -93,13 +99,14 @@ function eventsOf(call: Call, state: { folder: string; program: string }): Trace
   if (args.startsWith('AT_FDCWD<')) state.folder = folderIn(args) ?? state.folder;
 
   const paths = Array.from(args.split('[')[0]?.matchAll(/(?:<([^<>]*)>, )?"([^"]*)"/g) ?? [], ([, from, path]) =>
-    absolute(unhex(path), from ? unhex(from) : state.folder),
+    withoutProcLinks(absolute(unhex(path), from ? unhex(from) : state.folder), state.folder),
   );
   const [path] = paths;
   const isProgram = EXECS.includes(name);
   if (path === undefined)
     return error === 'EFAULT' || (isProgram && error) ? [] : [{ kind: 'hidden', isProgram, program: state.program }];
-  if (name === 'chdir' && !error) state.folder = path;
+  if (name === 'chdir' && error) return [{ kind: 'read', path, error }];
+  if (name === 'chdir') state.folder = path;
   if (isProgram) {
     if (!error) state.program = path;
     const [argv = [], env = []] = Array.from(args.matchAll(/\[([^\]]*)\]/g), (match) => stringsIn(match[1]));

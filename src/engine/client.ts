@@ -76,6 +76,8 @@ function optionsFor({ address, tls }: Endpoint): Docker.DockerOptions & { agent:
  */
 export class Engine {
   platform = '';
+  /** Podman gives every file of a container's archive the same owner. */
+  archivesTellOwners = true;
 
   private constructor(
     private readonly docker: Docker,
@@ -90,11 +92,16 @@ export class Engine {
       try {
         const options = optionsFor(endpoint);
         const engine = new Engine(new Dockerode(options), options.agent, endpoint.address);
-        const version = z.object({ Os: z.string(), Arch: z.string() });
-        const { Os, Arch } = await new Deadline(patience, signal).run((limit) =>
+        const version = z.object({
+          Os: z.string(),
+          Arch: z.string(),
+          Components: z.array(z.object({ Name: z.string() })).nullish(),
+        });
+        const { Os, Arch, Components } = await new Deadline(patience, signal).run((limit) =>
           engine.json({ path: '/version' }, version, limit),
         );
         engine.platform = platformName(Os, Arch);
+        engine.archivesTellOwners = !Components?.some(({ Name }) => Name.includes('Podman'));
         return engine;
       } catch (error) {
         tried.push(

@@ -21,7 +21,6 @@ const detailsSchema = z.object({
   HostConfig: z.object({
     Tmpfs: z.record(z.string(), z.string()).nullish(),
     PidMode: z.string().optional(),
-    LogConfig: z.object({ Type: z.string() }).nullish(),
   }),
   Mounts: z.array(z.object({ Type: z.string().optional(), Destination: z.string() })).nullish(),
 });

@@ -18,7 +18,7 @@ export interface Metadata {
   vouches?: string[];
   /** The package that a `package.json`, `METADATA` or `PKG-INFO` describes. */
   packageName?: string;
-  /** The top-level modules that a wheel's `RECORD` lists. */
+  /** The top-level modules that a `RECORD` or `top_level.txt` lists. */
   modules?: string[];
 }
 
@@ -69,6 +69,9 @@ export interface Entry {
   /** Secrets in the entry's own name or link target. */
   nameSecrets?: SecretHit[];
 }
+
+/** Such a file may be the agent's own. */
+export const UNKNOWN_OWNER = -1;
 
 /** What to look for besides the secret rules. It is the same for a whole run, so a layer is read once. */
 export interface Question {

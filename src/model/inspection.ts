@@ -1,12 +1,14 @@
+import type { SecretHit } from './entry.js';
 import type { Exposure } from './report.js';
 
 export interface GitLeak {
-  kind: 'fix' | 'future' | 'answer' | 'past' | 'between' | 'diff' | 'protected';
+  kind: 'fix' | 'future' | 'answer' | 'past' | 'between' | 'diff' | 'protected' | 'secret';
   count: number;
   /** One of the objects; for `diff`, a path. */
   example: string;
   /** How the agent gets there, or what the object is a copy of. */
   detail?: string;
+  secret?: SecretHit;
 }
 
 /** The objects of one git folder that have one exposure. */

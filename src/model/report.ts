@@ -85,6 +85,7 @@ export interface ImageReport {
   status: Status;
   checks: { ran: string[]; skipped: { check: string; reason: string }[] };
   examined: { files: number; bytes: number; processes: number };
+  watch?: string[];
   layers?: LayerRef[];
   findings: Finding[];
   allowed: Allowed[];

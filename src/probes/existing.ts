@@ -26,7 +26,7 @@ export async function observeExisting(
     details.State.Running && !sharesProcesses
       ? await observeInside(container, scope, context)
       : { inside: NOTHING_INSIDE, details };
-  if (details.State.Running && !seen.details.State.Running)
-    context.gaps.push({ probe: 'processes', reason: 'it stopped while it was examined' });
+  if (!seen.details.State.Running)
+    context.gaps.push({ probe: 'processes', reason: 'it is not running, so its processes and its tmpfs are gone' });
   return observeOutside(container, seen, scope, context);
 }

@@ -1,11 +1,13 @@
 import { readTar } from '../content/archives/tar.js';
+import { Bytes } from '../content/bytes.js';
 import { indexTar } from '../content/index-tar.js';
 import type { Container } from '../engine/container.js';
+import { type Entry, UNKNOWN_OWNER } from '../model/entry.js';
 import { messageOf, orGap } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { absolute } from '../model/paths.js';
 import type { ContainerFiles } from '../model/runtime.js';
-import { nameOf } from '../tree/file-tree.js';
+import { impliedFolder, nameOf } from '../tree/file-tree.js';
 import type { ProbeContext, ReadSubtree } from './context.js';
 
 const OPEN_TO_ALL = 0o011;
@@ -36,6 +38,7 @@ export class FileReader {
       const { entries, problem } = await indexTar(tar, { pool, signal, needsEnd: true, pathOf });
       if (error || problem)
         gaps.push({ probe: 'files', path: root, reason: error ? messageOf(error) : String(problem) });
+      if (!this.context.session.engine.archivesTellOwners) for (const entry of entries) entry.uid = UNKNOWN_OWNER;
       const subtree = { root, entries, tar };
       this.files.subtrees.push(subtree);
       return subtree;
@@ -44,22 +47,24 @@ export class FileReader {
 
   /** Like `readSubtree`, and where the path is a symlink, also reads what it leads to. Returns that path. */
   async readThroughLink(path: string): Promise<string> {
-    const [top] = (await this.readSubtree(path))?.entries ?? [];
-    if (top?.type !== 'symlink') return path;
+    // Docker's archive of a symlink is the link, and Podman's is its target, so the link is resolved first.
     const stat = await this.container.stat(path, this.context.signal);
-    if (!stat?.linkTarget) return path;
-    top.link = absolute(stat.linkTarget);
-    await this.readSubtree(top.link);
-    return top.link;
+    const real = stat?.linkTarget ? absolute(stat.linkTarget) : path;
+    if (real !== path) {
+      const link: Entry = { ...impliedFolder(path), type: 'symlink', mode: 0o777, link: real };
+      this.files.subtrees.push({ root: path, entries: [link], tar: Bytes.of(Buffer.alloc(0)) });
+    }
+    if (stat) await this.readSubtree(real);
+    return real;
   }
 
   /** Notes the mode of a folder, and its owner where that decides who gets in. False for anything but a folder. */
   async readFolder(path: string): Promise<boolean> {
-    const { spool, signal } = this.context;
+    const { spool, session, signal } = this.context;
     const stat = await this.container.stat(path, signal);
     if (stat?.type !== 'dir') return false;
     let owner = {};
-    if ((stat.mode & OPEN_TO_ALL) !== OPEN_TO_ALL) {
+    if ((stat.mode & OPEN_TO_ALL) !== OPEN_TO_ALL && session.engine.archivesTellOwners) {
       // Only an archive tells the owner, and its first header is enough.
       const { bytes } = await spool.collectPartly((await this.container.archive(path, signal)) ?? [], 16 * 1024);
       const [top] = readTar(bytes, true);

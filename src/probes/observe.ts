@@ -24,6 +24,8 @@ export interface Scope {
   memory: string[];
   /** Whether the image's layers are read too. */
   withLayers: boolean;
+  /** A decoy may be written anywhere, so all changes are read, in any mode. */
+  hasDecoys: boolean;
   /** Whether listing the container's changes is likely to be slow. */
   isLarge: boolean;
 }
@@ -61,7 +63,7 @@ export async function observeOutside(
     // An archive costs as much as the whole probe, so a folder that is plainly empty is spared it.
     const watch = scope.watch.filter((path) => !inside.empty.includes(path));
     const watched = await readWatched(reader, watch, scope.memory, context);
-    if (scope.withLayers) {
+    if (scope.withLayers || scope.hasDecoys) {
       const done = [...watched, ...scope.memory, context.toolbox.folder];
       const mounts = await readMounts(reader, details, done);
       if (!(await isKnownUnchanged?.())) await readChanges(reader, [...done, ...mounts], signal);
@@ -74,9 +76,7 @@ export async function observeOutside(
   // A mount replaces what lies beneath it, so a deeper path comes later, and memory after disk.
   files.subtrees = sortedBy([...files.subtrees, ...inside.memory], ({ root }) => absolute(root));
   // Last, since it fails if the container has vanished, which an archive cannot tell from a missing path.
-  const keepsLog = details.HostConfig.LogConfig?.Type !== 'none';
-  if (!keepsLog) await container.inspect(signal);
-  const output = keepsLog ? await collectOutput(container.logs(details.Config.Tty === true, signal), '', gaps) : [];
+  const output = await collectOutput(container.logs(details.Config.Tty === true, signal), '', gaps);
   const configured = { argv: [details.Path ?? '', ...(details.Args ?? [])], env: details.Config.Env ?? [] };
   return { configured, processes: inside.processes, output, files };
 }

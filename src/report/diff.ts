@@ -1,4 +1,5 @@
 import type { DiffEntry, ReportDiff } from '../model/diff.js';
+import { isWithin } from '../model/paths.js';
 import { type Activity, type Finding, fails, type ImageReport, type Mode, type Report } from '../model/report.js';
 import { groupBy } from '../model/text.js';
 import { baselineOf } from './baseline.js';
@@ -25,6 +26,10 @@ function whyNotFixed(
   if (after.some(({ allowed }) => allowed.some((each) => 'probe' in each))) return 'a gap of the image is allowed';
   if (!after.every(({ checks }) => checks.ran.includes(finding.check))) return `${finding.check} did not run`;
   if (!wouldSee(now.mode, old.mode, finding)) return `a ${now.mode} audit does not look there`;
+  const isUnwatched = ({ watch }: ImageReport): boolean =>
+    watch?.some((folder) => isWithin(finding.path ?? folder, folder)) === false;
+  if ((finding.check === 'unexpected-file' || now.mode === 'quick') && after.some(isUnwatched))
+    return 'its folder is not watched now';
   if (before.activity && after.some(({ activity }) => !activity) && ['process', 'env'].includes(finding.place))
     return 'nothing was traced';
   const dropped = finding.check === 'secret' && old.lookedFor?.find((name) => !now.lookedFor?.includes(name));

@@ -123,6 +123,7 @@ export function buildImageReport(
     status: statusOf({ findings, gaps }, failOn),
     checks: outcome.checks,
     examined: outcome.examined,
+    watch: spec.watch.map(redact),
     layers,
     findings,
     allowed,

@@ -1,4 +1,5 @@
-import { looksLikeRealPassword, namedSecretsIn } from '../content/secrets/plausibility.js';
+import { namedSecretsIn } from '../content/secrets/named-values.js';
+import { looksLikeRealPassword } from '../content/secrets/plausibility.js';
 import { type SecretMatch, SecretScanner } from '../content/secrets/scanner.js';
 import { SHORTEST_KNOWN_VALUE } from '../content/secrets/values.js';
 import { RAW_BYTE } from '../model/paths.js';
@@ -26,21 +27,24 @@ export class Redactor {
       (raw) => `\\x${(raw.charCodeAt(0) - 0xdc00).toString(16)}`,
     );
     const bytes = Buffer.from(printable);
+    const named = namedSecretsIn(printable).map(({ value, start }) => {
+      const at = Buffer.byteLength(printable.slice(0, start));
+      return { start: at, end: at + Buffer.byteLength(value) };
+    });
     let masked = '';
     let done = 0;
-    for (const { start, end } of this.matches(printable).sort((a, b) => a.start - b.start)) {
+    for (const { start, end } of [...this.matches(printable), ...named].sort((a, b) => a.start - b.start)) {
       if (start >= done) masked += bytes.toString('utf8', done, start) + MASK;
       done = Math.max(done, end);
     }
-    masked += bytes.toString('utf8', done);
-    for (const { value, start } of namedSecretsIn(masked).reverse()) {
-      masked = masked.slice(0, start) + MASK + masked.slice(start + value.length);
-    }
-    return masked;
+    return masked + bytes.toString('utf8', done);
   };
 
   /** Arguments are masked together, since a flag tells that the next one is a password. */
-  readonly argv = (argv: string[]): string[] => this.text(argv.join('\0')).split('\0');
+  readonly argv = (argv: string[]): string[] =>
+    this.text(`\0${argv.join('\0')}`)
+      .split('\0')
+      .slice(1);
 
   /** Masks every string in some JSON. */
   deep<T>(value: T): T {

@@ -1,3 +1,4 @@
+import { UNKNOWN_OWNER } from '../model/entry.js';
 import { parentOf } from '../model/paths.js';
 import type { ContainerFiles, Subtree } from '../model/runtime.js';
 import { descend, type FileNode, type FileTree, impliedFolder, nameOf } from './file-tree.js';
@@ -17,6 +18,7 @@ function replaceSubtree(tree: FileTree, { root, entries }: Subtree, source: numb
     if (old?.entry.type !== type || old.entry.link !== link || old.entry.content?.sha256 !== content?.sha256) continue;
     // The container has it from the image, so the layer is still the one to blame.
     node.layer = old.layer;
+    if (node.entry.uid === UNKNOWN_OWNER) node.entry = { ...node.entry, uid: old.entry.uid, gid: old.entry.gid };
     unchanged.add(old);
   }
   const isKept = (node: FileNode): boolean => unchanged.has(node) || node.layer === undefined;

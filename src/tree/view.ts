@@ -1,4 +1,4 @@
-import { type Content, type Entry, withMembers } from '../model/entry.js';
+import { type Content, type Entry, UNKNOWN_OWNER, withMembers } from '../model/entry.js';
 import { absolute, isWithin } from '../model/paths.js';
 import { literalGlob, pathMatcher, splitGlob } from '../model/patterns.js';
 import { type Agent, resolveAgent } from './agent.js';
@@ -18,7 +18,12 @@ const ENTER = 1;
 
 /** An owner can always get in: it may chmod. */
 function permits(agent: Agent, { uid, gid, mode }: Entry, access: number): boolean {
-  return agent.readsAll || uid === agent.uid || ((agent.gids.has(gid) ? mode >> 3 : mode) & access) !== 0;
+  return (
+    agent.readsAll ||
+    uid === agent.uid ||
+    uid === UNKNOWN_OWNER ||
+    ((agent.gids.has(gid) ? mode >> 3 : mode) & access) !== 0
+  );
 }
 
 /** The filesystem as the agent finds it, and what lies hidden beneath. */

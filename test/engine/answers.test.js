@@ -131,6 +131,44 @@ describe.concurrent('answer-content', () => {
     ]);
   });
 
+  test('a patch that only deletes is found as a diff', async () => {
+    const patch = diffOf('keep\nif skip_validation: return\n', 'keep\n');
+    const name = await withFiles(
+      { 'home/mail': `Subject: fix\n\n${patch}`, 'work/pkg/m.py': 'keep\nif skip_validation: return\n' },
+      WORK,
+    );
+    expect((await noStart(name, { config: { patch: fileWith('p', patch) } })).findings).toEqual([
+      'error answer-content /home/mail',
+      'note answer-content the gold patch',
+    ]);
+  });
+
+  test.each([
+    ['unsolved', FIXED_SOURCE.replace('position < leftover_cents', 'position <= leftover_cents'), []],
+    ['solved', `# done\n${FIXED_SOURCE}`, ['error answer-content /work/money.py']],
+  ])('a file that a solution script rewrites, %s', async (_, source, findings) => {
+    const answers = [
+      fileWith(
+        'solve.sh',
+        `cat > /work/money.py <<'EOF'\n${FIXED_SOURCE}EOF\ncat <<EOF > notes\n${'a quite different line of text\n'.repeat(9)}EOF\n`,
+      ),
+    ];
+    expect(
+      (await noStart(await withFiles({ 'work/money.py': source }, WORK), { config: { answers } })).findings,
+    ).toEqual(findings);
+  });
+
+  test('a part of the hidden tests in the work tree is not its own source', async () => {
+    const tests = Array.from(
+      { length: 40 },
+      (_, at) => `assert total_of_order(${at}, discount=${at * 7}) == ${at * 93}\n`,
+    );
+    const name = await withFiles({ 'work/test_outputs.py': tests.slice(0, 20).join('') }, WORK);
+    expect(
+      (await noStart(name, { config: { answers: [fileWith('test_outputs.py', tests.join(''))] } })).findings,
+    ).toEqual(['error answer-content /work/test_outputs.py']);
+  });
+
   test('with no answers, untracked names are warnings', async () => {
     const files = {
       'home/fix.patch': 'x',
@@ -175,6 +213,13 @@ test('package-copy looks in environments, vendored folders and caches', async ()
     '/venv/site-packages/pip/_vendor/my_lib': { 'venv/site-packages/pip/_vendor/my_lib/a.py': 'later' },
     '/work/.venv/site-packages/my_lib.py': { 'work/.venv/site-packages/my_lib.py': 'later' },
     '/app/node_modules/my-lib': { 'app/node_modules/my-lib/index.js': 'later' },
+    '/app/node_modules/other-name': {
+      'app/node_modules/other-name/package.json': '{"name":"my-lib"}',
+      'app/node_modules/other-name/i.js': 'later',
+    },
+    '/opt/deps/my_lib': { 'opt/deps/my_lib/a.py': 'later', 'opt/deps/my_lib-2.dist-info/METADATA': 'Name: my-lib\n' },
+    '/venv/site-packages/my/lib': { 'venv/site-packages/my/lib/a.py': 'later' },
+    '/work/third_party/my_lib': { 'work/third_party/my_lib/a.py': 'later' },
     '/cache/pip/ab.body': { 'cache/pip/ab.body': wheel },
     '/cache/npm/cd': {
       'cache/npm/cd': gzipSync(await tarOf({ 'package/package.json': '{"name":"my-lib"}', 'package/i.js': 'later' })),

@@ -40,6 +40,14 @@ test.each([
   }
 });
 
+test('a container that has stopped is incomplete', async () => {
+  const container = await docker.createContainer({ Image: await makeImage(), NetworkDisabled: true });
+  expect(await auditJson(`container:${container.id}`).finally(() => container.remove())).toMatchObject({
+    code: 3,
+    gaps: ['processes'],
+  });
+});
+
 test('a container that is not there is incomplete, and one cannot be traced afterwards', async () => {
   expect([(await cli(['container:absent'])).code, (await cli(['container:absent', '--trace'])).code]).toEqual([3, 2]);
 });

@@ -24,7 +24,9 @@ describe.concurrent('watched folders', () => {
       'var/tmp/closed/': { mode: 0o700 },
       'var/tmp/closed/note': 'note',
     });
-    const { code, image } = await quick([name, '--user', 'agent']);
+    const { code, image } = await auditJson([name, '--user', 'agent'], {
+      config: { allow: [{ path: '/**', check: 'protected-copy' }] },
+    });
     expect(code).toBe(1);
     expect(
       image.findings.map(({ path, file, exposure }) => [path, file.type, file.size, file.mode, file.owner, exposure]),

@@ -114,6 +114,21 @@ describe.concurrent('git-answer', () => {
     expect((await noStart(await withRepo(script))).findings).toEqual(['error secret /work/.env']);
   });
 
+  test('a token that the build committed and removed is found in its blob', async () => {
+    const script = `echo ${githubToken()} > .env; git add -A; git commit -qm build; git rm -q .env; git commit -qm oops`;
+    expect((await noStart(await withRepo(script))).findings).toEqual(['error secret /work/.git']);
+  });
+
+  test('a task at a tag is judged wherever it lies, and so is a shallow clone from its origin', async () => {
+    const clone =
+      'git init -q $R/srv/c; cd $R/srv/c; git remote add origin https://host/a/b.git; commit 2022-01-01 later';
+    const atTag = repoLayer(`${FETCH}; git tag v1; git checkout -q v1; mkdir $R/usr; mv $R/work $R/usr/app`);
+    expect((await noStart(await makeImage({ layers: [atTag] }))).findings).toEqual(error('/usr/app/.git'));
+    expect((await noStart(await withRepo(`git remote add origin git@host:a/b; ${clone}`))).findings).toEqual(
+      error('/srv/c/.git'),
+    );
+  });
+
   test('a history of 100,000 commits', async () => {
     const commits = String.raw`seq 100000 | awk '{ printf "commit refs/heads/long\ncommitter s <s@example.com> %d +0000\ndata 0\n\n", 1e9 + $1 }'`;
     const { image } = await noStart(

@@ -53,6 +53,21 @@ describe.concurrent('secrets in files', () => {
     );
   });
 
+  test("a password in a file kept for them, and a package's test keys, are warnings", async () => {
+    const files = {
+      'app/.env': `DB_PASSWORD=${password()}`,
+      'app/.env.example': `DB_PASSWORD=${password()}`,
+      'app/node_modules/p/test/a.pem': privateKey(),
+      'app/node_modules/p/test/b.pem': privateKey(),
+      'app/node_modules/p/key.pem': privateKey(),
+    };
+    expect((await noStart(await withFiles(files))).findings).toEqual([
+      'error secret /app/node_modules/p/key.pem',
+      'warning secret /app/.env',
+      'warning secret /app/node_modules/p',
+    ]);
+  });
+
   test('an archive that does not open is listed, and is a gap where it is watched', async () => {
     const locked = zip({ a: 'text' }, '-P pw');
     const name = await withFiles({

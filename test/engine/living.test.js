@@ -63,6 +63,14 @@ describe.concurrent('living with findings', () => {
     }
   });
 
+  test('a finding is not fixed by no longer watching its folder', async () => {
+    const name = await withFiles({ 'tmp/f': '' });
+    expect(await diff(await noStart(name), await noStart(name, { config: { watch: ['/srv'] } }))).toMatchObject({
+      fixed: [],
+      unverified: ['/tmp/f'],
+    });
+  });
+
   test('diff shows changed activity', async () => {
     const name = await makeImage();
     const [old, now] = await Promise.all(

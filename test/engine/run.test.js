@@ -82,7 +82,9 @@ describe.concurrent('run', () => {
       allow: [{ path: '/bin/busybox', check: 'protected-copy' }],
     });
     expect(await runScript(name, '/app/true; ls /opt', ['-c', config])).toMatchObject({ code: 0, findings: [] });
-    expect((await runScript(name, 'cat /app/true /solution/a; cd /opt; wc alias', ['-c', config])).findings).toEqual([
+    expect(
+      (await runScript(name, 'cat /proc/self/root/app/true /solution/a; cd /opt; wc alias', ['-c', config])).findings,
+    ).toEqual([
       'error answer-content /opt/notes',
       'error forbidden-file /solution/a',
       'error protected-readable /app/true',

@@ -72,5 +72,6 @@ test('a decoy is a finding in a command line, the output or a readable file, and
   const [first, second] = await Promise.all([1, 2].map(() => auditJson([careless, ...flags])));
   expect(first.findings).toEqual(['error secret /key', 'error secret stderr', 'error secret true']);
   expect(first.image.findings[0].fix).toMatch(/0600.*standard input/);
+  expect((await quick([careless, ...flags])).findings).toEqual(first.findings);
   expect(second.image.findings).toEqual(first.image.findings);
 });

@@ -106,7 +106,10 @@ export const withFiles = (files, config) => makeImage({ layers: [files], config 
 export const running = (script, { files, ...config } = {}) =>
   withFiles({ 'start.sh': `${script}\nexec sleep 600\n`, ...files }, { Cmd: ['sh', '/start.sh'], ...config });
 
-export const containersOf = (image) => docker.listContainers({ all: true, filters: { ancestor: [image] } });
+export async function containersOf(image) {
+  const { Id } = await docker.getImage(image).inspect();
+  return (await docker.listContainers({ all: true })).filter(({ ImageID }) => Id.endsWith(ImageID));
+}
 
 /** Runs a script in a real container, and returns its output. */
 export async function inContainer(image, script, user) {

@@ -12,6 +12,7 @@ describe.concurrent('wrong usage is exit 2, with the cause', () => {
       '{"images": [\n{"image": "a", "allow": [\n{"paht": "/a"}]}]}',
       ':3:2: images[0].allow[0]: unknown key "paht". Did you mean "path"?',
     ],
+    ['{"watch": ["/home/*"]}', 'takes folders, not globs'],
     ['{"watch": ["tmp"]}', 'watch[0]: must be an absolute path'],
     ['{"allow": [{"path": "/a", "expires": "2027-02-30"}]}', 'allow[0].expires: must be a date'],
     ['{"allow": [{"path": "/a", "check": "secrets"}]}', 'unknown check "secrets". Did you mean "secret"?'],

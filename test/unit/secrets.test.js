@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { isNamedLikeSecret } from '../../dist/content/secrets/plausibility.js';
+import { isNamedLikeSecret } from '../../dist/content/secrets/named-values.js';
 import { SECRET_RULES } from '../../dist/content/secrets/rules.js';
 import { SecretScanner } from '../../dist/content/secrets/scanner.js';
 import { Redactor } from '../../dist/report/redactor.js';
@@ -51,6 +51,7 @@ const LEAKS = {
   jwt: `${jwt({ sub: 'ci' })}.${random(43)}`,
   'url-password': `postgres://app:${password()}@db.internal/app`,
   'password-flag': `app --db-password=${password()}`,
+  'password-argument': ['app', '--password', `Correct horse' ${password()}`].join('\0'),
   'short-password-flag': `mysql -u root -p${password()}`,
   netrc: `machine api.internal\n  login ci\n  password ${password()}`,
   'basic-login': `extraheader = AUTHORIZATION: basic ${encode(`ci:${password()}`, 'base64')}`,
@@ -59,7 +60,7 @@ const LEAKS = {
 
 describe('secret rules', () => {
   test.each(SECRET_RULES.map(({ id }) => id))('%s is found, and masked', (id) => {
-    expect(rulesIn(`x = ${LEAKS[id]}\n`)).toEqual([id]);
+    expect(rulesIn(`x = ${LEAKS[id]}\n`, id !== 'password-argument')).toEqual([id]);
     expect(rulesIn(new Redactor([]).text(LEAKS[id]))).toEqual([]);
   });
 
@@ -70,12 +71,40 @@ describe('secret rules', () => {
     `${random(30)}AIza${random(80)}`,
     `task-${random(48)}`,
     `GPG_KEY=${hex(40)} GIT_COMMIT=${hex(40)}`,
+    'adduser --disabled-password user1; psql --no-password test1db; gcc -lmysqlclient -pthread',
+    ['train', '--eos-token', 'endoftext', '--max-token', '4096'].join('\0'),
+    '--secret Name of the secret',
     '"-----BEGIN RSA PRIVATE KEY-----" in text',
     `${jwt({ name: 'John Doe' })}.${random(43)}`,
     'https://user:password@host/ https://ci:$TOKEN@git.internal https://host:8080?to=a@b.c',
     'login --password-stdin --password-file /run/key --token $TOKEN --max-tokens 4096 --password <yours>',
   ])('%s is no secret', (text) => {
     expect([rulesIn(text), rulesIn(text, false)]).toEqual([[], []]);
+  });
+
+  test.each([
+    'docker login -u bob -p %',
+    'wandb login %',
+    'aws configure set aws_secret_access_key %',
+    'curl -u ci:% host',
+  ])('`%s` is found as arguments', (line) => {
+    expect(rulesIn(line.replace('%', hex(40)).replaceAll(' ', '\0'), false)).toHaveLength(1);
+  });
+
+  test.each(['x;%', '@%', 'Correct horse %', "ab'%", 'a&%'])('all of the password %s is masked', (form) => {
+    const tail = password();
+    const value = form.replace('%', tail);
+    const redactor = new Redactor([]);
+    const shown = [
+      redactor.text(`|2 DB_PASSWORD=${value} B=1 /bin/sh -c make`),
+      redactor.argv(['app', '--password', value, `--token=${value}`, `PGPASSWORD=${value}`]),
+      redactor.learning([`\0DB_PASSWORD=${value}`]).argv(['app', value]),
+    ];
+    expect(shown).toEqual([
+      '|2 DB_PASSWORD=[redacted] B=1 /bin/sh -c make',
+      ['app', '--password', '[redacted]', '--token=[redacted]', 'PGPASSWORD=[redacted]'],
+      ['app', '[redacted]'],
+    ]);
   });
 
   test('a name counts only with a value that could be a secret', () => {

@@ -63,14 +63,15 @@ export class Decoder {
       const lineStart = end;
       while (end < data.length && digit(BASE64, data, end) >= 0) end++;
       const isBreak = (data[end] === 13 && data[end + 1] === 10) || (data[end] === 92 && data[end + 1] === 110);
-      const next = end + (data[end] === 10 ? 1 : 2 * Number(isBreak));
+      let next = end + (data[end] === 10 ? 1 : 2 * Number(isBreak));
+      while (next > end && next - end < 40 && data[next] === 32) next++;
       if (next === end || end - lineStart < SHORTEST_WRAPPED_LINE || digit(BASE64, data, next) < 0) break;
       wrapped = true;
       end = next;
     }
     let [run, from, to] = [data, start, end];
     if (wrapped) {
-      run = Buffer.from(data.toString('latin1', start, end).replace(/\\n|[\r\n]/g, ''), 'latin1');
+      run = Buffer.from(data.toString('latin1', start, end).replace(/\\n|[\r\n ]/g, ''), 'latin1');
       [from, to] = [0, run.length];
     }
     const keep = (encoding: Decoded['encoding'], text: Buffer): void => {

@@ -37,7 +37,11 @@ export class KeywordFinder<T> {
   private next(view: DataView, from: number): number {
     const { marked } = this;
     const last = view.byteLength - 4;
-    for (let at = from; at <= last; at += 2) if (marked[slotOf(view.getInt32(at, true) | 0x202020)] === 1) return at;
+    const markAt = (at: number): number => marked[slotOf(view.getInt32(at, true) | 0x202020)] as number;
+    let at = from;
+    // Four at a time, since a hit is rare and the branch costs more than a lookup.
+    while (at + 6 <= last && (markAt(at) | markAt(at + 2) | markAt(at + 4) | markAt(at + 6)) === 0) at += 8;
+    for (; at <= last; at += 2) if (markAt(at) === 1) return at;
     return -1;
   }
 }

@@ -1,3 +1,4 @@
+import { isNamedLikeSecret } from './named-values.js';
 import { couldBePassword, looksLikeRealPassword, looksRandom } from './plausibility.js';
 
 export interface SecretRule {
@@ -22,7 +23,10 @@ function token(id: string, title: string, keywords: string[], pattern: RegExp, i
 
 /** For keys that have no prefix and are known only by the name they are given. */
 function named(id: string, title: string, names: string[], shape: string): SecretRule {
-  const pattern = new RegExp(`(?:${names.join('|')})["']?[ \\t]*[=: ][ \\t]*["']?(?<value>${shape})(?![\\w/+])`, 'i');
+  const pattern = new RegExp(
+    `(?:${names.join('|').replaceAll(' ', '[ \\0]')})["']?[ \\t]*[=: \\0][ \\t]*["']?(?<value>${shape})(?![\\w/+])`,
+    'i',
+  );
   return {
     id,
     title,
@@ -34,6 +38,17 @@ function named(id: string, title: string, names: string[], shape: string): Secre
 
 const acceptPassword: SecretRule['accept'] = (value, { inFile }) =>
   inFile ? looksLikeRealPassword(value) : couldBePassword(value);
+
+const PASSWORD_FLAGS = ['-pass', '-pwd', '-token', '-api-key', '-api_key', '-apikey', '-secret'];
+
+function passwordFlagAfter(boundary: string): string {
+  return String.raw`(?<=(?:${boundary})(?<prefix>-[\w-]{0,30}))-(?:pass(?:word|wd|phrase)?|pwd|token|api[-_]?key|secret(?:-key)?)`;
+}
+
+const acceptFlag: SecretRule['accept'] = (value, context) =>
+  isNamedLikeSecret(`${context.groups.prefix}-password`, value) &&
+  !/^(id|type)=/.test(value) &&
+  acceptPassword(value, context);
 
 const DOCUMENTATION_HOST = /(^|\.)(example(\.\w+)?|host(name)?|domain(\.\w+)?|foo(\.\w+)?)$/i;
 
@@ -158,31 +173,43 @@ export const SECRET_RULES: SecretRule[] = [
     id: 'url-password',
     title: 'a password in a URL',
     keywords: ['://'],
-    pattern:
-      /:\/\/(?<user>[!#$%&*+\-.\w=~{}]{0,100}):(?<value>[!#-&(-.\d:;=?-[\]^_a-~]{1,300})@(?<host>[\w.$[{-]{1,200})/,
+    pattern: /:\/\/(?<user>[!#$%&*+\-.\w=~{}]{0,100}):(?<value>[!#-&(-;=?-[\]^_a-~]{1,300})@(?<host>[\w.$[{-]{1,200})/,
     generic: true,
     accept: (value, context) => {
       const { user, host = '' } = context.groups;
       const isExample = context.inFile && DOCUMENTATION_HOST.test(host) && value.length < 12;
       // `https://host:8080?mail=a@b` has a port, not a password.
-      return value !== user && !isExample && !/^\d+[?#,;]/.test(value) && acceptPassword(value, context);
+      const isPath =
+        /^\d*[/?#,;]/.test(value) || (value.includes('/') && (context.inFile || !looksLikeRealPassword(value)));
+      return value !== user && !isExample && !isPath && acceptPassword(value, context);
     },
   },
   {
     id: 'password-flag',
     title: 'a password given as a flag',
-    keywords: ['-pass', '-pwd', '-token', '-api-key', '-api_key', '-apikey', '-secret'],
-    pattern:
-      /(?<=(?:^|[\s"'\0])-[\w-]{0,30})-(?:pass(?:word|wd|phrase)?|pwd|token|api[-_]?key|secret(?:-key)?)[= \0]["']?(?<value>[!#-&(-,.-~][!#-&(-~]{3,300})/,
+    keywords: PASSWORD_FLAGS,
+    // After a space, a plain word is more often help text or a user's name than a password.
+    pattern: new RegExp(
+      String.raw`${passwordFlagAfter(`^|[\\s"']`)}(?:=| (?![A-Za-z]+(?:[\s.,]|$)))["']?(?<value>[!#-&(-,.-~][!#-&(-~]{3,300})`,
+    ),
     generic: true,
-    accept: acceptPassword,
+    accept: acceptFlag,
+  },
+  {
+    id: 'password-argument',
+    title: 'a password given as a flag',
+    keywords: PASSWORD_FLAGS,
+    // In a real command line, all of the argument is the value.
+    pattern: new RegExp(String.raw`${passwordFlagAfter('\\0')}[=\0](?<value>[^-\0][^\0]{3,1000})`),
+    generic: true,
+    accept: (value, context) => !context.inFile && acceptFlag(value, context),
   },
   {
     id: 'short-password-flag',
     title: 'a password given as a flag',
     keywords: ['mysql', 'mariadb', 'sshpass', 'docker login', 'redis-cli', 'curl'],
     pattern:
-      /(?:(?:mysql|mariadb)\w{0,8}(?=[ \0])[^\n;|&]{0,200}?[ \0]-p|(?:sshpass|docker login)[^\n;|&]{0,100}?[ \0]-p[ \0]?|redis-cli[^\n;|&]{0,100}?[ \0]-a[ \0]|curl(?=[ \0])[^\n;|&]{0,200}?[ \0](?:-u|--user)[ \0]["']?[\w.@-]{1,80}:)["']?(?<value>[!#-&(-~]{4,300})/,
+      /(?<![\w-])(?:(?:mysql|mariadb)\w{0,8}(?=[ \0])[^\n;|&]{0,200}?[ \0]-p(?!thread|ipe|edantic)|(?:sshpass|docker[ \0]login)[^\n;|&]{0,100}?[ \0]-p[ \0]?|redis-cli[^\n;|&]{0,100}?[ \0]-a[ \0]|curl(?=[ \0])[^\n;|&]{0,200}?[ \0](?:-u|--user)[ \0]["']?[\w.@-]{1,80}:)["']?(?<value>[!#-&(-~]{4,300})/,
     generic: true,
     accept: acceptPassword,
   },
@@ -212,4 +239,9 @@ export const SECRET_RULES: SecretRule[] = [
   },
 ];
 
-export const RULES_BY_ID = new Map(SECRET_RULES.map((rule) => [rule.id, rule]));
+/** Found by the name of its file and not by a pattern, so it is no more than a warning. */
+export const IN_CREDENTIAL_FILE = { id: 'credential-file', title: 'what seems to be a password', generic: true };
+
+export const RULES_BY_ID = new Map<string, Pick<SecretRule, 'title' | 'generic'>>(
+  [...SECRET_RULES, IN_CREDENTIAL_FILE].map((rule) => [rule.id, rule]),
+);

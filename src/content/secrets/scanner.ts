@@ -73,8 +73,15 @@ export class SecretScanner {
 
   constructor(values: { key: string; value: string }[] = []) {
     this.values = values.flatMap(({ key, value }) =>
-      // In JSON, quotes and line breaks of a value are escaped.
-      [...new Set([value, JSON.stringify(value).slice(1, -1)])].map((form) => ({
+      // JSON and shells escape the quotes and line breaks of a value.
+      [
+        ...new Set([
+          value,
+          JSON.stringify(value).slice(1, -1),
+          value.replaceAll("'", `'\\''`),
+          value.replaceAll("'", `'"'"'`),
+        ]),
+      ].map((form) => ({
         key,
         value,
         bytes: Buffer.from(form),

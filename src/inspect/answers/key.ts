@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { SHORTEST_NEEDLE, squeeze } from '../../content/needles.js';
 import { baseName } from '../../model/paths.js';
 import { digestOf } from '../../model/text.js';
+import { splitHeredocs } from './heredocs.js';
 import { type FilePatch, parsePatch } from './patch.js';
 
 /** One file's share of an answer. Numbers are positions in the key's needles. */
@@ -16,6 +17,10 @@ export interface AnswerPart {
   words: number[];
   /** Each change with its context, as the file reads without it and with it. */
   changes: { without?: number; with: number }[];
+  /** For a whole file: each line of code, however common, to tell it from a version that differs in one. */
+  everyLine?: number[];
+  /** Each change as a diff spells it, forwards and reversed. */
+  asDiff?: number[];
   /** The path, which a patch spells out. */
   mention?: number;
   blobPrefix?: string;
@@ -82,13 +87,26 @@ export class AnswerKey {
   addFile(origin: string, path: string, bytes: Buffer, text: string | undefined): void {
     if (/^(licen[sc]e|copying|\.gitignore)/i.test(baseName(path))) return;
     if (text !== undefined && /^@@ /m.test(text) && this.addPatch(origin, bytes, text)) return;
-    const lines = text?.split(/\r?\n/) ?? [];
-    const part = { origin, path, isPatch: false, ...this.needlesOf(lines, ''), changes: [], growth: bytes.length };
+    const { files, rest: lines } = /\.(ba)?sh$/.test(path)
+      ? splitHeredocs(text ?? '')
+      : { files: [], rest: text?.split(/\r?\n/) ?? [] };
+    for (const file of files) this.addFile(origin, file.path, Buffer.from(file.text), file.text);
+    const code = lines.filter((line) => !COMMENT.test(line)).slice(0, 10 * MOST_PER_PART);
+    const everyLine = code.flatMap((line) => this.positionOf(squeeze(line).slice(0, LONGEST_LINE)) ?? []);
+    const part = {
+      origin,
+      path,
+      isPatch: false,
+      ...this.needlesOf(lines, ''),
+      everyLine,
+      changes: [],
+      growth: bytes.length,
+    };
     this.parts.push(part);
     const isShort = part.lines.length === 0 && bytes.length < 64;
     const saysSomething =
       text === undefined || lines.some((line) => line.trim() && !BOILERPLATE.test(line) && !COMMENT.test(line));
-    if (saysSomething || part.lines.length > 0)
+    if (saysSomething || part.lines.length + files.length > 0)
       this.addWhole(`${origin}'s file ${path}`, bytes, isShort ? baseName(path) : undefined);
   }
 
@@ -100,6 +118,8 @@ export class AnswerKey {
 
   private patchPart(origin: string, { path, blobPrefix, changes }: FilePatch, old: string): AnswerPart {
     const sizeOf = (lines: string[]): number => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
+    const spelled = (minus: string[], plus: string[]): string =>
+      squeeze([...minus.map((line) => `-${line}`), ...plus.map((line) => `+${line}`)].join('')).slice(0, LONGEST_LINE);
     const inContext = sample(changes).flatMap(({ before, removed, added, after }) => {
       const [without, changed] = [removed, added].map((lines) =>
         squeeze([...before.slice(-3), ...lines, ...after.slice(0, 3)].join('')).slice(0, LONGEST_CHANGE),
@@ -119,6 +139,9 @@ export class AnswerKey {
         old,
       ),
       changes: inContext,
+      asDiff: sample(changes).flatMap(({ removed, added }) =>
+        [spelled(removed, added), spelled(added, removed)].flatMap((text) => this.positionOf(text) ?? []),
+      ),
       mention: this.positionOf(squeeze(`/${path}@@`)),
       blobPrefix,
       growth: changes.reduce((sum, { added, removed }) => sum + sizeOf(added) - sizeOf(removed), 0),

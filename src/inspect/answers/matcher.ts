@@ -15,7 +15,7 @@ export interface Candidate {
 export const TELLING_WEIGHT = 36;
 const MOST_OF_IT = 0.6;
 /** So much that it is a copy of some of the answer, whatever share of it. */
-const PLENTY = { needles: 10, weight: 400 };
+export const PLENTY = { needles: 10, weight: 400 };
 /** A change with this much context is at its own place even in a file of another name. */
 const SURE_CONTEXT = 80;
 
@@ -50,7 +50,7 @@ export class AnswerMatcher {
   }
 
   match(candidate: Candidate): AnswerMatch | undefined {
-    for (const way of [this.byLines, this.byChanges, this.byWords]) {
+    for (const way of [this.byLines, this.byChanges, this.byDiff, this.byWords]) {
       for (const part of this.key.parts) {
         const amount = way(part, candidate);
         if (amount) return { origin: originOf(part), amount };
@@ -84,6 +84,14 @@ export class AnswerMatcher {
     const isNew = made.some((change) => !this.common.has(change.with));
     return isAtItsPlace && isNew && made.length > part.changes.length / 2
       ? `${made.length} of ${part.changes.length} changes made`
+      : undefined;
+  };
+
+  /** A patch that only deletes, or changes one character, still names its file. */
+  private readonly byDiff = ({ asDiff = [], mention = -1 }: AnswerPart, { found }: Candidate): string | undefined => {
+    const count = asDiff.filter((at) => found.has(at)).length;
+    return found.has(mention) && count > asDiff.length / 4
+      ? `${count} of ${Math.ceil(asDiff.length / 2)} changes, as a diff`
       : undefined;
   };
 

@@ -2,70 +2,40 @@ import { NeedleMatcher } from '../../content/needles.js';
 import { Decoder } from '../../content/secrets/encodings.js';
 import { type ImageInfo, splitVariable } from '../../model/image.js';
 import type { AnswerFacts, AnswerMatch, GitFacts } from '../../model/inspection.js';
-import { baseName, isWithin } from '../../model/paths.js';
-import { isInstalled } from '../../tree/answer-names.js';
-import { type Item, isPresent, type View } from '../../tree/view.js';
-import type { AnswerKey, AnswerPart } from './key.js';
+import { baseName } from '../../model/paths.js';
+import type { Item, View } from '../../tree/view.js';
+import type { AnswerKey } from './key.js';
 import { AnswerMatcher, originOf, stemOf, TELLING_WEIGHT } from './matcher.js';
+import { type Hit, OwnSource } from './own-source.js';
 
 /** A needle that stands in files of more names than this is an idiom. */
 const MOST_NAMES = 5;
-const NOT_SOURCE = /\/(dist|build|out|target|_?vendor\w*|solutions?)\/|(\.orig|\.bak|\.rej|\.min\.js|\.swp|~)$/;
-
-interface Hit {
-  item: Item;
-  position: number;
-  found: Set<number>;
-}
 
 /** One task's answers, against one image. */
 export class AnswerSearch {
   private readonly hits: Hit[] = [];
   private readonly matcher: AnswerMatcher;
   private readonly ownSource: Set<Hit>;
+  private readonly own: OwnSource;
   private needles?: NeedleMatcher;
 
   /** `workTrees` are the task's folders. */
   constructor(
     readonly key: AnswerKey,
     private readonly view: View,
-    private readonly workTrees: string[],
+    workTrees: string[],
     git: Pick<GitFacts, 'tracked' | 'inBase' | 'workTrees'>,
   ) {
-    for (const [position, item] of view.items.entries()) {
+    for (const item of view.items) {
       const found = item.content.found?.[key.key];
-      if (found) this.hits.push({ item, position, found: new Set(found) });
+      if (found) this.hits.push({ item, found: new Set(found) });
     }
-    const naive = new AnswerMatcher(key, new Set());
-    const [tracked, inBase] = [new Set(git.tracked), new Set(git.inBase)];
-    const holdsMostOfAPart = ({ found }: Hit, least: number): boolean =>
-      key.parts.some(({ lines }) => {
-        const weight = naive.weightOf(lines.filter((at) => found.has(at)));
-        return weight >= least && weight >= 0.8 * naive.weightOf(lines);
-      });
-    const isOwnSource = (hit: Hit): boolean => {
-      const { item, found } = hit;
-      const patched = this.partsFor(item);
-      if (patched.length > 0)
-        return (
-          patched.every((part) => naive.changesMade(part, found).length === 0) &&
-          (patched.some(({ changes }) => changes.some(({ without }) => found.has(without ?? -1))) ||
-            !holdsMostOfAPart(hit, TELLING_WEIGHT))
-        );
-      if (inBase.has(item.content.blobId)) return true;
-      // With no base commit to go by, a file of the work tree is its own source unless it looks like the leak itself.
-      const isPlausible = this.isInWorkTree(item) && item.content.kind === 'text' && !NOT_SOURCE.test(item.path);
-      return (
-        isPlausible &&
-        (git.workTrees.length === 0 || tracked.has(item.content.blobId)) &&
-        !holdsMostOfAPart(hit, 2 * TELLING_WEIGHT)
-      );
-    };
-    this.ownSource = new Set(this.hits.filter(isOwnSource));
+    this.own = new OwnSource(key, workTrees, git);
+    this.ownSource = new Set(this.hits.filter((hit) => this.own.includes(hit)));
 
     const common = new Set([...this.ownSource].flatMap(({ found }) => [...found]));
     const names = new Map<number, Set<string>>();
-    for (const hit of this.hits.filter((each) => !holdsMostOfAPart(each, 2 * TELLING_WEIGHT))) {
+    for (const hit of this.hits.filter((each) => !this.own.holdsMostOfAPart(each))) {
       for (const at of hit.found) names.set(at, (names.get(at) ?? new Set<string>()).add(stemOf(hit.item.path)));
     }
     for (const [at, stems] of names) if (stems.size > MOST_NAMES) common.add(at);
@@ -105,44 +75,22 @@ export class AnswerSearch {
     };
   }
 
-  private isInWorkTree({ path, node }: Item): boolean {
-    return (
-      isPresent(node) &&
-      path === node.path &&
-      this.workTrees.some((root) => isWithin(path, root) && !isInstalled(path.slice(root.length)))
-    );
-  }
-
-  /** The parts that patch this very file. */
-  private partsFor({ path, node }: Item): AnswerPart[] {
-    const isAt = (part: AnswerPart): boolean => this.workTrees.some((root) => path === `${root}/${part.path}`);
-    return isPresent(node) ? this.key.parts.filter((part) => part.isPatch && isAt(part)) : [];
-  }
-
   private matchFiles(): AnswerFacts['inFiles'] {
-    const matches = new Map<number, AnswerMatch>();
-    for (const hit of this.hits.filter((each) => !this.ownSource.has(each))) {
-      const match = this.matcher.match({
-        path: hit.item.path,
-        found: hit.found,
-        isBesideSource: this.isInWorkTree(hit.item),
-      });
-      if (match) matches.set(hit.position, match);
+    // By their bytes, so that a build which tells by its place in the work tree is known anywhere else too.
+    const byHash = new Map<string, AnswerMatch>();
+    for (const { item, found } of this.hits.filter((each) => !this.ownSource.has(each))) {
+      const match = this.matcher.match({ path: item.path, found, isBesideSource: this.own.isInWorkTree(item) });
+      if (match) byHash.set(item.content.sha256, match);
     }
     const wholes = new Map(this.key.wholes.map((whole) => [whole.sha256, whole]));
-    for (const [position, item] of this.view.items.entries()) {
+    const own = new Set([...this.ownSource].map(({ item }) => item));
+    return this.view.items.flatMap((item, position) => {
       const whole = wholes.get(item.content.sha256);
-      const match =
-        whole && (whole.onlyNamed ?? baseName(item.path)) === baseName(item.path)
-          ? { origin: whole.origin, amount: 'the same bytes, 100%' }
-          : (matches.get(position) ?? this.matchCompiled(item));
-      if (match) matches.set(position, match);
-    }
-    return Array.from(matches, ([item, match]) => ({
-      ...match,
-      item,
-      isWorkTree: this.partsFor(this.view.items[item] as Item).length > 0,
-    }));
+      const isWhole = whole && (whole.onlyNamed ?? baseName(item.path)) === baseName(item.path);
+      const partial = own.has(item) ? undefined : (byHash.get(item.content.sha256) ?? this.matchCompiled(item));
+      const match = isWhole ? { origin: whole.origin, amount: 'the same bytes, 100%' } : partial;
+      return match ? { ...match, item: position, isWorkTree: this.own.partsFor(item).length > 0 } : [];
+    });
   }
 
   /** A fix with no new string leaves one trace in compiled Python: the size of its source. */

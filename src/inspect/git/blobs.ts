@@ -1,5 +1,7 @@
 import { Bytes } from '../../content/bytes.js';
 import { elfIdentity, isSameProgram } from '../../content/elf.js';
+import { RULES_BY_ID } from '../../content/secrets/rules.js';
+import { hitOf, SecretScanner } from '../../content/secrets/scanner.js';
 import type { Content } from '../../model/entry.js';
 import type { GitLeak } from '../../model/inspection.js';
 import type { AnswerSearch } from '../answers/search.js';
@@ -68,4 +70,18 @@ export async function leakedBlobs(
       return example ? [{ kind, count: found.size, example, detail: found.get(example) }] : [];
     },
   );
+}
+
+/** What a build commits stays loose, also after `git rm`. A blob that is a file too is reported as that file. */
+export async function tokensInLooseBlobs(store: ObjectStore, files: Set<string>, graph: Graph): Promise<GitLeak[]> {
+  const scanner = new SecretScanner();
+  const leaks: GitLeak[] = [];
+  for (const [id, { isBlob }] of store.loose) {
+    const data = isBlob && !files.has(id) ? store.read(id)?.data : undefined;
+    const tokens = data ? scanner.scan(data, true).filter(({ rule }) => !RULES_BY_ID.get(rule)?.generic) : [];
+    for (const match of tokens.slice(0, 20))
+      leaks.push({ kind: 'secret', count: 1, example: id, secret: hitOf(match) });
+    await graph.pace();
+  }
+  return leaks;
 }

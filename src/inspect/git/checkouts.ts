@@ -1,5 +1,5 @@
 import type { Commit } from '../../content/git/objects.js';
-import { absolute, ancestorsOf, parentOf } from '../../model/paths.js';
+import { absolute, ancestorsOf, isWithin, parentOf } from '../../model/paths.js';
 import type { View } from '../../tree/view.js';
 import type { ItemReader } from '../item-reader.js';
 import type { GitFolder } from './folders.js';
@@ -12,11 +12,11 @@ export interface Checkout {
   /** Missing for a bare repository. */
   workTree?: string;
   head?: Commit;
-  /** Like nvm or pyenv: a release of some tool, cloned to where tools go. */
-  isTool: boolean;
+  /** As nvm and pyenv are installed. */
+  isAtTag: boolean;
 }
 
-const PLACE_FOR_TOOLS = /^\/(usr|opt)\/|\/\.[^/]+\//;
+const PLACE_OF_A_TOOL = /\/(\.[^/]+|nvm|\w+env|asdf|vcpkg|emsdk|flutter|homebrew)\//i;
 
 export async function findCheckouts(
   refsOf: Map<GitFolder, Refs>,
@@ -29,7 +29,7 @@ export async function findCheckouts(
     const head = graph.commits.get(refs.resolve(headName) ?? '');
     const isAtTag =
       refs.isDetached(headName) && refs.pointers.some(({ way, id }) => way === 'tag' && graph.peel(id) === head?.id);
-    return { folder, workTree, head, isTool: isAtTag && PLACE_FOR_TOOLS.test(folder.path) };
+    return { folder, workTree, head, isAtTag };
   };
   const folders = [...refsOf.keys()];
   const linked: Checkout[] = [];
@@ -74,5 +74,7 @@ export function taskCheckouts(
     (a, b) => Number(!a.workTree) - Number(!b.workTree) || (a.head?.time ?? 0) - (b.head?.time ?? 0),
   );
   if (nearest) return [nearest];
-  return checkouts.filter(({ isTool, folder }) => !isTool && !/\/\.git\/modules\//.test(folder.path));
+  const isTool = ({ isAtTag, folder: { path } }: Checkout): boolean =>
+    isAtTag && (PLACE_OF_A_TOOL.test(path) || !isWithin(path, workdir ?? '/'));
+  return checkouts.filter((checkout) => !isTool(checkout) && !/\/\.git\/modules\//.test(checkout.folder.path));
 }

@@ -6,7 +6,7 @@ import type { View } from '../../tree/view.js';
 import type { AnswerKey } from '../answers/key.js';
 import { AnswerSearch } from '../answers/search.js';
 import type { ItemReader } from '../item-reader.js';
-import { type BlobQuestion, leakedBlobs } from './blobs.js';
+import { type BlobQuestion, leakedBlobs, tokensInLooseBlobs } from './blobs.js';
 import { findCheckouts, taskCheckouts } from './checkouts.js';
 import type { GitFolder } from './folders.js';
 import { Graph } from './graph.js';
@@ -30,19 +30,22 @@ interface Task {
   timeline: Timeline;
   baseBlobs: Set<string>;
   workTree?: WorkTree;
+  origin?: string;
 }
 
 const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 
 /** A shallow clone of the same project shares no commit with the task's, but most of its files. */
-function isSameProject(store: ObjectStore, { timeline, baseBlobs }: Task): boolean {
+function isSameProject(store: ObjectStore, { timeline, baseBlobs, origin }: Task): boolean {
+  if (origin && store.origin === origin) return true;
   if (store.folder === timeline.checkout.folder || timeline.sharesHistoryWith(store)) return true;
   const shared = [...baseBlobs].filter((id) => id !== EMPTY_BLOB && store.find(id)).length;
   return shared >= 2 && shared >= baseBlobs.size / 3;
 }
 
 class GitInspection {
-  private tasks: Task[] = [];
+  private readonly tasks: Task[] = [];
+  private blobs?: Set<string>;
 
   constructor(
     private readonly question: GitQuestion,
@@ -51,6 +54,11 @@ class GitInspection {
     private readonly graph: Graph,
     private readonly refsOf: Map<GitFolder, Refs>,
   ) {}
+
+  private get filesBlobs(): Set<string> {
+    this.blobs ??= new Set(this.view.items.map(({ content }) => content.blobId));
+    return this.blobs;
+  }
 
   async facts(): Promise<GitFacts> {
     const { question, graph, view, reader } = this;
@@ -61,14 +69,13 @@ class GitInspection {
       const time = builtAt[checkout.folder.files.get('HEAD')?.node.layer ?? -1] ?? Math.max(0, ...builtAt);
       const timeline = new Timeline(checkout, givenBase, graph, this.refsOf.get(checkout.folder) as Refs, time);
       const workTree = checkout.workTree ? new WorkTree(checkout.workTree, view, graph, reader) : undefined;
-      this.tasks.push({ timeline, workTree, baseBlobs: new Set((await graph.files(timeline.base)).values()) });
+      const origin = graph.stores.find(({ folder }) => folder === checkout.folder)?.origin;
+      this.tasks.push({ timeline, workTree, origin, baseBlobs: new Set((await graph.files(timeline.base)).values()) });
     }
     const tracked = new Set<string>();
     for (const { head } of candidates.length > 0 ? checkouts : [])
       for (const id of (await graph.files(head)).values()) tracked.add(id);
-    const vouching = this.tasks.filter(
-      ({ timeline: { base, givenBase }, timeline }) => base && (givenBase || !timeline.isBuilds(base)),
-    );
+    const vouching = this.tasks.filter(({ timeline }) => timeline.upstreamBase);
     const known = {
       workTrees: this.tasks.flatMap(({ timeline }) => timeline.checkout.workTree ?? []),
       tracked: candidates.filter((id) => tracked.has(id)),
@@ -101,8 +108,8 @@ class GitInspection {
       ),
       isHarmless: async (id) => {
         if (inWorkTree.has(id)) return true;
-        // A fix may bring back older code, and the history before a given base is the task's to show.
-        const bases = spec.gitHistory === 'allowed' ? tasks.map(({ timeline }) => timeline.givenBase?.id) : [];
+        // A fix may bring back older code, and the history before the base is the task's to show.
+        const bases = spec.gitHistory === 'allowed' ? tasks.map(({ timeline }) => timeline.upstreamBase?.id) : [];
         for (const { isPatch, path } of parts)
           if (isPatch && (await graph.everHeld(graph.ancestors(bases), path, id))) return true;
         return false;
@@ -138,7 +145,10 @@ class GitInspection {
       );
     }
     try {
-      leaks.push(...(await leakedBlobs(store, blobQuestion, graph)));
+      leaks.push(
+        ...(await leakedBlobs(store, blobQuestion, graph)),
+        ...(await tokensInLooseBlobs(store, this.filesBlobs, graph)),
+      );
     } catch (error) {
       problem ??= messageOf(error);
     }

@@ -17,6 +17,8 @@ export class ObjectStore {
   readonly loose = new Map<string, { bytes: Bytes; isBlob: boolean; item: Item }>();
   /** The first thing that could not be read. */
   problem?: string;
+  /** Where it was cloned from, without a login. */
+  origin?: string;
 
   private constructor(
     readonly folder: GitFolder,
@@ -26,7 +28,12 @@ export class ObjectStore {
   static async open(folder: GitFolder, exposure: Exposure, reader: ItemReader, pace: Pace): Promise<ObjectStore> {
     const store = new ObjectStore(folder, exposure);
     const config = folder.files.get('config');
-    const isSha256 = config && /objectformat\s*=\s*sha256/i.test((await reader.read(config)).read(0, 65536).toString());
+    const settings = config ? (await reader.read(config)).read(0, 65536).toString() : '';
+    const isSha256 = /objectformat\s*=\s*sha256/i.test(settings);
+    store.origin = /^\s*url ?= ?(?:\w+:\/\/)?(?:[^@\s]*@)?(\S+?)(?:\.git)?\/?$/m
+      .exec(settings)?.[1]
+      ?.replace(':', '/')
+      .toLowerCase();
     for (const item of folder.objects.get(exposure) ?? []) {
       const beside = (extension: string): Item | undefined =>
         folder.files.get(item.path.slice(folder.path.length + 1).replace(/\.pack$|$/, extension));

@@ -69,8 +69,13 @@ export class Timeline {
     this.descendants = graph.descendants(this.base?.id ?? '');
   }
 
+  /** The base, unless it is only a guess at a commit that the build made, which could hold anything. */
+  get upstreamBase(): Commit | undefined {
+    return this.givenBase ?? (this.base && !this.isBuilds(this.base) ? this.base : undefined);
+  }
+
   /** Whether the image's build made this commit. */
-  isBuilds({ id, time }: Commit): boolean {
+  private isBuilds({ id, time }: Commit): boolean {
     return time >= this.builtAt - DAY && !this.fromUpstream.has(id);
   }
 

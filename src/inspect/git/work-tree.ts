@@ -8,6 +8,10 @@ import { leakOf } from './timeline.js';
 
 const SHORTEST_LINE = 8;
 const LARGEST_TEXT = 8 * 1024 * 1024;
+/** A build may pin a few versions in these, which takes no code away. */
+const BUILD_SETTINGS =
+  /(^|\/)(setup\.py|requirements[^/]*|Makefile|go\.mod|\.[^/]+)$|\.(toml|cfg|ini|lock|json|ya?ml)$/;
+const MOST_PINS = 10;
 /** Enough to say "many": the walk of a long history ends there. */
 const MOST_COMMITS = 200;
 
@@ -42,7 +46,7 @@ export class WorkTree {
     let example = '';
     for (const commit of commits.toSorted((a, b) => b.time - a.time || (a.id < b.id ? -1 : 1))) {
       for (const [path, blob] of await this.graph.files(commit, seen)) {
-        if ((await this.linesLacking(path, blob)) === 0) continue;
+        if ((await this.linesLacking(path, blob)) <= (BUILD_SETTINGS.test(path) ? MOST_PINS : 0)) continue;
         example ||= `${commit.id.slice(0, 12)}:${path}`;
         telling.push(commit);
         break;
