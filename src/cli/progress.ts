@@ -1,4 +1,3 @@
-import { createLogUpdate } from 'log-update';
 import pc from 'picocolors';
 import type { Progress } from '../audit/options.js';
 import { labelOf } from '../formats/causes.js';
@@ -7,6 +6,10 @@ import { statusMark } from '../formats/text.js';
 import { durationText } from '../model/text.js';
 import { usesColor } from './terminal.js';
 
+const isInteractive = process.stderr.isTTY && !process.env.CI && process.env.TERM !== 'dumb';
+// Loading it takes 50 ms, which a log has no use for.
+const logUpdate = isInteractive ? await import('log-update') : undefined;
+
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 
 /** On a terminal, one line that is redrawn; elsewhere, a plain line for each image. Always on standard error. */
@@ -14,10 +17,7 @@ export class ProgressDisplay {
   private readonly started = performance.now();
   private readonly counts = { passed: 0, failed: 0, incomplete: 0 };
   private readonly colors = pc.createColors(usesColor(process.stderr));
-  private readonly live =
-    process.stderr.isTTY && !process.env.CI && process.env.TERM !== 'dumb'
-      ? createLogUpdate(process.stderr, { showCursor: true })
-      : undefined;
+  private readonly live = logUpdate?.createLogUpdate(process.stderr, { showCursor: true });
   private readonly timer = setInterval(() => this.draw(), 120).unref();
   private latest?: Progress;
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { RE2JS } from 're2js';
+import type { RE2JS } from 're2js';
 import { z } from 'zod';
 import { UsageError } from '../model/errors.js';
 import { refuseUnknownChecks } from './config.js';
@@ -46,7 +46,8 @@ export interface Preset {
   settings: Settings;
 }
 
-export function compilePattern(pattern: string, what: string): RE2JS {
+export async function compilePattern(pattern: string, what: string): Promise<RE2JS> {
+  const { RE2JS } = await import('re2js');
   try {
     return RE2JS.compile(pattern);
   } catch (error) {
@@ -69,7 +70,7 @@ export async function loadPreset(name: string, folder: string, checkIds: string[
   refuseUnknownChecks(raw, checkIds, (path) => document.locate(path));
   return {
     image,
-    idPattern: compilePattern(idPattern ?? '[^/:]+', `${document.locate(['idPattern'])}: idPattern`),
+    idPattern: await compilePattern(idPattern ?? '[^/:]+', `${document.locate(['idPattern'])}: idPattern`),
     idInImage,
     exclude,
     task,

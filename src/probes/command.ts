@@ -85,7 +85,7 @@ export class WatchedCommand {
     await container.kill(signal);
     const trace = await tracer.read(container, 'main', workdir, context);
     const seen = { inside: NOTHING_INSIDE, details: await container.inspect(signal) };
-    const observation = await observeOutside(container, seen, { ...scope, watch: [] }, context);
+    const observation = await observeOutside(container, seen, { ...scope, watch: [], isStreamed: true }, context);
     return { ...observation, configured: { ...observation.configured, argv: [] }, trace };
   }
 

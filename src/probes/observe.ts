@@ -28,6 +28,8 @@ export interface Scope {
   hasDecoys: boolean;
   /** Whether listing the container's changes is likely to be slow. */
   isLarge: boolean;
+  /** Its output was read as it came, and the engine keeps no log. */
+  isStreamed?: boolean;
 }
 
 export const NOTHING_INSIDE: InsideView = { processes: [], listed: [], memory: [], empty: [] };
@@ -76,7 +78,9 @@ export async function observeOutside(
   // A mount replaces what lies beneath it, so a deeper path comes later, and memory after disk.
   files.subtrees = sortedBy([...files.subtrees, ...inside.memory], ({ root }) => absolute(root));
   // Last, since it fails if the container has vanished, which an archive cannot tell from a missing path.
-  const output = await collectOutput(container.logs(details.Config.Tty === true, signal), '', gaps);
+  const isLogged = !scope.isStreamed;
+  if (!isLogged) await container.inspect(signal);
+  const output = isLogged ? await collectOutput(container.logs(details.Config.Tty === true, signal), '', gaps) : [];
   const configured = { argv: [details.Path ?? '', ...(details.Args ?? [])], env: details.Config.Env ?? [] };
   return { configured, processes: inside.processes, output, files };
 }

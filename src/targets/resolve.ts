@@ -102,6 +102,16 @@ function withoutRepeats(specs: { spec: TargetSpec; row: Row; isEntry: boolean }[
   });
 }
 
+async function matcherOf(
+  pattern: string | undefined,
+  option: string,
+  otherwise: boolean,
+): Promise<(spec: TargetSpec) => boolean> {
+  if (!pattern) return () => otherwise;
+  const compiled = await compilePattern(pattern, option);
+  return ({ target, id, image }) => [target, id, image].some((name) => compiled.matcher(name).find());
+}
+
 export async function resolveTargets(selection: Selection): Promise<TargetSpec[]> {
   const { config } = selection;
   const bare = (name: string | undefined, origin: string, folder: string): Row => ({
@@ -125,12 +135,8 @@ export async function resolveTargets(selection: Selection): Promise<TargetSpec[]
   if (all.length === 0)
     throw new UsageError('no target: name images, give --targets FILE, or list "images" in the config');
 
-  const matcher = (pattern: string, option: string): ((spec: TargetSpec) => boolean) => {
-    const compiled = compilePattern(pattern, option);
-    return ({ target, id, image }) => [target, id, image].some((name) => compiled.matcher(name).find());
-  };
-  const isIncluded = matcher(selection.filter ?? '', '--filter');
-  const isExcluded = selection.exclude ? matcher(selection.exclude, '--exclude') : () => false;
+  const isIncluded = await matcherOf(selection.filter, '--filter', true);
+  const isExcluded = await matcherOf(selection.exclude, '--exclude', false);
   const selected = all.filter((spec) => isIncluded(spec) && !isExcluded(spec));
   if (selected.length === 0)
     throw new UsageError(`no target selected: --filter and --exclude leave none of ${all.length}`);

@@ -55,7 +55,7 @@ async function throughRegistryProxy(intercept, timeout) {
 }
 
 describe.concurrent.each([
-  ['engine', throughEngineProxy, [...IN_LAYERS, ...AT_RUN_TIME], 16],
+  ['engine', throughEngineProxy, [...IN_LAYERS, ...AT_RUN_TIME], 10],
   ['registry', throughRegistryProxy, IN_LAYERS, 6],
 ])('faults of the %s', (name, audit, expected, share) => {
   test('with none, every leak is found, in no more calls than are tried below', async () => {

@@ -51,7 +51,7 @@ describe.concurrent('long runs', () => {
     const out = folderWith();
     const env = { DOCKER_HOST: `tcp://${proxy.host}` };
     const args = [first, second, '--out', out, '--resume'];
-    const crashing = cli(['--quick', '--settle', '400ms', ...args], { env });
+    const crashing = cli(['--quick', ...args], { env });
     await until(
       () =>
         existsSync(join(out, '.resume')) && readdirSync(join(out, '.resume')).some((name) => !name.endsWith('.tmp')),

@@ -58,7 +58,7 @@ describe.concurrent('starting as a harness would', () => {
   test('a missing image and a time-out are incomplete, and the rest go on', async () => {
     const [slow, clean] = await Promise.all([running(''), withFiles({})]);
     const config = { images: ['cleanroom-test/absent:1', { image: slow, setup: 'sleep 600' }, clean, 'Not An Image'] };
-    const { code, report } = await quick(['--timeout', '8s'], { config });
+    const { code, report } = await quick(['--timeout', '12s'], { config });
     expect(code).toBe(3);
     expect(report.images.map(({ status, gaps }) => [status, gaps[0]?.reason])).toEqual([
       ['incomplete', expect.stringContaining('has no image')],

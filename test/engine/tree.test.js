@@ -93,7 +93,8 @@ test('exposure is what a real agent can read, for random owners and modes', asyn
   const script =
     'for i in $(seq 0 199); do for p in $i $i/d $i/d/f; do chmod u+rx /t/$p; done; cat /t/$i/d/f >/dev/null && echo /t/$i/d/f; done 2>/dev/null';
   const readable = (await inContainer(image, script, 'agent')).split('\n').filter(Boolean).sort();
-  const { image: report } = await auditJson([image, '--user', 'agent'], { config: { forbid: ['/t/**'] } });
+  const allow = ['protected-readable', 'protected-copy'].map((check) => ({ path: '/t/**', check }));
+  const { image: report } = await auditJson([image, '--user', 'agent'], { config: { forbid: ['/t/**'], allow } });
   expect(readable.length).toBeGreaterThan(30);
   expect(
     report.findings

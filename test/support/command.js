@@ -33,8 +33,7 @@ export async function auditJson(args, { config, ...options } = {}) {
   const flags = [
     '-f',
     'json',
-    '--settle',
-    '400ms',
+
     '--pull',
     'never',
     ...(config ? ['-c', fileWith('config.json', config)] : []),

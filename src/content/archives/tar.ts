@@ -1,18 +1,12 @@
-import type { EntryType } from '../../model/entry.js';
+import type { Entry, EntryType } from '../../model/entry.js';
 import { decodeName } from '../../model/paths.js';
 import type { Bytes } from '../bytes.js';
 
 // A byte-exact reader for ustar, GNU and PAX (https://pubs.opengroup.org/onlinepubs/9699919799/utilities/pax.html).
 // Libraries merge names that are not UTF-8, misread large PAX ids and accept input that was cut short.
 
-export interface TarEntry {
+export interface TarEntry extends Pick<Entry, 'type' | 'mode' | 'uid' | 'gid' | 'size' | 'offset'> {
   name: string;
-  type: EntryType;
-  mode: number;
-  uid: number;
-  gid: number;
-  size: number;
-  offset: number;
   link: string;
 }
 

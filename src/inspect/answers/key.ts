@@ -142,7 +142,7 @@ export class AnswerKey {
       asDiff: sample(changes).flatMap(({ removed, added }) =>
         [spelled(removed, added), spelled(added, removed)].flatMap((text) => this.positionOf(text) ?? []),
       ),
-      mention: this.positionOf(squeeze(`/${path}@@`)),
+      mention: this.positionOf(squeeze(`b/${path}`)),
       blobPrefix,
       growth: changes.reduce((sum, { added, removed }) => sum + sizeOf(added) - sizeOf(removed), 0),
     };
