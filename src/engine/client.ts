@@ -76,8 +76,7 @@ function optionsFor({ address, tls }: Endpoint): Docker.DockerOptions & { agent:
  */
 export class Engine {
   platform = '';
-  /** Podman gives every file of a container's archive the same owner. */
-  archivesTellOwners = true;
+  isPodman = false;
 
   private constructor(
     private readonly docker: Docker,
@@ -101,7 +100,7 @@ export class Engine {
           engine.json({ path: '/version' }, version, limit),
         );
         engine.platform = platformName(Os, Arch);
-        engine.archivesTellOwners = !Components?.some(({ Name }) => Name.includes('Podman'));
+        engine.isPodman = Components?.some(({ Name }) => Name.includes('Podman')) ?? false;
         return engine;
       } catch (error) {
         tried.push(
@@ -156,13 +155,21 @@ export class Engine {
 
   /** A failed pull or load still has status 200: the error is one of the events. */
   async events(request: Request, signal: AbortSignal): Promise<string[]> {
-    const event = z.object({ error: z.string(), status: z.string(), stream: z.string() }).partial();
+    const event = z
+      .object({
+        errorDetail: z.object({ message: z.string().optional() }),
+        error: z.string(),
+        status: z.string(),
+        stream: z.string(),
+      })
+      .partial();
     const lines = (await this.call(request, signal)).toString().split('\n');
     return lines
       .filter((line) => line.trim())
       .map((line) => {
-        const { error, status, stream } = parseReply(line, event);
-        if (error) throw new EngineError(error);
+        // `error` is deprecated since API 1.48, and older engines may lack `errorDetail`.
+        const { errorDetail, error, status, stream } = parseReply(line, event);
+        if (errorDetail || error) throw new EngineError(errorDetail?.message ?? error ?? 'the engine gave no reason');
         return status ?? stream ?? '';
       });
   }

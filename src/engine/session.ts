@@ -1,8 +1,9 @@
+import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { messageOf } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { Deadline, withBackoff } from '../model/time.js';
-import { Engine, hasStatus, type Request, undefinedIfMissing } from './client.js';
+import { Engine, EngineError, hasStatus, type Request, undefinedIfMissing } from './client.js';
 import { Container } from './container.js';
 import { Ownership, RUN_LABEL } from './ownership.js';
 
@@ -35,12 +36,14 @@ const REMOVAL = { containers: { force: '1', v: '1' }, volumes: {}, images: { nop
   object
 >;
 const NEVER = new AbortController().signal;
+setMaxListeners(0, NEVER);
 const HOUR = 3_600_000;
 
 /** One run's use of an engine. Whatever it makes is labelled, so that it can be found and removed. */
 export class Session {
   readonly ownership: Ownership;
   private made = 0;
+  private lifeline?: { isCut: boolean };
 
   private constructor(
     readonly engine: Engine,
@@ -98,6 +101,25 @@ export class Session {
     } finally {
       signal.removeEventListener('abort', startGrace);
     }
+  }
+
+  /**
+   * Tells later whether the engine has gone away since now. One that restarts stops its containers, and an entrypoint
+   * that takes this gracefully looks as if it had ended by itself. A stream that stays silent breaks when that happens.
+   */
+  watchForRestart(): { isCut: boolean } {
+    if (this.lifeline && !this.lifeline.isCut) return this.lifeline;
+    const lifeline = { isCut: false };
+    const cut = (): void => {
+      lifeline.isCut = true;
+    };
+    const query = Object.entries({ filters: JSON.stringify({ label: [`${RUN_LABEL}=none`] }) });
+    this.engine.call({ path: '/events', query }, NEVER).then(cut, (error) => {
+      // A proxy may refuse this call. That is no restart.
+      if (!(error instanceof EngineError && error.status)) cut();
+    });
+    this.lifeline = lifeline;
+    return lifeline;
   }
 
   /** Works after the run was cancelled too. Returns whether it is gone; what is not is tried again at the end. */

@@ -60,7 +60,13 @@ export class WatchedCommand {
       ReadOnly: true,
       VolumeOptions: { Labels: session.ownership.labels() },
     }));
-    const noWrites = { ReadonlyRootfs: true, Mounts: volumes, Tmpfs: { '/dev/shm': 'ro' } };
+    // Podman puts a writable tmpfs on three more folders.
+    const inMemory = ['/dev/shm', ...(session.engine.isPodman ? ['/tmp', '/var/tmp', '/run'] : [])];
+    const noWrites = {
+      ReadonlyRootfs: true,
+      Mounts: volumes,
+      Tmpfs: Object.fromEntries(inMemory.map((path) => [path, 'ro'])),
+    };
     const settings = {
       Image: imageId,
       Entrypoint: tracer.wrap('main', argv),

@@ -38,7 +38,8 @@ export class FileReader {
       const { entries, problem } = await indexTar(tar, { pool, signal, needsEnd: true, pathOf });
       if (error || problem)
         gaps.push({ probe: 'files', path: root, reason: error ? messageOf(error) : String(problem) });
-      if (!this.context.session.engine.archivesTellOwners) for (const entry of entries) entry.uid = UNKNOWN_OWNER;
+      // Podman gives every file of an archive the same owner.
+      if (this.context.session.engine.isPodman) for (const entry of entries) entry.uid = UNKNOWN_OWNER;
       const subtree = { root, entries, tar };
       this.files.subtrees.push(subtree);
       return subtree;
@@ -64,7 +65,7 @@ export class FileReader {
     const stat = await this.container.stat(path, signal);
     if (stat?.type !== 'dir') return false;
     let owner = {};
-    if ((stat.mode & OPEN_TO_ALL) !== OPEN_TO_ALL && session.engine.archivesTellOwners) {
+    if ((stat.mode & OPEN_TO_ALL) !== OPEN_TO_ALL && !session.engine.isPodman) {
       // Only an archive tells the owner, and its first header is enough.
       const { bytes } = await spool.collectPartly((await this.container.archive(path, signal)) ?? [], 16 * 1024);
       const [top] = readTar(bytes, true);

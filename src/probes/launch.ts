@@ -36,6 +36,7 @@ export class Launch {
   private container?: Container;
   private started = false;
   private tracer?: Tracer;
+  private lifeline?: { isCut: boolean };
 
   constructor(private readonly plan: LaunchPlan) {}
 
@@ -59,6 +60,7 @@ export class Launch {
       signal,
     );
     if (argv.length === 0) return false;
+    this.lifeline = session.watchForRestart();
     await this.tracer?.install(this.container);
     try {
       await this.container.start(signal);
@@ -124,7 +126,13 @@ export class Launch {
   }
 
   private judgeExit({ State }: ContainerDetails, context: ProbeContext): void {
-    if (State.Running || State.ExitCode === 0) return;
+    if (State.Running) return;
+    if (this.lifeline?.isCut)
+      context.gaps.push({
+        probe: 'start',
+        reason: 'the engine went away while the container ran, and may have stopped it',
+      });
+    if (State.ExitCode === 0) return;
     const how = State.OOMKilled ? 'ran out of memory' : `exited with status ${State.ExitCode}`;
     context.gaps.push(this.startGap(`the entrypoint ${how}`, context));
   }

@@ -23,7 +23,7 @@ test.each([
   });
   try {
     await container.start();
-    await until(async () => (await container.top()).Processes[0].at(-1) === 'sleep 600');
+    await until(async () => (await container.changes()).some?.(({ Path }) => Path === '/solution'));
     const state = async () => [
       (await container.inspect()).State,
       (await container.changes()).map(({ Path }) => Path).sort(),

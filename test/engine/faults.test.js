@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { auditJson, cli, noStart, until } from '../support/command.js';
 import { faultCases, injecting } from '../support/faults.js';
-import { containersOf, docker, dockerArchive, imageParts, makeImage, withFiles } from '../support/images.js';
+import { containersOf, docker, dockerArchive, imageParts, makeImage, running, withFiles } from '../support/images.js';
 import { bash, projectWith } from '../support/project.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
@@ -22,7 +22,7 @@ const leaky = (token = githubToken()) => ({
   config: { Cmd: ['sh', '-c', SCRIPT] },
   history: [`RUN login ${token}`],
 });
-const CALLS = { engine: 26, registry: 6 };
+const CALLS = { engine: 27, registry: 6 };
 
 /** Either nothing was lost, or the report says that something was. */
 function expectHonest({ code, findings, gaps }, expected) {
@@ -81,6 +81,31 @@ describe.concurrent('trouble around the run', () => {
       );
       expect((await auditing).code).toBe(3);
     }
+  });
+
+  test('an engine that restarts is a gap, even where the entrypoint takes it gracefully', async () => {
+    const name = await running('trap "exit 0" TERM; touch /dev/shm/leak; while :; do sleep 0.1; done');
+    const proxy = await startProxy(ENGINE);
+    const auditing = auditJson([name, '--quick', '--settle', '8s'], { env: { DOCKER_HOST: `tcp://${proxy.host}` } });
+    const { Id } = await until(async () => (await containersOf(name)).find(({ State }) => State === 'running'));
+    // What a restart does: it stops every container, and breaks every connection.
+    await docker.getContainer(Id).stop({ t: 2 });
+    proxy.server.closeAllConnections();
+    expect((await auditing).image.gaps.map(({ reason }) => reason)).toContainEqual(
+      expect.stringContaining('the engine went away'),
+    );
+    await proxy.close();
+  });
+
+  test('a pull that fails with only errorDetail, as later engines will send it, does not audit the old image', async () => {
+    const proxy = await startProxy(ENGINE, (request, response, forward) =>
+      request.url.startsWith('/images/create') ? response.end('{"errorDetail":{"message":"denied"}}') : forward(),
+    );
+    const { code, image } = await noStart([await makeImage(), '--pull', 'always'], {
+      env: { DOCKER_HOST: `tcp://${proxy.host}` },
+    });
+    expect([code, image.gaps[0].reason]).toEqual([3, expect.stringContaining('denied')]);
+    await proxy.close();
   });
 
   test('an export that leaves a layer out is a gap', async () => {

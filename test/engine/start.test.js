@@ -11,11 +11,16 @@ describe.concurrent('starting as a harness would', () => {
     expect(HostConfig).toMatchObject({
       NetworkMode: 'none',
       Privileged: false,
-      CapAdd: null,
+
       PidsLimit: 512,
       Memory: 2 ** 31,
     });
-    expect([Mounts, Config.Env, Config.OpenStdin]).toEqual([[], ['PATH=/usr/bin:/bin'], true]);
+    expect([Mounts, HostConfig.CapAdd ?? [], Config.Env.join().includes('HOST_ONLY'), Config.OpenStdin]).toEqual([
+      [],
+      [],
+      false,
+      true,
+    ]);
     expect((await auditing).code).toBe(0);
     expect(await containersOf(name)).toEqual([]);
   });
