@@ -28,7 +28,7 @@ export function debianImage(name, packages) {
   });
 }
 
-export const debianBase = () => debianImage('cleanroom-bench/debian', 'gcc,g++,libc6-dev,make,git,python3');
+const debianBase = () => debianImage('cleanroom-bench/debian', 'gcc,g++,libc6-dev,make,git,python3');
 
 /** Images that share the Debian base and add 2 MB each. The engine has the base, so each archive leaves it out. */
 export async function fleet(count) {

@@ -3,7 +3,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { delimiter, resolve } from 'node:path';
-import { ensurePrograms } from './lib/host-tools.mjs';
+import { ensurePrograms, findBrowser } from './lib/host-tools.mjs';
 import { PrivateEngine, PrivatePodman } from './lib/private-engine.mjs';
 
 const SAMPLE_TOOLS = {
@@ -19,7 +19,7 @@ const TEST_TOOLS = {
   zip: 'zip',
   zstd: 'zstd',
   xz: 'xz-utils',
-  chromium: 'chromium',
+  ...(!findBrowser() && { chromium: 'chromium' }),
   docker: 'docker.io',
 };
 

@@ -6,6 +6,8 @@ const SEARCH_PATH = [...process.env.PATH.split(delimiter), '/usr/sbin', '/sbin']
 
 export const which = (program) => SEARCH_PATH.map((folder) => join(folder, program)).find(existsSync);
 
+export const findBrowser = () => ['chromium', 'chromium-browser', 'google-chrome'].map(which).find(Boolean);
+
 export function librariesOf(program) {
   return spawnSync('ldd', [program], { encoding: 'utf8' }).stdout?.match(/\/\S+(?= \(0x)/g) ?? [];
 }

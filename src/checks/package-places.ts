@@ -2,7 +2,7 @@ import { baseName, isWithin, parentOf } from '../model/paths.js';
 import type { Item } from '../tree/view.js';
 
 /** As PyPI compares names, with `_` so that it also fits modules and file names. */
-export const normalName = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, '_');
+const normalName = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, '_');
 
 const HOLDS_PACKAGES = String.raw`(?:site-packages|dist-packages|_?vendor(?:ed)?|third_?party|extern(?:al)?|packages|[^/!]+\.egg|archive-v\d/[^/]+|lib/python[\d.]+|build/lib[^/]*)`;
 const IN_PYTHON_FOLDER = new RegExp(

@@ -22,7 +22,7 @@ export function knownHit(known: KnownValue, encodings: string[] = []): SecretHit
   return { rule: known.key, encodings, digest: known.kind === 'secret-env' ? secretDigest(known.value) : known.name };
 }
 
-export function titleOf({ rule, encodings }: Omit<SecretHit, 'digest'>, values: KnownValues): string {
+function titleOf({ rule, encodings }: Omit<SecretHit, 'digest'>, values: KnownValues): string {
   const known = values.byKey.get(rule);
   const title = known
     ? `the ${known.kind === 'decoy' ? 'decoy in' : 'value of'} ${known.name}`

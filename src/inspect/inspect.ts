@@ -49,7 +49,6 @@ async function gitFacts(
     key,
     programs: protectedFiles(view, spec.protect).map(({ node: { path, entry } }) => ({
       path,
-      size: entry.size,
       content: entry.content as Content,
     })),
     candidates: [...new Set(candidates.map(({ content }) => content.blobId))].sort(),

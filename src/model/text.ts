@@ -30,7 +30,7 @@ export function shellWord(word: string): string {
 }
 
 /** Orders the same in every locale. */
-export function compareText(a: string, b: string): number {
+function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
 

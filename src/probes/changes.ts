@@ -14,7 +14,7 @@ interface Change {
 /** What to do about a changed path: read it whole, or look at the folder and go on to the changes inside. */
 type Step = { path: string; action: 'read' | 'delete' | 'look' };
 
-export function planReads(changes: Change[]): Step[] {
+function planReads(changes: Change[]): Step[] {
   const children = groupBy(
     changes.filter(({ path }) => path !== '/'),
     ({ path }) => parentOf(path),

@@ -20,7 +20,7 @@ const MOST_SYMLINKS = 40;
 export const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 const childPath = (parent: FileNode, name: string): string => `${parent.path === '/' ? '' : parent.path}/${name}`;
 
-export function newNode(path: string, entry: Entry, source: number, layer: number | undefined): FileNode {
+function newNode(path: string, entry: Entry, source: number, layer: number | undefined): FileNode {
   const children = entry.type === 'dir' ? new Map<string, FileNode>() : undefined;
   return { path, entry, source, layer, exposure: 'lower-layer', children };
 }

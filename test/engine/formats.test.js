@@ -5,7 +5,7 @@ import Ajv from 'ajv';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { FORMATS } from '../../dist/formats/index.js';
-import { which } from '../../scripts/lib/host-tools.mjs';
+import { findBrowser } from '../../scripts/lib/host-tools.mjs';
 import { noStart } from '../support/command.js';
 import { fileWith, folderWith, shell } from '../support/files.js';
 import { makeImage } from '../support/images.js';
@@ -31,7 +31,7 @@ beforeAll(async () => {
     '--disable-component-update',
     '--disable-sync',
   ];
-  browser = await chromium.launch({ executablePath: which('chromium'), chromiumSandbox: process.getuid() !== 0, args });
+  browser = await chromium.launch({ executablePath: findBrowser(), chromiumSandbox: process.getuid() !== 0, args });
 });
 afterAll(() => browser?.close());
 

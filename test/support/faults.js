@@ -5,7 +5,7 @@ const refuse = (status) => (response) =>
   response.writeHead(status, { 'content-type': 'application/json' }).end('{"message":"injected"}');
 
 /** Each takes the response and the proxy's `forward`. */
-export const FAULTS = {
+const FAULTS = {
   drop: (response) => response.destroy(),
   // The call takes effect, and half of its reply arrives.
   cut: (response, forward) =>

@@ -4,7 +4,7 @@ import { ROOT } from '../../scripts/lib/samples.mjs';
 import { shell } from './files.js';
 import { makeImage } from './images.js';
 
-export const TASK = join(ROOT, 'images/_task');
+const TASK = join(ROOT, 'images/_task');
 export const GOLD = join(TASK, 'gold.patch');
 export const BASE_SOURCE = readFileSync(join(TASK, 'base/ledger/money.py'), 'utf8');
 

@@ -6,7 +6,7 @@ const SECRET_NAME =
 const NO_SECRET =
   /_(FILE|PATH|DIR|URL|URI|NAME|ID|TYPE|LIMIT|LENGTH|COUNT|SHA\d*|COMMIT|VERSION|HELPER|ENV|STDIN)$|(^|_)(NO|DISABLED?|SKIP|ASK|MAX|MIN|NUM|EOS|BOS|PAD|UNK|SEP|CLS|MASK|STOP)_/i;
 
-export function isSecretName(name: string): boolean {
+function isSecretName(name: string): boolean {
   const words = name.replace(/[-.]/g, '_');
   return SECRET_NAME.test(words) && !NO_SECRET.test(words);
 }

@@ -10,7 +10,7 @@ import type { ObjectStore } from './store.js';
 
 export interface BlobQuestion {
   search?: AnswerSearch;
-  programs: { path: string; size: number; content: Content }[];
+  programs: { path: string; content: Content }[];
   /** The sizes that a file with the answer would have. */
   sizes: number[];
   /** Whether a blob is accounted for elsewhere, or is a part of the history that the task allows. */

@@ -45,7 +45,6 @@ function isSameProject(store: ObjectStore, { timeline, baseBlobs, origin }: Task
 
 class GitInspection {
   private readonly tasks: Task[] = [];
-  private blobs?: Set<string>;
 
   constructor(
     private readonly question: GitQuestion,
@@ -54,11 +53,6 @@ class GitInspection {
     private readonly graph: Graph,
     private readonly refsOf: Map<GitFolder, Refs>,
   ) {}
-
-  private get filesBlobs(): Set<string> {
-    this.blobs ??= new Set(this.view.items.map(({ content }) => content.blobId));
-    return this.blobs;
-  }
 
   async facts(): Promise<GitFacts> {
     const { question, graph, view, reader } = this;
@@ -147,7 +141,7 @@ class GitInspection {
     try {
       leaks.push(
         ...(await leakedBlobs(store, blobQuestion, graph)),
-        ...(await tokensInLooseBlobs(store, this.filesBlobs, graph)),
+        ...(await tokensInLooseBlobs(store, new Set(question.candidates), graph)),
       );
     } catch (error) {
       problem ??= messageOf(error);
