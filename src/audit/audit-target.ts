@@ -9,6 +9,7 @@ import type { Observation } from '../probes/observe.js';
 import { buildImageReport } from '../report/image-report.js';
 import { ImageAudit, type Procedure } from './image-audit.js';
 import { judge, unexaminedOutcome } from './judge.js';
+import { questionOf } from './question.js';
 import type { RunContext } from './run-context.js';
 import { openImages } from './sources.js';
 
@@ -42,6 +43,19 @@ function specFor(spec: TargetSpec, name: string | undefined, isAlone: boolean): 
   return isAlone ? { ...spec, id } : { ...spec, id: isFullName ? id : `${id}:${name}`, image: `${spec.image}:${name}` };
 }
 
+/** Where nothing is started, the same image and question give the same report. A file has to be verified each time. */
+async function cachedOrCarriedOut(audit: ImageAudit, procedure: Procedure): Promise<ImageReport> {
+  const { spec, image, run } = audit;
+  if (run.mode !== 'no-start' || image.origin === 'file') return audit.carryOut(procedure);
+  const key = ['report', questionOf(spec, run), image.info];
+  const [cached] = (await run.cache.read(key)) ?? [];
+  if (cached) return image.close().then(() => cached as ImageReport);
+  const report = await audit.carryOut(procedure);
+  // Even an allowed gap may be gone the next time.
+  if (audit.gaps.length === 0) await run.cache.write(key, [report]);
+  return report;
+}
+
 export async function auditTarget(
   spec: TargetSpec,
   run: RunContext,
@@ -53,7 +67,8 @@ export async function auditTarget(
   if (!images) return [buildImageReport(failure, run.redactor, run.policy)];
   return Promise.all(
     images.map((image) =>
-      new ImageAudit(specFor(spec, image.name, images.length === 1), image, run, deadline.copy()).carryOut(
+      cachedOrCarriedOut(
+        new ImageAudit(specFor(spec, image.name, images.length === 1), image, run, deadline.copy()),
         procedureFor(),
       ),
     ),

@@ -9,8 +9,9 @@ import { loadAnswerKeys } from './answer-keys.js';
 import { auditTarget } from './audit-target.js';
 import type { Procedure } from './image-audit.js';
 import type { Options } from './options.js';
+import { questionOf } from './question.js';
 import { ResultsFolder } from './results-folder.js';
-import { questionOf, stillHolds } from './resume.js';
+import { stillHolds } from './resume.js';
 import { RunContext } from './run-context.js';
 import { readReport } from './stored-report.js';
 

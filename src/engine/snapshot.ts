@@ -1,3 +1,4 @@
+import { readdir } from 'node:fs/promises';
 import { z } from 'zod';
 import type { Container } from './container.js';
 import type { Session } from './session.js';
@@ -32,7 +33,16 @@ export async function isUnchanged(
 ): Promise<boolean> {
   const { engine } = session;
   const sized = { path: `/containers/${container.id}/json`, query: Object.entries({ size: '1' }) };
-  if ((await engine.json(sized, z.object({ SizeRw: z.number().nullish() }), signal)).SizeRw) return false;
+  const driver = z.object({ Data: z.object({ UpperDir: z.string().optional() }).nullish() }).nullish();
+  const { SizeRw, GraphDriver } = await engine.json(
+    sized,
+    z.object({ SizeRw: z.number().nullish(), GraphDriver: driver }),
+    signal,
+  );
+  if (SizeRw) return false;
+  // Root on the engine's own machine can simply look at that layer. Its path holds a random id, so it is no other's.
+  const written = await readdir(GraphDriver?.Data?.UpperDir ?? '').catch(() => undefined);
+  if (written) return written.length === 0;
   const id = await commit(session, container, signal);
   try {
     const schema = z.object({ RootFS: z.object({ Layers: z.array(z.string()) }) });

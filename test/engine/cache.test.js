@@ -30,6 +30,11 @@ describe.concurrent('a layer is read once', () => {
     const warm = await counted(args);
     expect([cold.exports, warm.exports, cold.report.summary.failed]).toEqual([1, 0, 1]);
     expect(warm.report.images).toEqual(cold.report.images);
+    // Another question about the same layers gets no stored report, and needs no export.
+    expect(await counted([...args, '-c', fileWith('c.json', { forbid: ['/data'] })])).toMatchObject({
+      exports: 0,
+      report: { summary: { failed: 3 } },
+    });
     for (const exports of [1, 0]) {
       expect(await counted([...args, '--secret-env', 'OWN'], { OWN })).toMatchObject({
         exports,
