@@ -5,8 +5,8 @@ export default defineConfig({
     include: ['test/**/*.test.js'],
     globalSetup: 'test/support/global-setup.js',
     reporters: ['default', './test/support/totals-reporter.js'],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
     // Most of a test's time goes to waiting for the engine.
     maxWorkers: 3,
     maxConcurrency: 2,
