@@ -12,6 +12,8 @@ import { addFleetFlags } from './flags.js';
 import type { Invocation } from './invocation.js';
 import { print, warn } from './terminal.js';
 
+const MOST_IMAGES_LISTED = 30;
+
 export function addInitCommand(program: Command, invocation: Invocation): void {
   const command = program.command('init').description('write a starting audit.config.json from what the targets hold');
   command.argument('[target...]').option('--force', 'overwrite the config');
@@ -35,11 +37,12 @@ export function addInitCommand(program: Command, invocation: Invocation): void {
 
       const preset =
         flags.preset && (presetNames().includes(flags.preset) ? flags.preset : relative(dirname(file), flags.preset));
-      // A dataset holds each task's answers, so it stays the list of targets.
-      const listed =
-        flags.targets && preset
-          ? []
-          : report.images.map(({ target, id, image }) => (image && id === target ? { id, image } : target));
+      // A dataset holds each task's answers, and a long list would swamp the config, so those stay where they are.
+      const keepsList =
+        flags.targets && !flags.targets.includes('-') && (preset || report.images.length > MOST_IMAGES_LISTED);
+      const listed = keepsList
+        ? []
+        : report.images.map(({ target, id, image }) => (image && id === target ? { id, image } : target));
       const text = starterConfig(report, { preset, user: flags.user, platform: flags.platform }, [...new Set(listed)]);
       await writeAtomically(file, text);
       await print(

@@ -91,6 +91,15 @@ describe.concurrent('living with findings', () => {
     });
   });
 
+  test('init leaves a long list where it is', async () => {
+    const name = await makeImage();
+    const cwd = folderWith({ 'list.json': Array.from({ length: 31 }, (_, at) => ({ id: `task-${at}`, image: name })) });
+    expect((await cli(['init', '--no-start', '--targets', 'list.json'], { cwd })).stdout).toContain(
+      'run: audit-cleanroom --targets list.json',
+    );
+    expect(readFileSync(join(cwd, 'audit.config.json'), 'utf8')).not.toContain('task-1');
+  });
+
   test('init allows what is harmless and nothing else, and keeps a config that exists', async () => {
     const token = githubToken();
     const fixtures = Object.fromEntries(Array.from({ length: 20 }, (_, at) => [`tmp/fixtures/${at}`, 'x']));
