@@ -1,3 +1,4 @@
+import { GlobSearch } from '../tree/glob-search.js';
 import { isPresent } from '../tree/view.js';
 import type { Check } from './check.js';
 
@@ -10,7 +11,7 @@ export const missingFile: Check = {
   skip: ({ require }) => (require.length === 0 ? '"require" is not set' : undefined),
   run: ({ spec, view }) =>
     spec.require
-      .filter((glob) => !view.matching(glob).some((node) => isPresent(node) && view.tree.lookup(node.path)))
+      .filter((glob) => !new GlobSearch(view, glob).nodes().some((node) => isPresent(node) && view.tree.lookup(node.path)))
       .map((glob) => ({
         severity: 'error',
         place: 'file',

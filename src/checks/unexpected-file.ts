@@ -1,4 +1,4 @@
-import { literalGlob } from '../model/patterns.js';
+import { literalGlob } from '../model/glob.js';
 import type { FileNode } from '../tree/file-tree.js';
 import type { Check } from './check.js';
 import { locate, removalAdvice } from './files.js';

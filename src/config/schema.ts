@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { globProblem } from '../model/glob.js';
 import { didYouMean } from './json-file.js';
 
 /** An object in which an unknown key is an error that suggests the right one. */
@@ -14,7 +15,10 @@ export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<S
 const text = z.string().min(1, 'must not be empty');
 const texts = z.array(text);
 const imagePath = z.string().regex(/^\//, 'must be an absolute path in the image');
-const imageGlob = z.string().regex(/^(\/|\*\*)/, 'must be an absolute path in the image, or start with **');
+const imageGlob = z
+  .string()
+  .regex(/^(\/|\*\*)/, 'must be an absolute path in the image, or start with **')
+  .refine((glob) => !globProblem(glob), { error: ({ input }) => globProblem(String(input)) });
 const commit = z.string().regex(/^[0-9a-fA-F]{7,64}$/, 'must be a commit id of 7 or more hex digits');
 
 export const platformSchema = z.string().regex(/^\w+\/\w+(\/\w+)?$/, 'must look like linux/amd64');

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { literalGlob } from '../model/patterns.js';
+import { literalGlob } from '../model/glob.js';
 import type { Finding, ImageReport, Report } from '../model/report.js';
 import { activityLines } from './activity.js';
 import { causesOf, factsOf, gapGroupsOf, labelOf, stepText, subjectOf, summaryText, tally } from './causes.js';

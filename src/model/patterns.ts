@@ -1,23 +1,3 @@
-import picomatch from 'picomatch';
-
-/** Matches paths in an image. `**` covers dotfiles and names with newlines, and a path always matches itself. */
-export function pathMatcher(globs: string[]): (path: string) => boolean {
-  if (globs.length === 0) return () => false;
-  const matches = picomatch(globs, { dot: true, flags: 's', nonegate: true, windows: false });
-  return (path) => globs.includes(path) || matches(path);
-}
-
-/** The folder or file that every match of a glob is within, and the rest of the glob. */
-export function splitGlob(glob: string): [base: string, rest: string] {
-  const { base, glob: rest } = picomatch.scan(glob, { unescape: true, nonegate: true });
-  return [base || '/', rest];
-}
-
-/** A glob that matches just this path. */
-export function literalGlob(path: string): string {
-  return path.replace(/[\\*?[\]{}()!+@|]/g, '\\$&');
-}
-
 /** `*` stands for any text. It takes linear time, as the text comes from an image. */
 export function matchesWildcard(pattern: string, text: string): boolean {
   const [first = '', ...middle] = pattern.split('*');

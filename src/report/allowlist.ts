@@ -1,6 +1,7 @@
 import type { Draft } from '../model/draft.js';
 import { withoutTag } from '../model/image.js';
-import { matchesWildcard, pathMatcher } from '../model/patterns.js';
+import { pathMatcher } from '../model/glob.js';
+import { matchesWildcard } from '../model/patterns.js';
 import type { AllowEntry, ImageReport, Report } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import { sortedBy, uniqueBy } from '../model/text.js';

@@ -1,5 +1,6 @@
 import type { Entry } from '../model/entry.js';
 import type { FileNode } from './file-tree.js';
+import { GlobSearch } from './glob-search.js';
 import { isPresent, type View } from './view.js';
 
 export interface ProtectedFile {
@@ -19,7 +20,7 @@ function isExecuteOnly({ mode, size }: Entry): boolean {
 
 /** The files that a glob of `protect` stands for. A symlink stands for its target. */
 export function declaredBy(view: View, glob: string): FileNode[] {
-  const nodes = view.matching(glob).filter(isPresent);
+  const nodes = new GlobSearch(view, glob).nodes().filter(isPresent);
   return nodes.flatMap(({ path }) => view.tree.lookup(path) ?? []).filter(({ entry }) => entry.content);
 }
 

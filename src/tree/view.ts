@@ -1,6 +1,5 @@
 import { type Content, type Entry, UNKNOWN_OWNER, withMembers } from '../model/entry.js';
-import { absolute, isWithin } from '../model/paths.js';
-import { literalGlob, pathMatcher, splitGlob } from '../model/patterns.js';
+import { isWithin } from '../model/paths.js';
 import { type Agent, resolveAgent } from './agent.js';
 import { descend, type FileNode, type FileTree } from './file-tree.js';
 
@@ -63,18 +62,6 @@ export class View {
       }
     }
     return found;
-  }
-
-  /** The nodes that match a glob or lie in a folder that does, hidden ones too. Symlinks before a wildcard are followed. */
-  matching(glob: string): FileNode[] {
-    const [base, rest] = splitGlob(glob);
-    const real = this.tree.realPath(absolute(base));
-    const globs = [
-      glob.replace(/(.)\/$/, '$1'),
-      [literalGlob(real), rest].filter(Boolean).join('/').replace(/^\/\//, '/'),
-    ];
-    const matches = pathMatcher([...globs, ...globs.map((each) => `${each}/**`)]);
-    return this.nodes.filter(({ path }) => (isWithin(path, real) || isWithin(path, base)) && matches(path));
   }
 
   /** The files of the merged tree at a path and below it. */
