@@ -1,5 +1,5 @@
 export { audit } from './audit/audit.js';
-export type { AuditOptions, Duration, Progress } from './audit/options.js';
+export type { AuditOptions, BuildProgress, Duration, Progress } from './audit/options.js';
 export { type RunOptions, run } from './audit/run.js';
 export { readReport } from './audit/stored-report.js';
 export type { Config } from './config/schema.js';

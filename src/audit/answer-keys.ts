@@ -1,10 +1,17 @@
-import { readdir, stat } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { readdir, realpath, stat } from 'node:fs/promises';
+import { basename, join, relative } from 'node:path';
 import { decodeText, readUserFile } from '../config/text-file.js';
 import { AnswerKey } from '../inspect/answers/key.js';
-import { UsageError } from '../model/errors.js';
+import { type GapDraft, messageOf, UsageError } from '../model/errors.js';
+import { isInFolder } from '../model/host-paths.js';
 import type { PatchSource, TargetSpec } from '../model/spec.js';
 import { digestOf } from '../model/text.js';
+
+/** A target's answers. `key` is missing where it has none, and `gaps` has those that could not be read. */
+export interface Answers {
+  key?: AnswerKey;
+  gaps: GapDraft[];
+}
 
 const LARGEST_TEXT = 16 * 1024 * 1024;
 
@@ -12,10 +19,10 @@ async function addPatch(key: AnswerKey, origin: string, source: PatchSource, id:
   const bytes = 'file' in source ? await readUserFile(source.file) : Buffer.from(source.text);
   const name = 'file' in source ? source.file : `${origin} of ${id}`;
   const text = decodeText(bytes, name);
-  key.origins.add(origin);
   // A patch that only renames files, or changes binary ones, has no hunks.
-  if (!key.addPatch(origin, bytes, text) && !/^diff --git /m.test(text))
-    throw new UsageError(`${name} is not a unified diff`);
+  if (!/^diff --git |^--- .*\n\+\+\+ /m.test(text)) throw new UsageError(`${name} is not a unified diff`);
+  key.origins.add(origin);
+  key.addPatch(origin, bytes, text);
 }
 
 function textOf(bytes: Buffer): string | undefined {
@@ -25,32 +32,69 @@ function textOf(bytes: Buffer): string | undefined {
   return bytes.includes(0) ? undefined : bytes.toString();
 }
 
-async function addAnswers(key: AnswerKey, path: string): Promise<void> {
-  const origin = `the answer ${basename(path)}`;
-  const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
-  const names = isFolder
-    ? (await readdir(path, { recursive: true })).filter((name) => !/(^|\/)\.git\//.test(name)).sort()
-    : [''];
-  key.origins.add(origin);
-  for (const name of names) {
+/** The files at and below a path, by their names relative to it. Links are followed; one that leads nowhere is `broken`. */
+export async function answerFiles(path: string): Promise<{ names: string[]; broken: string[] }> {
+  const found = { names: [] as string[], broken: [] as string[] };
+  const visited = new Set<string>();
+  const visit = async (name: string): Promise<void> => {
     const file = join(path, name);
-    if (isFolder && !(await stat(file).catch(() => undefined))?.isFile()) continue;
-    const bytes = await readUserFile(file);
-    key.addFile(origin, name || basename(path), bytes, textOf(bytes));
-  }
+    const kind = await stat(file).catch(() => undefined);
+    // Reading the path itself tells what is wrong with it, and works for a pipe too.
+    if (kind?.isFile() || (name === '' && !kind?.isDirectory())) found.names.push(name);
+    else if (!kind) found.broken.push(name);
+    else if (kind.isDirectory() && !visited.has(await realpath(file))) {
+      visited.add(await realpath(file));
+      for (const child of await readdir(file)) if (child !== '.git') await visit(name ? `${name}/${child}` : child);
+    }
+  };
+  await visit('');
+  return { names: found.names.sort(), broken: found.broken.sort() };
 }
 
-/** The key of each target that has answers. All are known before any layer is read, so that each is read once. */
-export async function loadAnswerKeys(specs: TargetSpec[]): Promise<(spec: TargetSpec) => AnswerKey | undefined> {
-  const nameOf = ({ patch, testPatch, answers }: TargetSpec): string => digestOf([patch, testPatch, answers]);
-  const keys = new Map<string, AnswerKey>();
-  for (const spec of specs) {
-    if (keys.has(nameOf(spec)) || !(spec.patch || spec.testPatch || spec.answers.length > 0)) continue;
-    const key = new AnswerKey();
-    if (spec.patch) await addPatch(key, 'the gold patch', spec.patch, spec.id);
-    if (spec.testPatch) await addPatch(key, 'the test patch', spec.testPatch, spec.id);
-    for (const path of spec.answers) await addAnswers(key, path);
-    keys.set(nameOf(spec), key);
+/** Several steps of a task each have a `solution`, so those are named by their path in the task. */
+function originOf(path: string, { answers, folder }: TargetSpec): string {
+  const isAmbiguous = answers.some((other) => other !== path && basename(other) === basename(path));
+  return `the answer ${isAmbiguous && folder && isInFolder(path, folder) ? relative(folder, path) : basename(path)}`;
+}
+
+async function addAnswers(key: AnswerKey, origin: string, path: string): Promise<GapDraft[]> {
+  const { names, broken } = await answerFiles(path);
+  for (const name of names) {
+    const bytes = await readUserFile(join(path, name));
+    key.addFile(origin, name || basename(path), bytes, textOf(bytes));
   }
-  return (spec) => keys.get(nameOf(spec));
+  key.origins.add(origin);
+  return broken.map((name) => ({
+    probe: 'answers',
+    reason: `${origin} has a link that leads nowhere, ${name}, so that file was not looked for`,
+  }));
+}
+
+async function loadAnswers(spec: TargetSpec): Promise<Answers> {
+  const key = new AnswerKey();
+  const gaps: GapDraft[] = [];
+  // One task's broken file does not stop the others.
+  const orTaskGap = (error: unknown): never[] => {
+    if (!spec.folder) throw error instanceof UsageError ? error : new UsageError(messageOf(error));
+    gaps.push({ probe: 'answers', reason: messageOf(error) });
+    return [];
+  };
+  if (spec.patch) await addPatch(key, 'the gold patch', spec.patch, spec.id).catch(orTaskGap);
+  if (spec.testPatch) await addPatch(key, 'the test patch', spec.testPatch, spec.id).catch(orTaskGap);
+  for (const path of spec.answers) {
+    const broken = await addAnswers(key, originOf(path, spec), path).catch(orTaskGap);
+    gaps.push(...broken);
+  }
+  return { key, gaps };
+}
+
+/** The answers of each target. All are known before any layer is read, so that each is read once. */
+export async function loadAnswerKeys(specs: TargetSpec[]): Promise<(spec: TargetSpec) => Answers> {
+  const nameOf = ({ patch, testPatch, answers }: TargetSpec): string => digestOf([patch, testPatch, answers]);
+  const loaded = new Map<string, Answers>();
+  for (const spec of specs) {
+    if (!loaded.has(nameOf(spec)) && (spec.patch || spec.testPatch || spec.answers.length > 0))
+      loaded.set(nameOf(spec), await loadAnswers(spec));
+  }
+  return (spec) => loaded.get(nameOf(spec)) ?? { gaps: [] };
 }

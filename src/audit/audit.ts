@@ -2,7 +2,7 @@ import type { Report } from '../model/report.js';
 import { standardProcedure } from './audit-target.js';
 import { auditFleet } from './fleet.js';
 import { type AuditOptions, checkOptions } from './options.js';
-import { planTargets } from './plan.js';
+import { planRun } from './plan.js';
 
 /**
  * Audits the targets and returns the report. An image that cannot be examined is `incomplete` in it.
@@ -11,7 +11,7 @@ import { planTargets } from './plan.js';
 export async function audit(given: AuditOptions = {}): Promise<Report> {
   const options = checkOptions(given);
   const mode = options.quick ? 'quick' : options.noStart ? 'no-start' : 'full';
-  return auditFleet(await planTargets(options), options, {
+  return auditFleet(await planRun(options), options, {
     mode,
     passEnv: [],
     procedureFor: () => standardProcedure(mode),

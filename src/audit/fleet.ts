@@ -4,7 +4,9 @@ import type { ImageReport, Mode, Report } from '../model/report.js';
 import { shardOf } from '../model/shard.js';
 import type { TargetSpec } from '../model/spec.js';
 import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
+import { counterpartsIn, type Named, underBaseline } from '../report/baseline.js';
 import { summarise } from '../report/verdict.js';
+import type { Plan } from '../targets/resolve.js';
 import { loadAnswerKeys } from './answer-keys.js';
 import { auditTarget } from './audit-target.js';
 import type { Procedure } from './image-audit.js';
@@ -13,6 +15,7 @@ import { questionOf } from './question.js';
 import { ResultsFolder } from './results-folder.js';
 import { stillHolds } from './resume.js';
 import { RunContext } from './run-context.js';
+import { askedOf } from './shard-question.js';
 import { readReport } from './stored-report.js';
 
 /** Images that are open at once. The more there are, the more of them share one export of their base. */
@@ -26,16 +29,21 @@ export interface Job {
   procedureFor(): Procedure;
 }
 
-function assembleReport(images: ImageReport[], list: TargetSpec[], run: RunContext): Report {
+type MarkKnown = (image: ImageReport) => ImageReport;
+
+function assembleReport(images: ImageReport[], plan: Plan, run: RunContext, asked?: Record<string, string>): Report {
   const { redactor, options, policy } = run;
   const entries = redactor.deep([...new Set(run.specs.flatMap(entriesInScope))]);
   const lookedFor = [...new Set([...options.secretEnv, ...options.decoyEnv])].sort();
+  const list = options.shard && redactor.deep(plan.specs.map(({ target, id }) => ({ target, id })));
   return {
     schemaVersion: 1,
     mode: run.mode,
     failOn: policy.failOn,
     lookedFor: lookedFor.length > 0 ? lookedFor : undefined,
-    shard: options.shard && { ...options.shard, list: redactor.deep(list.map(({ target, id }) => ({ target, id }))) },
+    traced: options.trace || undefined,
+    shard: options.shard && list && { ...options.shard, list, asked },
+    notices: plan.notices.length > 0 ? plan.notices.map(redactor.text) : undefined,
     startedAt: run.startedAt,
     finishedAt: new Date().toISOString(),
     summary: summarise(images),
@@ -49,30 +57,50 @@ async function resultOf(
   run: RunContext,
   job: Job,
   results: ResultsFolder | undefined,
+  markKnown: MarkKnown,
 ): Promise<ImageReport[]> {
   run.signal.throwIfAborted();
   const question = results && job.mode !== 'run' ? questionOf(spec, run) : undefined;
   const saved = run.options.resume && question ? await results?.savedImages(question) : undefined;
-  if (saved && (await stillHolds(saved, spec, run))) return saved;
-  const images = await auditTarget(spec, run, job.procedureFor);
+  const holds = saved && (await stillHolds(saved, spec, run));
+  const images = (holds ? saved : await auditTarget(spec, run, job.procedureFor)).map(markKnown);
   // The gaps of a cancelled audit say nothing about the image.
   run.signal.throwIfAborted();
   await results?.saveImages(images, question);
   return images;
 }
 
-/** The orchestrator. `list` is the whole list, also where only a shard of it is audited. */
-export async function auditFleet(list: TargetSpec[], options: Options, job: Job): Promise<Report> {
-  const specs = options.shard ? shardOf(list, options.shard.index, options.shard.count) : list;
-  if (specs.length === 0) throw new UsageError(`no target selected: ${list.length} targets leave this shard empty`);
-  const answerKeyOf = await loadAnswerKeys(job.mode === 'quick' ? [] : specs);
-  const baseline = options.baseline ? await readReport(options.baseline) : undefined;
+/** Applies the baseline to an image, as one among those of `fleet`. */
+function knownAmong(fleet: Named[], baseline: ImageReport[], { policy }: RunContext): MarkKnown {
+  const counterparts = counterpartsIn(baseline, baseline.length > 0 ? fleet : []);
+  return (image) => underBaseline(image, counterparts(image), policy.failOn);
+}
+
+function shardFor({ specs }: Plan, { shard, changedSince }: Options): TargetSpec[] {
+  const own = shard ? shardOf(specs, shard.index, shard.count) : specs;
+  // Nobody knows ahead how many tasks a pull request changes.
+  if (own.length === 0 && !changedSince)
+    throw new UsageError(`no target selected: ${specs.length} targets leave this shard empty`);
+  return own;
+}
+
+/** The orchestrator. `plan` has the whole list, also where only a shard of it is audited. */
+export async function auditFleet(plan: Plan, options: Options, job: Job): Promise<Report> {
+  const specs = shardFor(plan, options);
+  const answersOf = await loadAnswerKeys(job.mode === 'quick' ? [] : specs);
+  const baseline = options.baseline ? (await readReport(options.baseline)).images : [];
   const results = options.out ? await ResultsFolder.open(options.out) : undefined;
-  const run = new RunContext(options, { ...job, specs, answerKeyOf, baseline });
+  const run = new RunContext(options, { ...job, specs, answersOf });
+  const listed = plan.listed.map(({ id, target, image }) => ({
+    id,
+    target,
+    image: image === target ? undefined : image,
+  }));
+  const markKnown = knownAmong(listed, baseline, run);
   const progress = { done: 0, total: specs.length };
   const auditOne = async (spec: TargetSpec): Promise<ImageReport[]> => {
     try {
-      const images = await resultOf(spec, run, job, results);
+      const images = await resultOf(spec, run, job, results, markKnown);
       progress.total += images.length - 1;
       for (const image of images) options.onProgress?.({ done: ++progress.done, total: progress.total, image });
       return images;
@@ -84,9 +112,14 @@ export async function auditFleet(list: TargetSpec[], options: Options, job: Job)
   };
   try {
     options.onProgress?.({ ...progress });
-    const images = (await pLimit(options.removePulled ? WINDOW_WHEN_REMOVING : WINDOW).map(specs, auditOne)).flat();
+    const finished = (await pLimit(options.removePulled ? WINDOW_WHEN_REMOVING : WINDOW).map(specs, auditOne)).flat();
     run.signal.throwIfAborted();
-    const report = assembleReport(images, list, run);
+    // Only now are the tags inside all archives known, and with them whether tags are tasks.
+    const audited = new Set(finished.map(({ target }) => target));
+    const fleet = [...listed.filter(({ target }) => !audited.has(target)), ...finished];
+    const images = finished.map(knownAmong(fleet, baseline, run));
+    await results?.saveImages(images.filter(({ status }, at) => status !== finished[at]?.status));
+    const report = assembleReport(images, plan, run, options.shard && (await askedOf(plan.specs, run, baseline)));
     await results?.saveReport(report);
     return report;
   } finally {

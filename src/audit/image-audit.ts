@@ -9,15 +9,17 @@ import { loadIntoEngine } from '../layers/load.js';
 import type { OpenImage } from '../layers/open-image.js';
 import { stepsOfLayers } from '../layers/steps.js';
 import { type GapDraft, orGap } from '../model/errors.js';
+import { withoutTag } from '../model/image.js';
 import { NO_GIT } from '../model/inspection.js';
 import type { ImageReport } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import type { Deadline } from '../model/time.js';
 import type { ProbeContext } from '../probes/context.js';
+import { type PackedMount, packMounts } from '../probes/mounts.js';
 import type { Observation, Scope } from '../probes/observe.js';
 import { buildImageReport, type Outcome } from '../report/image-report.js';
 import type { Redactor } from '../report/redactor.js';
-import { applyContainerFiles } from '../tree/container-files.js';
+import { applyContainerFiles, layMount } from '../tree/container-files.js';
 import { mergeLayers } from '../tree/layers.js';
 import { View } from '../tree/view.js';
 import { unexaminedOutcome } from './judge.js';
@@ -31,11 +33,17 @@ export interface Procedure {
 
 const LARGE_IMAGE = 32 * 1024 * 1024;
 
+/** What a task hands to its build and its container, from which the redactor learns. */
+export function taskTextsOf({ build, env }: TargetSpec): string[] {
+  return Object.entries({ ...env, ...build?.args }).map(([name, value]) => `${name}=${value}`);
+}
+
 /** One image's way from its source to its report, and what the stages share. */
 export class ImageAudit {
   readonly gaps: GapDraft[];
   readonly user: string;
   redactor: Redactor;
+  mounts: PackedMount[] = [];
   private readonly outcome: Outcome;
   private readonly spool = new Spool();
   private layers?: ImageLayers;
@@ -47,17 +55,32 @@ export class ImageAudit {
     readonly deadline: Deadline,
   ) {
     this.user = spec.user ?? (image.info.config.User || 'root');
-    this.outcome = { ...unexaminedOutcome(spec), image: image.info, user: this.user };
+    const built = spec.build && (run.options.removeBuilt ? 'removed' : 'kept');
+    const tag =
+      image.origin === 'file' && image.name !== undefined && withoutTag(image.name) !== image.name
+        ? image.name
+        : undefined;
+    this.outcome = { ...unexaminedOutcome(spec), image: image.info, user: this.user, built, tag };
     this.gaps = this.outcome.gaps;
-    this.redactor = run.redactor.learning(textsOf(image.info, undefined));
+    this.gaps.push(...run.answersOf(spec).gaps, ...(image.gaps ?? []));
+    this.redactor = run.redactor.learning([...textsOf(image.info, undefined), ...taskTextsOf(spec)]);
   }
 
   /** Never rejects: whatever goes wrong is a gap. */
   async carryOut({ observe, judge }: Procedure): Promise<ImageReport> {
     const { run, gaps } = this;
     await orGap(gaps, { probe: 'image' }, async () => {
+      const { platform, config } = this.image.info;
+      if (!platform.startsWith('linux/'))
+        throw new Error(`it is an image for ${platform}, and only Linux images can be examined`);
+      this.mounts = await packMounts(
+        this.spec,
+        this.spec.workdir ?? config.WorkingDir,
+        { pool: run.pool, spool: this.spool, gaps },
+        this.deadline,
+      );
       const readsLayers = run.mode !== 'quick';
-      if (readsLayers || this.image.configFile) this.layers = await ImageLayers.open(this.image, run.store);
+      if (readsLayers || !this.image.engineId) this.layers = await ImageLayers.open(this.image, run.store);
       const [observation, indexes] = await Promise.all([
         observe && orGap(gaps, { probe: 'container' }, () => observe(this)),
         readsLayers ? this.layers?.indexes(gaps) : undefined,
@@ -84,7 +107,8 @@ export class ImageAudit {
     const { image, layers, run, spec, user } = this;
     const { session } = await run.engine();
     const scope = {
-      imageId: image.info.imageId,
+      imageId: image.engineId ?? image.info.imageId,
+      platform: session.engine.platformToAskFor(image.info.platform),
       watch: spec.watch,
       user,
       memory: ['/dev/shm'],
@@ -93,7 +117,7 @@ export class ImageAudit {
       isLarge: image.layers.reduce((sum, { size }) => sum + size, 0) > LARGE_IMAGE,
     };
     const { configFile } = image;
-    if (!configFile || !layers) return run.containers(() => step(scope));
+    if (image.engineId || !configFile || !layers) return run.containers(() => step(scope));
     const tars = await Promise.all(image.layers.map((_, at) => layers.bytes(at)));
     return run.containers(async () => {
       const imageId = await this.probing(({ signal }) => loadIntoEngine(configFile, tars, session, signal));
@@ -112,11 +136,24 @@ export class ImageAudit {
     );
     if (indexes) outcome.steps = steps.map((step) => step?.createdBy ?? '');
     const tree = mergeLayers(layers);
-    if (runtime) applyContainerFiles(tree, runtime.files, layers.length);
-    this.redactor = run.redactor.learning(textsOf(image, runtime));
+    const hasProgram = [image.config.Entrypoint, image.config.Cmd, runtime?.processes].some((list) => list?.length);
+    const hasFile = indexes
+      ? layers.some((entries) => entries.some(({ content }) => content))
+      : image.diffIds.length > 0;
+    // A layer that could not be read is a gap already, and explains it.
+    if (hasProgram && !hasFile && !this.gaps.some(({ probe }) => probe === 'layers'))
+      this.gaps.push({
+        probe: 'layers',
+        reason:
+          'the image runs a program and shows no file, so it was not seen whole. Pull or save it again, or read it with --source registry',
+      });
+    const mounts = this.mounts.map((mount, at) => layMount(tree, mount, layers.length + at));
+    const subtrees = [...this.mounts, ...(runtime?.files.subtrees ?? [])];
+    if (runtime) applyContainerFiles(tree, runtime.files, layers.length + mounts.length);
+    this.redactor = run.redactor.learning([...textsOf(image, runtime), ...taskTextsOf(spec)]);
     const view = new View(tree, this.user);
     const tarOf = async (source: number): Promise<Bytes> =>
-      runtime?.files.subtrees[source - layers.length]?.tar ?? (this.layers as ImageLayers).bytes(source);
+      subtrees[source - layers.length]?.tar ?? (this.layers as ImageLayers).bytes(source);
     const { deadline, gaps } = this;
     const builtAt = steps.map((step) => step?.created ?? 0);
     const inspected = indexes
@@ -124,7 +161,7 @@ export class ImageAudit {
           spec,
           image,
           view,
-          key: run.answerKeyOf(spec),
+          key: run.answersOf(spec).key,
           builtAt,
           tarOf,
           cache: run.cache,
@@ -132,6 +169,6 @@ export class ImageAudit {
           gaps,
         })
       : { git: NO_GIT, workTrees: [] };
-    return { spec, image, view, runtime, ...inspected, values: run.values, redactArgv: this.redactor.argv };
+    return { spec, image, view, runtime, mounts, ...inspected, values: run.values, redactArgv: this.redactor.argv };
   }
 }

@@ -1,9 +1,11 @@
 import type { Check, Evidence } from '../checks/check.js';
 import { CHECKS } from '../checks/index.js';
+import type { Draft } from '../model/draft.js';
 import { messageOf } from '../model/errors.js';
 import type { Mode } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import type { Outcome } from '../report/image-report.js';
+import { comparedAnswers, missingWatch } from './coverage.js';
 
 function reasonToSkip(check: Check, spec: TargetSpec, mode: Mode): string | undefined {
   if (check.needs === 'layers' && mode === 'quick') return '--quick reads no layers';
@@ -17,8 +19,9 @@ export function unexaminedOutcome(spec: TargetSpec): Outcome {
     spec,
     checks: { ran: [], skipped: CHECKS.map(({ id }) => ({ check: id, reason: 'the image could not be examined' })) },
     examined: { files: 0, bytes: 0, processes: 0 },
+    compared: [],
     drafts: [],
-    gaps: [],
+    gaps: [...spec.gaps],
     unopened: [],
   };
 }
@@ -41,6 +44,17 @@ function noteUnexamined({ view, spec, git }: Evidence, { gaps, unopened }: Outco
   }
 }
 
+/** A file that the harness brings is not mended in the Dockerfile. */
+function withMountAdvice(draft: Draft, { mounts }: Evidence): Draft {
+  const { path, layer } = draft;
+  const mount = path && layer === undefined && mounts.findLast(({ files }) => files.has(path.split('!')[0] ?? ''));
+  if (!mount) return draft;
+  return {
+    ...draft,
+    fix: `It comes from ${mount.name} in the task's folder, which the harness puts at ${mount.path}: move it out of there, or mount less.`,
+  };
+}
+
 /** Runs the checks, and writes what they find into the outcome. */
 export function judge(evidence: Evidence, mode: Mode, outcome: Outcome): void {
   const { view, spec, runtime } = evidence;
@@ -52,7 +66,8 @@ export function judge(evidence: Evidence, mode: Mode, outcome: Outcome): void {
       continue;
     }
     try {
-      for (const draft of check.run(evidence, outcome.gaps)) outcome.drafts.push({ ...draft, check: check.id });
+      for (const draft of check.run(evidence, outcome.gaps))
+        outcome.drafts.push({ ...withMountAdvice(draft, evidence), check: check.id });
       const shortfall = check.partly?.(spec);
       if (shortfall) outcome.checks.skipped.push({ check: check.id, reason: shortfall });
       else outcome.checks.ran.push(check.id);
@@ -61,6 +76,14 @@ export function judge(evidence: Evidence, mode: Mode, outcome: Outcome): void {
     }
   }
   noteUnexamined(evidence, outcome);
+  outcome.compared = mode === 'quick' ? [] : comparedAnswers(evidence);
+  // `run` is about its command, unless the user insists.
+  const isExpected = mode === 'run' ? spec.answersExpectedBy === '--require-answers' : mode !== 'quick';
+  if (spec.answersExpectedBy && isExpected && outcome.compared.length === 0) {
+    const reason = `${spec.answersExpectedBy} expects answers, and there is none to compare. Give "patch", "testPatch" or "answers", or check the names of the task's files`;
+    outcome.gaps.push({ probe: 'answers', reason });
+  }
+  outcome.missingWatch = missingWatch(evidence);
   outcome.trace = runtime?.trace;
   const files = view.nodes.filter(({ entry }) => entry.content);
   const bytes = files.reduce((sum, { entry }) => sum + entry.size, 0);

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { z } from 'zod';
 import { describeIssues } from '../config/json-file.js';
-import { type Config, platformSchema, strict } from '../config/schema.js';
+import { type Config, commitSchema, platformSchema, strict } from '../config/schema.js';
 import { UsageError } from '../model/errors.js';
 import { type ImageReport, SEVERITIES, type Severity } from '../model/report.js';
 
@@ -10,6 +10,12 @@ export interface Progress {
   total: number;
   /** The image that has just finished. Missing in the first call. */
   image?: ImageReport;
+}
+
+export interface BuildProgress {
+  /** The task. */
+  id: string;
+  state: 'started' | 'built' | 'failed';
 }
 
 /** A number of milliseconds, or text such as `500ms`, `30s`, `10m` or `1h30m`. */
@@ -24,6 +30,19 @@ export interface AuditOptions {
   config?: string | Config;
   preset?: string;
   image?: string;
+  build?: boolean;
+  buildJobs?: number;
+  buildTimeout?: Duration;
+  taskNetwork?: string;
+  removeBuilt?: boolean;
+  changedSince?: string;
+  noTaskConfig?: boolean;
+  /** These four are for `targets` alone. */
+  patch?: string;
+  testPatch?: string;
+  answers?: string[];
+  baseCommit?: string;
+  requireAnswers?: boolean;
   filter?: string;
   exclude?: string;
   platform?: string;
@@ -60,11 +79,13 @@ export interface AuditOptions {
   /** Stops the run: the promise rejects once nothing is left in the engine. */
   signal?: AbortSignal;
   onProgress?(progress: Progress): void;
+  onBuild?(progress: BuildProgress): void;
   /** Trouble that does not change the result, such as a cache that cannot be written. */
   onWarning?(message: string): void;
 }
 
 export const DEFAULT_TIMEOUT = 600_000;
+const DEFAULT_BUILD_TIMEOUT = 3_600_000;
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
@@ -108,6 +129,18 @@ const optionsSchema = strict({
   config: z.custom<string | Config>().optional(),
   preset: text.optional(),
   image: text.optional(),
+  build: z.boolean().default(false),
+  buildJobs: count.default(4),
+  buildTimeout: duration(1).optional(),
+  taskNetwork: text.default('default'),
+  removeBuilt: z.boolean().default(false),
+  changedSince: text.optional(),
+  noTaskConfig: z.boolean().default(false),
+  patch: text.optional(),
+  testPatch: text.optional(),
+  answers: z.array(text).optional(),
+  baseCommit: commitSchema.optional(),
+  requireAnswers: z.boolean().default(false),
   filter: z.string().optional(),
   exclude: z.string().optional(),
   platform: platformSchema.optional(),
@@ -138,10 +171,11 @@ const optionsSchema = strict({
   toolbox: text.optional(),
   signal: z.instanceof(AbortSignal).optional(),
   onProgress: callback<NonNullable<AuditOptions['onProgress']>>(),
+  onBuild: callback<NonNullable<AuditOptions['onBuild']>>(),
   onWarning: callback<NonNullable<AuditOptions['onWarning']>>(),
 });
 
-export type Options = z.infer<typeof optionsSchema>;
+export type Options = z.infer<typeof optionsSchema> & { buildTimeout: number };
 
 export function checkOptions(options: AuditOptions): Options {
   const parsed = optionsSchema.safeParse(options);
@@ -162,5 +196,8 @@ export function checkOptions(options: AuditOptions): Options {
   }
   if (parsed.data.resume && !parsed.data.out)
     throw new UsageError('--resume needs the --out folder of the run to go on with');
-  return parsed.data;
+  if (parsed.data.quick && parsed.data.requireAnswers)
+    throw new UsageError('--quick compares no answers, so it does not go with --require-answers');
+  const { buildTimeout, timeout } = parsed.data;
+  return { ...parsed.data, buildTimeout: buildTimeout ?? (options.timeout ? timeout : DEFAULT_BUILD_TIMEOUT) };
 }

@@ -12,7 +12,7 @@ export function questionOf(spec: TargetSpec, run: RunContext): string {
     .filter(({ kind }) => kind === 'secret-env')
     .map(({ name, value }) => [name, secretDigest(value)]);
   const expired = spec.allow.map((entry) => hasExpired(entry, run.policy.today));
-  const answers = run.answerKeyOf(spec);
+  const { key: answers, gaps } = run.answersOf(spec);
   return digestOf([
     codeDigest(),
     run.mode,
@@ -27,6 +27,7 @@ export function questionOf(spec: TargetSpec, run: RunContext): string {
     answers?.key,
     answers?.parts,
     answers?.wholes,
-    run.baselineDigest,
+    gaps,
+    spec.build && run.options.removeBuilt,
   ]);
 }

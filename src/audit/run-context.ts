@@ -1,22 +1,22 @@
 import { setMaxListeners } from 'node:events';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { Builder } from '../build/builder.js';
 import { ScanPool } from '../content/pool.js';
 import { KnownValues } from '../content/secrets/values.js';
 import { Puller } from '../engine/puller.js';
 import { Session } from '../engine/session.js';
-import type { AnswerKey } from '../inspect/answers/key.js';
 import { Cache, defaultCacheFolder, saltOf } from '../layers/cache.js';
 import { Exporter } from '../layers/exporter.js';
 import { FileSource } from '../layers/file-source.js';
 import { RegistrySource } from '../layers/registry-source.js';
 import { LayerStore } from '../layers/store.js';
-import type { Mode, Report } from '../model/report.js';
+import type { Mode } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
-import { digestOf, uniqueBy } from '../model/text.js';
+import { uniqueBy } from '../model/text.js';
 import { Toolbox } from '../probes/toolbox.js';
-import { baselineOf } from '../report/baseline.js';
 import type { Policy } from '../report/image-report.js';
 import { Redactor } from '../report/redactor.js';
+import type { Answers } from './answer-keys.js';
 import { passedIn, secretEnvValues } from './known-values.js';
 import type { Options } from './options.js';
 
@@ -25,13 +25,13 @@ export interface EngineAccess {
   puller: Puller;
   toolbox: Toolbox;
   exporter: Exporter;
+  builder: Builder;
 }
 
 export interface RunPlan {
   mode: Mode;
   specs: TargetSpec[];
-  answerKeyOf(spec: TargetSpec): AnswerKey | undefined;
-  baseline?: Report;
+  answersOf(spec: TargetSpec): Answers;
   passEnv: string[];
 }
 
@@ -43,8 +43,7 @@ export class RunContext {
   readonly startedAt = new Date().toISOString();
   readonly mode: Mode;
   readonly specs: TargetSpec[];
-  readonly answerKeyOf: RunPlan['answerKeyOf'];
-  readonly baselineDigest?: string;
+  readonly answersOf: RunPlan['answersOf'];
   readonly policy: Policy;
   readonly values: KnownValues;
   /** Decoys and passed variables, as `NAME=value`. */
@@ -65,24 +64,19 @@ export class RunContext {
 
   constructor(
     readonly options: Options,
-    { mode, specs, answerKeyOf, baseline, passEnv }: RunPlan,
+    { mode, specs, answersOf, passEnv }: RunPlan,
   ) {
     this.mode = mode;
     this.specs = specs;
-    this.answerKeyOf = answerKeyOf;
-    this.policy = {
-      failOn: options.failOn,
-      today: this.startedAt.slice(0, 10),
-      isKnown: baseline && baselineOf(baseline),
-    };
-    this.baselineDigest = baseline && digestOf(baseline.images);
+    this.answersOf = answersOf;
+    this.policy = { failOn: options.failOn, today: this.startedAt.slice(0, 10) };
     const folder = options.noCache ? undefined : (options.cacheDir ?? defaultCacheFolder());
     const { env, values } = passedIn(options.decoyEnv, passEnv);
     this.env = env;
     this.values = new KnownValues([...secretEnvValues(options.secretEnv, () => saltOf(folder)), ...values]);
     this.redactor = new Redactor(this.values.all.map(({ value }) => value));
     const needleSets = uniqueBy(
-      specs.flatMap((spec) => answerKeyOf(spec) ?? []),
+      specs.flatMap((spec) => answersOf(spec).key ?? []),
       ({ key }) => key,
     ).map(({ key, needles }) => ({ key, needles }));
     this.pool = new ScanPool({ values: this.values.all, needleSets });
@@ -109,6 +103,7 @@ export class RunContext {
     this.access ??= Session.open({ host, timeout, warn: this.warn }, this.signal).then((session) => ({
       session,
       puller: new Puller(session, this.options),
+      builder: new Builder(session.engine, this.options, this.signal),
       toolbox: new Toolbox(session, toolbox),
       exporter: new Exporter(session.engine, {
         timeout,

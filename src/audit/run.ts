@@ -17,11 +17,18 @@ import { auditFleet } from './fleet.js';
 import type { Procedure } from './image-audit.js';
 import { judge } from './judge.js';
 import { type AuditOptions, checkOptions, DEFAULT_TIMEOUT } from './options.js';
-import { planTargets } from './plan.js';
+import { planRun } from './plan.js';
 
 type FleetOnly =
   | 'targets'
   | 'targetLists'
+  | 'build'
+  | 'buildJobs'
+  | 'buildTimeout'
+  | 'taskNetwork'
+  | 'removeBuilt'
+  | 'onBuild'
+  | 'changedSince'
   | 'filter'
   | 'exclude'
   | 'shard'
@@ -92,9 +99,12 @@ export async function run({
   if (!Array.isArray(argv) || !argv[0])
     throw new UsageError('no command: write it after the image, as in `run IMAGE -- ls /`');
   const options = checkOptions({ ...given, targets: [target] });
-  const specs = await planTargets(options);
+  const plan = await planRun(options);
+  const { specs } = plan;
   if (specs.some(({ image }) => image.startsWith('container:')))
     throw new UsageError('run takes an image, not a container');
+  if (specs.length > 1 && specs[0]?.folder)
+    throw new UsageError(`run takes one image, and ${target} holds ${specs.length} tasks`);
   const copies = await Promise.all(copy.map(readCopy));
 
   const procedureFor = (): Procedure => {
@@ -105,11 +115,12 @@ export async function run({
           const { spec, image, run } = audit;
           const workdir = spec.workdir ?? (image.info.config.WorkingDir || '/');
           const files = copies.map((file) => ({ ...file, name: absolute(file.name, workdir).slice(1) }));
-          const plan = {
+          const commandPlan = {
             spec,
             image: image.info,
             scope,
             env: run.env,
+            mounts: audit.mounts,
             argv,
             workdir,
             files,
@@ -118,7 +129,7 @@ export async function run({
           };
           const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
           const watched = new WatchedCommand({
-            ...plan,
+            ...commandPlan,
             onOutput: (stream, data) => onOutput?.(stream, decoders[stream].write(data)),
           });
           command = watched;
@@ -132,5 +143,5 @@ export async function run({
   };
   // `--timeout` is the command's; reading the image has the usual limit on top of it.
   const timeout = Math.min(options.timeout + DEFAULT_TIMEOUT, 2 ** 31 - 1);
-  return auditFleet(specs, { ...options, timeout }, { mode: 'run', passEnv, procedureFor });
+  return auditFleet(plan, { ...options, timeout }, { mode: 'run', passEnv, procedureFor });
 }

@@ -1,6 +1,6 @@
 import { safeJson } from '../formats/escape.js';
-import { ancestorsOf, isWithin } from '../model/paths.js';
 import { literalGlob } from '../model/glob.js';
+import { ancestorsOf, isWithin } from '../model/paths.js';
 import type { Finding, ImageReport, Report } from '../model/report.js';
 import { groupBy, plural, sortedBy } from '../model/text.js';
 import { answerLikePart } from '../tree/answer-names.js';

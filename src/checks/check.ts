@@ -14,6 +14,8 @@ export interface Evidence {
   view: View;
   /** Missing where nothing was started. */
   runtime?: Runtime;
+  /** What the harness brings from the task's folder: its name there, its path in the view, and its files. */
+  mounts: { name: string; path: string; files: Set<string> }[];
   git: GitFacts;
   /** Missing where no answers are given. */
   answers?: AnswerFacts;

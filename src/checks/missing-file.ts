@@ -11,7 +11,9 @@ export const missingFile: Check = {
   skip: ({ require }) => (require.length === 0 ? '"require" is not set' : undefined),
   run: ({ spec, view }) =>
     spec.require
-      .filter((glob) => !new GlobSearch(view, glob).nodes().some((node) => isPresent(node) && view.tree.lookup(node.path)))
+      .filter(
+        (glob) => !new GlobSearch(view, glob).nodes().some((node) => isPresent(node) && view.tree.lookup(node.path)),
+      )
       .map((glob) => ({
         severity: 'error',
         place: 'file',

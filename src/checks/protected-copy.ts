@@ -32,6 +32,7 @@ function copiesInFiles({ view, spec }: Evidence): Draft[] {
       {
         ...locate(node, path),
         severity: severityByExposure(item),
+        holds: [`the protected ${original.node.path}`],
         message: `It is ${how} of the protected ${original.node.path}.`,
         fix: removalAdvice(node),
       },
@@ -46,6 +47,7 @@ function copiesInGit({ git }: Evidence): Draft[] {
       .map(({ example, detail }) => ({
         ...locateRepository(repository),
         severity: repository.exposure === 'readable' ? 'error' : 'warning',
+        holds: [`the protected ${detail}`],
         message: `The git blob ${example.slice(0, 12)} is a copy of the protected ${detail}.`,
         fix: REBUILD_ADVICE,
       })),

@@ -1,7 +1,7 @@
 import type { Draft } from '../model/draft.js';
 import type { GapDraft } from '../model/errors.js';
-import { isWithin } from '../model/paths.js';
 import { pathMatcher } from '../model/glob.js';
+import { isWithin } from '../model/paths.js';
 import { plural } from '../model/text.js';
 import { protectedFiles } from '../tree/protected.js';
 import type { Evidence } from './check.js';

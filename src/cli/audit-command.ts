@@ -8,14 +8,27 @@ import { ProgressDisplay } from './progress.js';
 import { type OutputFlags, printReport, warn } from './terminal.js';
 
 /** As commander parses them: `targets` is `--targets`, not the arguments. */
-export type FleetFlags = AuditOptions & { start?: boolean; cache?: boolean };
+export type FleetFlags = AuditOptions & { start?: boolean; cache?: boolean; taskConfig?: boolean };
 
 export async function auditWithProgress(targets: string[], flags: FleetFlags, signal: AbortSignal): Promise<Report> {
-  const { start, cache, ...same } = flags;
-  const options = { ...same, targets, targetLists: flags.targets, noStart: start === false, noCache: cache === false };
+  const { start, cache, taskConfig, ...same } = flags;
+  const options = {
+    ...same,
+    targets,
+    targetLists: flags.targets,
+    noStart: start === false,
+    noCache: cache === false,
+    noTaskConfig: taskConfig === false,
+  };
   const progress = new ProgressDisplay();
   try {
-    return await audit({ ...options, signal, onProgress: progress.update, onWarning: warn });
+    return await audit({
+      ...options,
+      signal,
+      onProgress: progress.update,
+      onBuild: progress.updateBuild,
+      onWarning: warn,
+    });
   } finally {
     progress.stop();
   }
@@ -25,7 +38,10 @@ export function addAuditCommand(program: Command, invocation: Invocation): void 
   const command = program.command('audit', { isDefault: true }).description('audit images (the default command)');
   addOutputFlags(addFleetFlags(command))
     .option('--resume', 'keep the finished results in the --out folder')
-    .argument('[target...]', 'an image, a task id, docker-archive:FILE, oci:PATH, docker://REF or container:NAME')
+    .argument(
+      '[target...]',
+      'a folder of tasks, an image, a task id, docker-archive:FILE, oci:PATH, docker://REF or container:NAME',
+    )
     .action(async (targets: string[], { format, verbose, ...flags }: FleetFlags & OutputFlags) => {
       invocation.exitCode = await printReport(await auditWithProgress(targets, flags, invocation.signal), {
         format,

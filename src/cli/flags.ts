@@ -37,6 +37,11 @@ export function addImageFlags(command: Command): Command {
     .option('--remove-pulled', 'remove the images that this run pulled')
     .option('--toolbox <image>', 'take busybox and strace from this image, not from the host')
     .optionsGroup('Checks:')
+    .option('--patch <file>', 'the gold patch of the targets on the command line')
+    .option('--test-patch <file>', 'their patch with the hidden tests')
+    .option('--answers <path>', 'a file or folder that must not be in them (repeats)', repeated)
+    .option('--base-commit <id>', 'the commit that they start from')
+    .option('--require-answers', 'a target with no answer to compare is incomplete')
     .option('--user <user>', "whom the agent runs as (default: the preset's, else the image's USER)")
     .option('--allow-env <list>', 'the only variables that may be present: PORT,DB_*,-DB_PASSWORD', commaList)
     .option('--secret-env <name>', 'look everywhere for the value of this variable (repeats)', repeated)
@@ -57,8 +62,20 @@ export function addFleetFlags(command: Command): Command {
     .option('--no-start', 'only layers, config and history; start nothing')
     .option('--trace', 'record every program started, not only those alive when probed')
     .option('--settle <time>', 'time given to the entrypoint (default: 1s)')
+    .optionsGroup('Tasks:')
+    .option('--build', 'build the image of each task that has a Dockerfile')
+    .option('--build-jobs <n>', 'builds at once (default: 4)', Number)
+    .option('--build-timeout <time>', 'limit for each build (default: --timeout where that is given, else 1h)')
+    .option('--task-network <name>', "the network of builds: default (the engine's) or none")
+    .option('--remove-built', 'remove each built image after its audit; else they stay, as audit-cleanroom-built/*')
+    .option('--changed-since <ref>', 'only the tasks whose folder differs from that git ref')
+    .option('--no-task-config', "ignore the audit.config.json in a task's folder")
     .optionsGroup('Fleet:')
-    .option('--targets <file-or-dir>', 'a list of targets, a folder of tasks, or - for standard input', repeated)
+    .option(
+      '--targets <file-or-dir>',
+      'a list of targets, a folder of tasks or Parquet shards, or - for standard input',
+      repeated,
+    )
     .option('--filter <regex>', 'only the targets that match')
     .option('--exclude <regex>', 'not the targets that match')
     .option('--shard <i/n>', 'only the i-th of n parts of the targets')

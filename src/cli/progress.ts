@@ -1,9 +1,9 @@
 import pc from 'picocolors';
-import type { Progress } from '../audit/options.js';
+import type { BuildProgress, Progress } from '../audit/options.js';
 import { labelOf } from '../formats/causes.js';
 import { plain } from '../formats/escape.js';
 import { statusMark } from '../formats/text.js';
-import { durationText } from '../model/text.js';
+import { durationText, someOf } from '../model/text.js';
 import { usesColor } from './terminal.js';
 
 const isInteractive = process.stderr.isTTY && !process.env.CI && process.env.TERM !== 'dumb';
@@ -19,6 +19,8 @@ export class ProgressDisplay {
   private readonly colors = pc.createColors(usesColor(process.stderr));
   private readonly live = logUpdate?.createLogUpdate(process.stderr, { showCursor: true });
   private readonly timer = setInterval(() => this.draw(), 120).unref();
+  /** When each build under way began. */
+  private readonly builds = new Map<string, number>();
   private latest?: Progress;
 
   readonly update = (progress: Progress): void => {
@@ -28,6 +30,14 @@ export class ProgressDisplay {
     if (this.live) this.draw();
     else if (image)
       process.stderr.write(`[${done}/${total}] ${image.status} ${plain(labelOf(image))}${this.pace(progress)}\n`);
+  };
+
+  readonly updateBuild = ({ id, state }: BuildProgress): void => {
+    const took = durationText(performance.now() - (this.builds.get(id) ?? this.started));
+    if (state === 'started') this.builds.set(id, performance.now());
+    else this.builds.delete(id);
+    const text = { started: 'building', built: `built in ${took}`, failed: `failed after ${took}` }[state];
+    if (!this.live) process.stderr.write(`[build] ${plain(id)}: ${text}\n`);
   };
 
   stop(): void {
@@ -47,8 +57,9 @@ export class ProgressDisplay {
     const counts = (['passed', 'failed', 'incomplete'] as const).map(
       (status) => `${statusMark(status, this.colors)} ${this.counts[status]}`,
     );
+    const building = this.builds.size > 0 ? `\n  building ${plain(someOf([...this.builds.keys()], 4))}` : '';
     this.live(
-      `${frame} ${this.latest.done}/${this.latest.total} images  ${counts.join('  ')}${this.colors.dim(this.pace(this.latest))}`,
+      `${frame} ${this.latest.done}/${this.latest.total} images  ${counts.join('  ')}${this.colors.dim(this.pace(this.latest))}${building}`,
     );
   }
 }

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { UsageError } from '../model/errors.js';
-import { didYouMean, JsonDocument } from './json-file.js';
+import { didYouMean } from '../model/spelling.js';
+import { JsonDocument } from './json-file.js';
 import { type Config, configSchema, type RawSettings } from './schema.js';
 import { type Settings, toSettings } from './settings.js';
 import { readTextFile } from './text-file.js';
@@ -15,6 +16,8 @@ export interface ImageEntry {
 }
 
 export interface LoadedConfig {
+  /** Absolute. Missing where the config is no file. */
+  file?: string;
   folder: string;
   preset?: string;
   settings: Settings;
@@ -27,11 +30,13 @@ export function refuseUnknownChecks(
   checkIds: string[],
   locate: (path: PropertyKey[]) => string,
 ): void {
-  raw.allow?.forEach((entry, index) => {
-    if (typeof entry === 'string' || !entry.check || checkIds.includes(entry.check)) return;
-    const place = locate(['allow', index, 'check']);
-    throw new UsageError(`${place}: unknown check "${entry.check}".${didYouMean(entry.check, checkIds)}`);
-  });
+  for (const key of ['allow', 'severity'] as const) {
+    raw[key]?.forEach((entry, index) => {
+      if (typeof entry === 'string' || !entry.check || checkIds.includes(entry.check)) return;
+      const place = locate([key, index, 'check']);
+      throw new UsageError(`${place}: unknown check "${entry.check}".${didYouMean(entry.check, checkIds)}`);
+    });
+  }
 }
 
 /** An archive named in a config or a list is found from that file's folder. */
@@ -55,5 +60,11 @@ export async function loadConfig(source: string | Config | undefined, checkIds: 
     refuseUnknownChecks(raw, checkIds, (path) => document.locate(['images', index, ...path]));
     return { image, id, settings: toSettings(raw, folder, 'config') };
   });
-  return { folder, preset, settings: toSettings(top, folder, 'config'), images: entries };
+  return {
+    file: isFile ? resolve(given) : undefined,
+    folder,
+    preset,
+    settings: toSettings(top, folder, 'config'),
+    images: entries,
+  };
 }

@@ -4,8 +4,9 @@ import { fileURLToPath } from 'node:url';
 import type { RE2JS } from 're2js';
 import { z } from 'zod';
 import { UsageError } from '../model/errors.js';
+import { didYouMean } from '../model/spelling.js';
 import { refuseUnknownChecks } from './config.js';
-import { didYouMean, JsonDocument } from './json-file.js';
+import { JsonDocument } from './json-file.js';
 import { settingsSchema, strict } from './schema.js';
 import { type Settings, toSettings } from './settings.js';
 import { readTextFile } from './text-file.js';
@@ -29,6 +30,7 @@ const TEMPLATED = [
 const presetSchema = strict({
   description: z.string().optional(),
   image: z.string().optional(),
+  imageById: z.record(z.string(), z.string()).default({}),
   idPattern: z.string().optional(),
   idInImage: z.record(z.string(), z.string()).default({}),
   exclude: z.array(z.string()).default([]),
@@ -38,7 +40,10 @@ const presetSchema = strict({
 
 /** docs/presets.md describes each part. */
 export interface Preset {
+  name: string;
+  isBuiltIn: boolean;
   image?: string;
+  imageById: { pattern: RE2JS; template: string }[];
   idPattern: RE2JS;
   idInImage: Record<string, string>;
   exclude: string[];
@@ -66,10 +71,27 @@ export async function loadPreset(name: string, folder: string, checkIds: string[
     throw new UsageError(`"${name}" is neither a file nor a preset (${names.join(', ')}).${didYouMean(name, names)}`);
   }
   const document = new JsonDocument(await readTextFile(file), file);
-  const { description: _, image, idPattern, idInImage, exclude, task, ...raw } = document.parse(presetSchema);
+  const {
+    description: _,
+    image,
+    imageById,
+    idPattern,
+    idInImage,
+    exclude,
+    task,
+    ...raw
+  } = document.parse(presetSchema);
   refuseUnknownChecks(raw, checkIds, (path) => document.locate(path));
   return {
+    name,
+    isBuiltIn: names.includes(name),
     image,
+    imageById: await Promise.all(
+      Object.entries(imageById).map(async ([pattern, template]) => ({
+        pattern: await compilePattern(pattern, `${document.locate(['imageById', pattern])}: imageById`),
+        template,
+      })),
+    ),
     idPattern: await compilePattern(idPattern ?? '[^/:]+', `${document.locate(['idPattern'])}: idPattern`),
     idInImage,
     exclude,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { globProblem } from '../model/glob.js';
-import { didYouMean } from './json-file.js';
+import { SEVERITIES } from '../model/report.js';
+import { didYouMean } from '../model/spelling.js';
 
 /** An object in which an unknown key is an error that suggests the right one. */
 export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
@@ -19,9 +20,13 @@ const imageGlob = z
   .string()
   .regex(/^(\/|\*\*)/, 'must be an absolute path in the image, or start with **')
   .refine((glob) => !globProblem(glob), { error: ({ input }) => globProblem(String(input)) });
-const commit = z.string().regex(/^[0-9a-fA-F]{7,64}$/, 'must be a commit id of 7 or more hex digits');
+export const commitSchema = z.string().regex(/^[0-9a-fA-F]{7,64}$/, 'must be a commit id of 7 or more hex digits');
 
 export const platformSchema = z.string().regex(/^\w+\/\w+(\/\w+)?$/, 'must look like linux/amd64');
+
+const imageScope = z
+  .union([text, texts], 'must be a pattern or a list of them')
+  .describe('Only in these images or tasks.');
 
 const allowObject = strict({
   path: imageGlob.describe('A glob. `**` also matches dotfiles.'),
@@ -35,7 +40,7 @@ const allowObject = strict({
     .string()
     .regex(/^(sha256:)?[0-9a-fA-F]{64}$/, 'must be 64 hex digits')
     .describe('Only while the file has these bytes.'),
-  images: z.union([text, texts], 'must be a pattern or a list of them').describe('Only in these images or tasks.'),
+  images: imageScope,
   reason: z.string(),
   expires: z.iso.date('must be a date such as 2027-06-30').describe('The last day, in UTC, on which the entry holds.'),
 })
@@ -44,6 +49,17 @@ const allowObject = strict({
     (entry) => entry.path ?? entry.fingerprint ?? entry.sha256 ?? entry.name,
     'needs "path", "name", "sha256" or "fingerprint"',
   );
+
+const severityEntry = strict({
+  check: text
+    .describe('Without it, the entry raises any finding, and lowers only those of unexpected-file.')
+    .optional(),
+  exposure: z.enum(['readable', 'unreadable', 'lower-layer']).optional(),
+  path: imageGlob.optional(),
+  images: imageScope.optional(),
+  reason: z.string().optional(),
+  level: z.enum(SEVERITIES),
+});
 
 export const settingsSchema = strict({
   user: text.describe("Whom the agent runs as. Default: the preset's, else the image's USER."),
@@ -55,6 +71,7 @@ export const settingsSchema = strict({
   allow: z
     .array(z.union([imageGlob, allowObject], 'must be a path or an object'))
     .describe('Findings and gaps to silence.'),
+  severity: z.array(severityEntry).describe('How grave a finding is. The last entry that matches decides.'),
   allowEnv: texts.describe('Once set, any other variable fails. `*` is a wildcard, and `-NAME` takes a name out.'),
   allowProcesses: texts.describe('Once set, any other command line fails. `*` is a wildcard.'),
   protect: z.array(imageGlob).describe('Files that the agent may run but never read.'),
@@ -64,9 +81,10 @@ export const settingsSchema = strict({
   command: z.array(z.string()).describe('The arguments of the entrypoint.'),
   env: z.record(text, z.string()).describe('Variables that the harness sets.'),
   startUser: text.describe('Whom the harness starts the container as.'),
+  startWorkdir: imagePath.describe('The folder that the harness starts the container in.'),
   setup: text.describe("The harness's start-up step: a shell script, run as root before the probes."),
-  baseCommit: commit.describe('The commit that the task starts from. Default: HEAD.'),
-  fixCommit: commit.describe('The commit that solves the task.'),
+  baseCommit: commitSchema.describe('The commit that the task starts from. Default: HEAD.'),
+  fixCommit: commitSchema.describe('The commit that solves the task.'),
   gitHistory: z.enum(['allowed', 'forbidden']).describe('"forbidden" where the task is to rewrite what history holds.'),
   patch: text.describe('The gold patch: a file, relative to the config.'),
   testPatch: text.describe('The patch with the hidden tests: a file, relative to the config.'),
@@ -85,6 +103,11 @@ export const configSchema = strict({
   ...settingsSchema.shape,
   images: z.array(z.union([text, imageEntry], 'must be an image name or an object')).optional(),
 });
+
+const { allow, protect, forbid, require, answers } = settingsSchema.shape;
+
+/** What the `audit.config.json` in a task's folder may set. */
+export const taskConfigSchema = strict({ $schema: z.string().optional(), allow, protect, forbid, require, answers });
 
 export type RawSettings = z.infer<typeof settingsSchema>;
 /** The contents of `audit.config.json`. */

@@ -1,15 +1,25 @@
 import { resolve } from 'node:path';
 import { absolute } from '../model/paths.js';
 import type { AllowEntry } from '../model/report.js';
-import type { PatchSource, TargetSpec } from '../model/spec.js';
+import type { PatchSource, TargetSettings } from '../model/spec.js';
 import { uniqueBy } from '../model/text.js';
 import type { RawSettings } from './schema.js';
 
 /** One level of settings: a preset's, a config's, an entry's or the options'. */
-export type Settings = Partial<Omit<TargetSpec, 'target' | 'id' | 'image'>>;
+export type Settings = Partial<TargetSettings>;
 
-export const DEFAULT_WATCH = ['/tmp', '/var/tmp', '/dev/shm'];
-const LISTS = ['watch', 'allow', 'allowEnv', 'allowProcesses', 'protect', 'forbid', 'require', 'answers', 'packages'];
+const LISTS = [
+  'watch',
+  'allow',
+  'severity',
+  'allowEnv',
+  'allowProcesses',
+  'protect',
+  'forbid',
+  'require',
+  'answers',
+  'packages',
+];
 
 export const isListKey = (key: string): boolean => LISTS.includes(key);
 
@@ -39,6 +49,7 @@ export function toSettings(raw: RawSettings, folder: string, source: AllowEntry[
     workdir: raw.workdir && absolute(raw.workdir),
     watch: raw.watch?.map((path) => absolute(path)),
     allow: raw.allow?.map((entry) => allowEntry(entry, source)),
+    severity: raw.severity?.map((entry) => ({ ...entry, images: entry.images ? [entry.images].flat() : undefined })),
     baseCommit: raw.baseCommit?.toLowerCase(),
     fixCommit: raw.fixCommit?.toLowerCase(),
     patch: patchSource(raw.patch),
@@ -51,7 +62,12 @@ export function toSettings(raw: RawSettings, folder: string, source: AllowEntry[
 export function mergeSettings(...levels: Settings[]): Settings {
   const merged: Record<string, unknown> = {};
   for (const [key, value] of levels.flatMap((level) => Object.entries(withoutUndefined(level)))) {
-    merged[key] = isListKey(key) ? uniqueBy([merged[key] ?? [], value].flat(), (item) => JSON.stringify(item)) : value;
+    if (!isListKey(key)) merged[key] = value;
+    else {
+      const all = [merged[key] ?? [], value].flat();
+      // Of two equal entries of `severity`, the later one decides, so both stay.
+      merged[key] = key === 'severity' ? all : uniqueBy(all, (item) => JSON.stringify(item));
+    }
   }
   return merged;
 }

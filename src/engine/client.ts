@@ -1,12 +1,12 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import type { Readable } from 'node:stream';
+import { Duplex, type Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { inspect } from 'node:util';
 import type Docker from 'dockerode';
 import { z } from 'zod';
 import { messageOf } from '../model/errors.js';
-import { platformName } from '../model/image.js';
+import { platformName, samePlatform } from '../model/image.js';
 import { encodeName } from '../model/paths.js';
 import { abortable, Deadline } from '../model/time.js';
 import { candidateEndpoints, type Endpoint } from './endpoints.js';
@@ -77,6 +77,8 @@ function optionsFor({ address, tls }: Endpoint): Docker.DockerOptions & { agent:
 export class Engine {
   platform = '';
   isPodman = false;
+  /** The minor part of its API version: 41 for 1.41. */
+  private api = 0;
 
   private constructor(
     private readonly docker: Docker,
@@ -92,14 +94,16 @@ export class Engine {
         const options = optionsFor(endpoint);
         const engine = new Engine(new Dockerode(options), options.agent, endpoint.address);
         const version = z.object({
+          ApiVersion: z.string().default(''),
           Os: z.string(),
           Arch: z.string(),
           Components: z.array(z.object({ Name: z.string() })).nullish(),
         });
-        const { Os, Arch, Components } = await new Deadline(patience, signal).run((limit) =>
+        const { ApiVersion, Os, Arch, Components } = await new Deadline(patience, signal).run((limit) =>
           engine.json({ path: '/version' }, version, limit),
         );
         engine.platform = platformName(Os, Arch);
+        engine.api = Number(ApiVersion.split('.')[1] ?? 0);
         engine.isPodman = Components?.some(({ Name }) => Name.includes('Podman')) ?? false;
         return engine;
       } catch (error) {
@@ -112,6 +116,35 @@ export class Engine {
       ? 'Join the group that owns the socket'
       : 'Start Docker or Podman, or set DOCKER_HOST';
     throw new Error(`no container engine answered. Tried ${tried.join('; ')}. ${advice}`);
+  }
+
+  /** Docker has had BuildKit since 18.09, with API 1.39. */
+  get hasBuildKit(): boolean {
+    return !this.isPodman && this.api >= 39;
+  }
+
+  /** From API 1.48 on, an image may have several variants, and a call means the engine's own unless it names another. */
+  platformToAskFor(platform: string | undefined): string | undefined {
+    const isOther = platform && !platform.includes('unknown') && !samePlatform(platform, this.platform);
+    return isOther && !this.isPodman && this.api >= 48 ? platform : undefined;
+  }
+
+  /** Hands the connection over to another protocol, which the `Upgrade` header names. */
+  async upgrade(path: string, headers: Record<string, string | string[]>, signal: AbortSignal): Promise<Duplex> {
+    const dial = {
+      method: 'POST',
+      path: `${path}?`,
+      headers: { ...headers },
+      hijack: true,
+      statusCodes: { 200: true },
+    };
+    const socket = new Promise<Duplex>((resolve, reject) => {
+      this.docker.modem.dial(dial, (error: Error | null, reply: unknown) => {
+        if (reply instanceof Duplex) resolve(reply.on('error', () => {}));
+        else reject(new EngineError(`the engine refused ${path}${error ? `: ${error.message}` : ''}`));
+      });
+    });
+    return abortable(socket, signal);
   }
 
   async open(request: Request, signal: AbortSignal): Promise<IncomingMessage> {

@@ -1,21 +1,29 @@
+import type { Readable } from 'node:stream';
 import { z } from 'zod';
+import { platformName } from '../model/image.js';
 import { pause } from '../model/time.js';
+import { platformSchema } from '../registry/documents.js';
 import { bodyOf, type Engine, hasStatus, parseReply, type Request, undefinedIfMissing } from './client.js';
 import { type Frame, readFrames } from './frames.js';
 
 const strings = z.array(z.string()).nullish();
 
-const detailsSchema = z.object({
+const replySchema = z.object({
   Id: z.string(),
   Image: z.string(),
   State: z.object({ Running: z.boolean(), ExitCode: z.number(), OOMKilled: z.boolean().optional() }),
   Config: z.looseObject({
     Env: strings,
+    // Podman 4 gives the entrypoint as one string.
+    Entrypoint: strings.catch(null),
+    Cmd: strings,
+    Volumes: z.record(z.string(), z.unknown()).nullish(),
     User: z.string().optional(),
     WorkingDir: z.string().optional(),
     Tty: z.boolean().optional(),
     Labels: z.record(z.string(), z.string()).nullish(),
   }),
+  ImageManifestDescriptor: z.object({ platform: platformSchema.nullish() }).nullish(),
   Path: z.string().optional(),
   Args: strings,
   HostConfig: z.object({
@@ -23,6 +31,11 @@ const detailsSchema = z.object({
     PidMode: z.string().optional(),
   }),
   Mounts: z.array(z.object({ Type: z.string().optional(), Destination: z.string() })).nullish(),
+});
+/** Only the containerd store tells which `platform` of the image the container was made from. */
+const detailsSchema = replySchema.transform(({ ImageManifestDescriptor, ...details }) => {
+  const { os, architecture, variant } = ImageManifestDescriptor?.platform ?? {};
+  return { ...details, platform: os && architecture ? platformName(os, architecture, variant) : undefined };
 });
 export type ContainerDetails = z.infer<typeof detailsSchema>;
 
@@ -119,6 +132,11 @@ export class Container {
     return response && bodyOf(response, signal);
   }
 
+  /** A tar of all its files, but for volumes. */
+  export(signal: AbortSignal): AsyncIterable<Buffer> {
+    return this.engine.chunks(this.request('GET', 'export'), signal);
+  }
+
   async stat(path: string, signal: AbortSignal): Promise<PathStat | undefined> {
     const response = await this.engine
       .open(this.request('HEAD', 'archive', { path }), signal)
@@ -130,7 +148,7 @@ export class Container {
     return { type, mode: mode & 0o777, linkTarget };
   }
 
-  async putArchive(path: string, tar: Buffer, signal: AbortSignal): Promise<void> {
+  async putArchive(path: string, tar: Buffer | Readable, signal: AbortSignal): Promise<void> {
     await this.engine.call({ ...this.request('PUT', 'archive', { path }), tar }, signal);
   }
 

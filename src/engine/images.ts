@@ -1,56 +1,85 @@
 import { z } from 'zod';
 import { messageOf } from '../model/errors.js';
-import { type ImageInfo, platformName, withoutTag } from '../model/image.js';
+import { type ImageInfo, platformName, samePlatform, withoutTag } from '../model/image.js';
+import { parseReference } from '../model/reference.js';
 import { withBackoff } from '../model/time.js';
 import { credentialsFor } from '../registry/credentials.js';
 import { imageConfigSchema } from '../registry/documents.js';
-import { parseReference } from '../registry/reference.js';
-import { type Engine, type Request, undefinedIfMissing } from './client.js';
+import { type Engine, hasStatus, type Request, undefinedIfMissing } from './client.js';
 
 export interface EngineImage {
+  /** What the engine's calls take. For an image of several platforms, it is not the id of the variant in `info`. */
+  id: string;
   info: ImageInfo;
+  /** False where the engine cannot tell its config, layers or history. `info` then has little more than the id. */
+  isDescribed: boolean;
   /** Bytes on disk, with the layers that it shares. */
   size: number;
   /** The same image in its registry. */
   repoDigest?: string;
+  tags: string[];
 }
 
 const inspectSchema = z.object({
   Id: z.string(),
   RepoDigests: z.array(z.string()).nullish(),
-  Os: z.string(),
-  Architecture: z.string(),
+  Os: z.string().default(''),
+  Architecture: z.string().default(''),
   Variant: z.string().optional(),
   Size: z.number(),
   Config: imageConfigSchema.nullish(),
   ContainerConfig: z.unknown().optional(),
   Author: z.string().optional(),
   Comment: z.string().optional(),
-  RootFS: z.object({ Layers: z.array(z.string()).nullish() }),
+  RootFS: z.object({ Layers: z.array(z.string()).nullish() }).nullish(),
+  RepoTags: z.array(z.string()).nullish(),
+  /** Only the containerd store has it. */
+  Descriptor: z.unknown().optional(),
 });
 
 const historySchema = z
   .array(z.object({ Created: z.number(), CreatedBy: z.string(), Comment: z.string(), Size: z.number() }))
   .nullable();
 
+/** The `platform` parameter of the calls on images. */
+export function platformQuery(engine: Engine, platform: string | undefined): NonNullable<Request['query']> {
+  const [os, architecture, variant] = engine.platformToAskFor(platform)?.split('/') ?? [];
+  return os ? [['platform', JSON.stringify({ os, architecture, variant })]] : [];
+}
+
+/** With `platform`, that variant where the engine has it, and else the default one. */
 export async function inspectImage(
   engine: Engine,
   name: string,
   signal: AbortSignal,
+  platform?: string,
 ): Promise<EngineImage | undefined> {
   parseReference(name); // The name goes into a URL.
-  const image = await engine.json({ path: `/images/${name}/json` }, inspectSchema, signal).catch(undefinedIfMissing);
-  if (!image) return undefined;
-  const history = await engine.json({ path: `/images/${image.Id}/history` }, historySchema, signal);
+  const inspect = (path: string, query?: Request['query']): Promise<z.infer<typeof inspectSchema> | undefined> =>
+    engine.json({ path: `/images/${path}/json`, query }, inspectSchema, signal).catch(undefinedIfMissing);
+  const whole = await inspect(name);
+  if (!whole) return undefined;
+  const wanted = platformQuery(engine, platform);
+  const image = (wanted.length > 0 && (await inspect(whole.Id, wanted))) || whole;
+  const actual = platformName(image.Os, image.Architecture, image.Variant);
+  const request = { path: `/images/${whole.Id}/history`, query: image.Os ? platformQuery(engine, actual) : [] };
+  // The containerd store has no history for a variant that it has not unpacked.
+  const history = await engine.json(request, historySchema, signal).catch((error) => {
+    if ((whole.Descriptor || !samePlatform(actual, engine.platform)) && hasStatus(error, 404, 500)) return undefined;
+    throw error;
+  });
   const digests = image.RepoDigests ?? [];
   const repoDigest = digests.find((each) => withoutTag(each) === withoutTag(name)) ?? digests[0];
   return {
+    id: whole.Id,
+    isDescribed: image.Os !== '' && history !== undefined,
+    tags: whole.RepoTags ?? [],
     size: image.Size,
     repoDigest,
     info: {
       imageId: image.Id,
       digest: repoDigest?.split('@')[1],
-      platform: platformName(image.Os, image.Architecture, image.Variant),
+      platform: actual,
       config: image.Config ?? {},
       notes: { author: image.Author, comment: image.Comment, container_config: image.ContainerConfig },
       history: (history ?? []).toReversed().map((step) => ({
@@ -59,9 +88,14 @@ export async function inspectImage(
         created: step.Created,
         size: step.Size,
       })),
-      diffIds: image.RootFS.Layers ?? [],
+      diffIds: image.RootFS?.Layers ?? [],
     },
   };
+}
+
+/** The engine wants URL-safe base64 with its padding, which Node's `base64url` drops. */
+export function authHeader(value: object): string {
+  return Buffer.from(JSON.stringify(value)).toString('base64').replaceAll('+', '-').replaceAll('/', '_');
 }
 
 const WORTH_RETRYING =
@@ -79,15 +113,11 @@ export async function pullImage(
   const credentials = await credentialsFor(registry, signal).catch((error) => {
     loginProblem = ` (no login: ${messageOf(error)})`;
   });
-  const auth = Buffer.from(JSON.stringify(credentials ?? {}))
-    .toString('base64')
-    .replaceAll('+', '-')
-    .replaceAll('/', '_');
   const request: Request = {
     method: 'POST',
     path: '/images/create',
     query: Object.entries({ fromImage: withoutTag(name), tag: version, platform }),
-    headers: { 'X-Registry-Auth': auth },
+    headers: { 'X-Registry-Auth': authHeader(credentials ?? {}) },
   };
   try {
     const waitAfter = (error: unknown): number | undefined =>

@@ -32,17 +32,19 @@ export class Puller {
   async acquire(name: string, platform: string | undefined, deadline: Deadline): Promise<EngineImage> {
     const { engine } = this.session;
     const { pull } = this.options;
-    const fits = (image: EngineImage): boolean => !platform || samePlatform(platform, image.info.platform);
+    // Where the engine does not tell the platform, whoever reads the image checks it.
+    const fits = ({ info }: EngineImage): boolean =>
+      !platform || !info.platform || samePlatform(platform, info.platform);
     this.users.set(name, (this.users.get(name) ?? 0) + 1);
-    let image = await deadline.run((signal) => inspectImage(engine, name, signal));
-    const isId = /^(sha256:)?[0-9a-f]{64}$|^sha256:/.test(name) || image?.info.imageId.startsWith(`sha256:${name}`);
+    let image = await deadline.run((signal) => inspectImage(engine, name, signal, platform));
+    const isId = /^(sha256:)?[0-9a-f]{64}$|^sha256:/.test(name) || image?.id.startsWith(`sha256:${name}`);
     if (!isId && pull !== 'never' && (pull === 'always' || !image || !fits(image))) {
       if (!image) this.brought.add(name);
       const pulling =
         this.pulls.get(name) ?? this.limit(() => deadline.run((signal) => pullImage(engine, name, platform, signal)));
       this.pulls.set(name, pulling);
       await pulling.finally(() => this.pulls.delete(name));
-      image = await deadline.run((signal) => inspectImage(engine, name, signal));
+      image = await deadline.run((signal) => inspectImage(engine, name, signal, platform));
     }
     if (!image) throw new Error(`the engine has no image ${name}${pull === 'never' ? ', and --pull is never' : ''}`);
     if (!fits(image)) throw new Error(`${name} is for ${image.info.platform}, not ${platform}`);

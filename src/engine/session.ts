@@ -9,6 +9,7 @@ import { Ownership, RUN_LABEL } from './ownership.js';
 
 export interface ContainerSettings {
   Image: string;
+  platform?: string;
   Entrypoint?: string[];
   Cmd?: string[];
   Env?: string[];
@@ -70,7 +71,7 @@ export class Session {
   }
 
   /** With no network, no mount from the host and no added privilege. */
-  async create(settings: ContainerSettings, signal: AbortSignal): Promise<Container> {
+  async create({ platform, ...settings }: ContainerSettings, signal: AbortSignal): Promise<Container> {
     signal.throwIfAborted();
     const name = `audit-cleanroom-${this.ownership.runId}-${++this.made}`;
     const body = {
@@ -95,7 +96,12 @@ export class Session {
     const startGrace = (): unknown => setTimeout(() => grace.abort(signal.reason), 3000).unref();
     signal.addEventListener('abort', startGrace);
     try {
-      const request: Request = { method: 'POST', path: '/containers/create', query: [['name', name]], body };
+      const request: Request = {
+        method: 'POST',
+        path: '/containers/create',
+        query: Object.entries({ name, platform }),
+        body,
+      };
       const { Id } = await this.engine.json(request, z.object({ Id: z.string() }), grace.signal);
       return new Container(this.engine, Id);
     } finally {

@@ -4,6 +4,7 @@ import { literalGlob } from '../model/glob.js';
 import type { Finding, ImageReport, Report } from '../model/report.js';
 import { activityLines } from './activity.js';
 import { causesOf, factsOf, gapGroupsOf, labelOf, stepText, subjectOf, summaryText, tally } from './causes.js';
+import { comparedText } from './compared.js';
 import { markup, plain, safeJson } from './escape.js';
 import type { Format } from './format.js';
 import { remarksOf } from './remarks.js';
@@ -45,7 +46,7 @@ function imageData(image: ImageReport): object {
     id,
     status,
     tally: tally(image),
-    about: [platform, user && `agent: ${user}`, imageId?.slice(0, 19)].filter(Boolean).join(' · '),
+    about: [platform, user && `agent: ${user}`, imageId?.slice(0, 19), comparedText(image)].filter(Boolean).join(' · '),
     layers: layers?.map(({ createdBy }) => stepText(createdBy)) ?? [],
     findings: findings.slice(0, MOST_PER_IMAGE).map((finding) => findingData(finding, image, id)),
     omitted: Math.max(0, findings.length - MOST_PER_IMAGE),

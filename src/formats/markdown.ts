@@ -1,12 +1,12 @@
 import type { ImageReport, Report } from '../model/report.js';
 import { plural, shorten } from '../model/text.js';
-import { type Cause, causesOf, factsOf, gapGroupsOf, labelOf, stepText, summaryText } from './causes.js';
+import { type Cause, causesOf, factsOf, gapGroupsOf, gapLines, labelOf, stepText, summaryText } from './causes.js';
 import { plain } from './escape.js';
 import type { Format } from './format.js';
 import { remarksOf } from './remarks.js';
 
 /** A comment on GitHub may have 65,536 characters. */
-const ROOM = { causes: 42_000, gaps: 12_000, names: 8000, remark: 1000 };
+const ROOM = { causes: 42_000, gaps: 12_000, names: 8000, remark: 2000, remarks: 10_000 };
 
 /** Nothing in it can become a tag, a link, emphasis, a mention or a formula. */
 function prose(text: string): string {
@@ -55,16 +55,21 @@ function causeText({ finding, subject, images }: Cause): string {
 
 function render(report: Report): string {
   const { failed, incomplete } = report.summary;
-  const gaps = gapGroupsOf(report.images).map(
-    ({ gap, images }) =>
-      `### incomplete: ${prose(gap.probe)} ${code(gap.path ?? '')}\n\n- Why: ${prose(gap.reason)}\n${imageList(images)}`,
-  );
+  const gaps = gapGroupsOf(report.images).map(({ gap, images }) => {
+    const [reason = '', ...log] = gapLines(gap);
+    const why = [`- Why: ${prose(reason)}`, ...log.map((line) => `  - ${code(line)}`)].join('\n');
+    return `### incomplete: ${prose(gap.probe)} ${code(gap.path ?? '')}\n\n${why}\n${imageList(images)}`;
+  });
   const blocks = [
     `## audit-cleanroom: ${failed ? '❌ failed' : incomplete ? '⚠️ incomplete' : '✅ passed'}`,
     summaryText(report.summary),
     ...fitting(causesOf(report.images).map(causeText), ROOM.causes, 'cause'),
     ...fitting(gaps, ROOM.gaps, 'gap'),
-    ...remarksOf(report, 10).map((remark) => shorten(prose(remark), ROOM.remark)),
+    ...fitting(
+      remarksOf(report, 10).map((remark) => shorten(prose(remark), ROOM.remark)),
+      ROOM.remarks,
+      'remark',
+    ),
   ];
   return `${blocks.join('\n\n')}\n`;
 }

@@ -1,10 +1,12 @@
 import type { AllowEntry, Report } from '../model/report.js';
-import { groupBy, plural, someOf } from '../model/text.js';
+import { groupBy, plural, shorten, someOf } from '../model/text.js';
+import { comparedRemarks } from './compared.js';
+import { taskRemarks } from './task-remarks.js';
 
 const entryText = (entry: AllowEntry): string => entry.path ?? entry.name ?? entry.fingerprint ?? entry.sha256 ?? '';
 
 /** What a reader should know besides the findings, as sentences that still need escaping. */
-export function remarksOf({ images, allowlist, mode, shard }: Report, most: number): string[] {
+export function remarksOf({ images, allowlist, mode, shard, notices = [] }: Report, most: number): string[] {
   const skipped = images
     .flatMap(({ checks }) => checks.skipped)
     .filter(({ reason }) => reason.startsWith(`--${mode} `));
@@ -12,6 +14,9 @@ export function remarksOf({ images, allowlist, mode, shard }: Report, most: numb
   const unopened = [...new Set(images.flatMap((image) => image.unopened.map(({ path }) => path)))];
   const expired = allowlist.expired.map((entry) => `${entryText(entry)} (${entry.expires})`);
   return [
+    ...(mode === 'run' ? [] : comparedRemarks(images, most)),
+    ...notices.map((notice) => shorten(notice, 40 * most)),
+    ...taskRemarks(images, most),
     ...Array.from(
       groupBy(skipped, ({ reason }) => reason),
       ([reason, checks]) => {

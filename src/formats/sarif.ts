@@ -4,6 +4,7 @@ import { VERSION } from '../model/version.js';
 import { labelOf, stepText, subjectOf } from './causes.js';
 import { plain, safeJson } from './escape.js';
 import type { Format } from './format.js';
+import { remarksOf } from './remarks.js';
 
 // https://docs.github.com/en/code-security/code-scanning/integrating-with-code-scanning/sarif-support-for-code-scanning
 
@@ -39,7 +40,8 @@ function resultOf(image: ImageReport, finding: Finding): object {
   };
 }
 
-function render({ images }: Report): string {
+function render(report: Report): string {
+  const { images } = report;
   const all = sortedBy(
     images.flatMap((image) => image.findings.map((finding) => ({ image, finding }))),
     ({ finding }) => String(finding.severity !== 'error'),
@@ -63,6 +65,10 @@ function render({ images }: Report): string {
       {
         executionSuccessful: problems.length === 0,
         toolExecutionNotifications: problems.map((text) => ({ level: 'error', message: message(text) })),
+        toolConfigurationNotifications: remarksOf(report, 10).map((text) => ({
+          level: 'note',
+          message: message(text),
+        })),
       },
     ],
     results: all.slice(0, MOST_RESULTS).map(({ image, finding }) => resultOf(image, finding)),

@@ -7,6 +7,7 @@ import {
   causesOf,
   factsOf,
   gapGroupsOf,
+  gapLines,
   labelOf,
   stepText,
   subjectOf,
@@ -58,7 +59,9 @@ class TextReport {
       lines.push(
         `${colors.yellow(colors.bold('gap'))}  ${plain([gap.probe, gap.path ?? ''].join('  ').trim())}  ${colors.dim(gap.fingerprint)}`,
       );
-      this.addField('why', gap.reason);
+      const [reason = '', ...log] = gapLines(gap);
+      this.addField('why', reason);
+      for (const [at, line] of log.entries()) this.addField(at === 0 ? 'log' : '', `| ${line}`);
       this.addImages(images, nameLines);
     }
     const omitted = Math.max(0, causes.length - most.causes) + Math.max(0, gaps.length - most.gapGroups);

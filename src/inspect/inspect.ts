@@ -40,8 +40,7 @@ async function gitFacts(
   if (folders.length === 0) return NO_GIT;
   const { baseCommit, fixCommit, gitHistory } = spec;
   const candidates = view.items.filter(
-    ({ path, content, node }) =>
-      node.entry.content?.md5 || (key && content.found?.[key.key]) || (!key && answerLikePart(path)),
+    ({ path, content, node }) => node.entry.content?.md5 || (key && content.found?.[key.key]) || answerLikePart(path),
   );
   const question: GitQuestion = {
     spec: { baseCommit, fixCommit, gitHistory },

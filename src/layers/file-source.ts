@@ -4,7 +4,8 @@ import { Bytes } from '../content/bytes.js';
 import type { ScanPool } from '../content/pool.js';
 import { Spool } from '../content/spool.js';
 import { messageOf } from '../model/errors.js';
-import { withoutTag } from '../model/image.js';
+import { samePlatform, withoutTag } from '../model/image.js';
+import { isSameName } from '../model/reference.js';
 import { groupBy } from '../model/text.js';
 import { indexSchema, parseDocument } from '../registry/documents.js';
 import { ImageFiles } from './image-files.js';
@@ -43,10 +44,19 @@ async function layoutImages(files: ImageFiles, platform: string | undefined): Pr
   return images;
 }
 
+function hasVariants(files: ImageFiles): boolean {
+  if (!files.get('index.json')) return false;
+  const { manifests } = parseDocument(files.document('index.json'), indexSchema, 'index.json');
+  return manifests.some(({ mediaType, platform }) => platform || /index|list/.test(mediaType ?? ''));
+}
+
 async function imagesIn(files: ImageFiles, scheme: string, platform: string | undefined): Promise<Tagged[]> {
   const isDocker = files.get('manifest.json') && (scheme === 'docker-archive' || !files.get('index.json'));
-  if (isDocker)
-    return platform ? ofPlatform(files.dockerImages(), ({ info }) => info.platform, platform) : files.dockerImages();
+  // The containerd store lists one variant of each image in manifest.json, and all of them in index.json.
+  const listed = isDocker ? files.dockerImages() : undefined;
+  const isOther = ({ info }: Tagged): boolean => platform !== undefined && !samePlatform(info.platform, platform);
+  const needsIndex = (listed?.length === 0 || listed?.some(isOther)) && hasVariants(files);
+  if (listed && !needsIndex) return platform ? ofPlatform(listed, ({ info }) => info.platform, platform) : listed;
   if (files.get('index.json')) return layoutImages(files, platform);
   throw new Error(
     `it is not a saved image: there is no manifest.json or index.json${files.damage ? ` (${files.damage})` : ''}`,
@@ -54,7 +64,7 @@ async function imagesIn(files: ImageFiles, scheme: string, platform: string | un
 }
 
 /** `FILE`, `FILE:TAG` or `FILE:@N`. A file's name may hold colons too, so the longest that exists is meant. */
-function splitSelector(location: string): [path: string, selector?: string] {
+export function splitSelector(location: string): [path: string, selector?: string] {
   for (let end = location.length; end > 0; end = location.lastIndexOf(':', end - 1)) {
     if (existsSync(location.slice(0, end))) return [location.slice(0, end), location.slice(end + 1) || undefined];
   }
@@ -72,14 +82,16 @@ export class FileSource {
     location: string,
     platform: string | undefined,
     signal: AbortSignal,
-  ): Promise<OpenImage[]> {
+  ): Promise<(OpenImage & { tags: string[] })[]> {
     const [path, selector] = splitSelector(location);
     const { files, shared } = this.opened.get(path) ?? this.read(path, signal);
     const release = shared.hold();
     try {
       const all = await imagesIn(await files, scheme, platform);
       const isSelected = ({ tags }: Tagged, at: number): boolean =>
-        !selector || selector === `@${at}` || tags.some((tag) => tag === selector || withoutTag(tag) === selector);
+        !selector ||
+        selector === `@${at}` ||
+        tags.some((tag) => withoutTag(tag) === selector || isSameName(tag, selector));
       const images = all.flatMap((image, at) =>
         isSelected(image, at) ? [{ ...image, name: image.tags[0] ?? (all.length > 1 ? `@${at}` : undefined) }] : [],
       );

@@ -1,6 +1,7 @@
 import type { Bytes } from '../content/bytes.js';
 import type { Spool } from '../content/spool.js';
 import type { Container, ContainerDetails } from '../engine/container.js';
+import type { GapDraft } from '../model/errors.js';
 import type { ImageInfo } from '../model/image.js';
 
 export interface LayerBlob {
@@ -21,8 +22,12 @@ export interface OpenImage {
   name?: string;
   /** One for each diff id. */
   layers: LayerBlob[];
-  /** Its config file, from which it can be loaded into an engine. An engine's own image has none. */
+  /** Its config file, from which it can be loaded into an engine. */
   configFile?: Buffer;
+  /** Set where the engine has it: the id that a container is made from. */
+  engineId?: string;
+  /** What its source cannot show of it. */
+  gaps?: GapDraft[];
   /** For `container:NAME`: the container that was made from it. */
   running?: { container: Container; details: ContainerDetails };
   close(): Promise<void>;

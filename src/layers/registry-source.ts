@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
 import { LIMITS } from '../model/limits.js';
+import { parseReference } from '../model/reference.js';
 import { Deadline } from '../model/time.js';
 import { Repository } from '../registry/client.js';
 import { sha256Of } from '../registry/documents.js';
-import { parseReference } from '../registry/reference.js';
 import type { Cache } from './cache.js';
 import { type BlobStore, resolveImages } from './oci.js';
 import type { OpenImage } from './open-image.js';

@@ -11,7 +11,20 @@ export class LimitError extends Error {
 }
 
 /** A gap before redaction, which gives it its fingerprint. */
-export type GapDraft = Omit<Gap, 'fingerprint'>;
+export interface GapDraft extends Omit<Gap, 'fingerprint'> {
+  /** A program's output, uncut. Its end is shown after the reason, and is no part of the fingerprint. */
+  log?: string;
+}
+
+/** A failure that comes with the output of the program that failed. */
+export class LoggedError extends Error {
+  constructor(
+    message: string,
+    readonly log: string,
+  ) {
+    super(message);
+  }
+}
 
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
@@ -29,7 +42,7 @@ export async function orGap<T>(
   try {
     return await step();
   } catch (error) {
-    gaps.push({ ...where, reason: messageOf(error) });
+    gaps.push({ ...where, reason: messageOf(error), log: error instanceof LoggedError ? error.log : undefined });
     return undefined;
   }
 }

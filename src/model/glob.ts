@@ -3,9 +3,7 @@ import { braceExpand, Minimatch } from 'minimatch';
 
 /** One part of a glob, between two slashes. `coversTarget`: the glob ends in `**`, or in a name without a wildcard. */
 type Part =
-  | { kind: 'name'; matches(name: string): boolean }
-  | { kind: 'any-depth' }
-  | { kind: 'end'; coversTarget: boolean };
+  { kind: 'name'; matches(name: string): boolean } | { kind: 'any-depth' } | { kind: 'end'; coversTarget: boolean };
 
 /** The positions in a glob that the names of a path have led to. Empty once nothing below can match. */
 export type GlobState = number[];

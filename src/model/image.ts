@@ -52,3 +52,9 @@ export function splitVariable(variable: string): [name: string, value: string] {
 export function withoutTag(image: string): string {
   return /^sha256:[0-9a-f]+$/.test(image) ? image : image.replace(/@sha256:.*$/, '').replace(/:[^:/]*$/, '');
 }
+
+/** An image of a file is known by its own name, so that a baseline still fits when the file is called otherwise. */
+export function idInArchive(id: string, name: string | undefined, isAlone: boolean): string {
+  if (name === undefined || withoutTag(name) === name) return isAlone ? id : `${id}:${name}`;
+  return /^(docker-archive|oci):/.test(id) ? withoutTag(name) : id;
+}

@@ -42,9 +42,13 @@ export interface AnswerMatch {
   origin: string;
   /** Such as "7 of 9 distinctive lines". */
   amount: string;
+  /** The further origins that it matches. */
+  others?: string[];
 }
 
 export interface AnswerFacts {
+  /** The origins that gave something to look for. */
+  compared: string[];
   /** By position in the view's items. */
   inFiles: (AnswerMatch & { item: number; isWorkTree: boolean })[];
   inTexts: (AnswerMatch & { place: 'history' | 'env' | 'config'; name: string })[];

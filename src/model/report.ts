@@ -36,6 +36,10 @@ export interface Finding {
   fingerprint: string;
   message: string;
   fix: string;
+  /** The answers that it gives away. A baseline knows the finding only while these are the same, or fewer. */
+  holds?: string[];
+  /** The check's own verdict, where the config's `severity` has changed it. */
+  defaultSeverity?: Severity;
   /** The baseline has this finding, so it does not fail. */
   known?: boolean;
 }
@@ -57,10 +61,27 @@ export interface AllowEntry {
   images?: string[];
   reason?: string;
   expires?: string;
-  source: 'config' | 'preset' | 'built-in';
+  source: 'config' | 'preset' | 'built-in' | 'task';
 }
 
 export type Allowed = (Finding | Gap) & { allowedBy: AllowEntry };
+
+/** The `audit.config.json` in a task's folder, and the keys that it sets. Host paths are as it writes them. */
+export interface TaskConfig {
+  file: string;
+  allow?: AllowEntry[];
+  protect?: string[];
+  forbid?: string[];
+  require?: string[];
+  answers?: string[];
+}
+
+/** A folder of the user's `watch` that an image does not have. */
+export interface MissingFolder {
+  path: string;
+  /** A folder of the image that is spelled nearly the same. */
+  likely?: string;
+}
 
 export interface Unopened {
   path: string;
@@ -78,6 +99,12 @@ export interface ImageReport {
   id: string;
   /** The image that the target stands for, where the two differ. */
   image?: string;
+  /** Its name inside an archive. */
+  tag?: string;
+  /** With `--build`: whether the image, tagged as `image` says, is still in the engine. */
+  built?: 'kept' | 'removed';
+  preset?: string;
+  taskConfig?: TaskConfig;
   imageId?: string;
   digest?: string;
   platform?: string;
@@ -85,7 +112,12 @@ export interface ImageReport {
   status: Status;
   checks: { ran: string[]; skipped: { check: string; reason: string }[] };
   examined: { files: number; bytes: number; processes: number };
+  /** The answers that were looked for, by their origin. A stored report may lack it. */
+  compared?: string[];
+  /** The services, mounts, privileges and variables that the task asks for and did not get. */
+  leftOut?: string[];
   watch?: string[];
+  missingWatch?: MissingFolder[];
   layers?: LayerRef[];
   findings: Finding[];
   allowed: Allowed[];
@@ -102,6 +134,8 @@ export interface Shard {
   count: number;
   /** The whole list that was split, so that `merge` can name what is missing. */
   list: { target: string; id: string }[];
+  /** Digests of what was looked for in the whole list, by aspect. `merge` refuses shards that differ in one. */
+  asked?: Record<string, string>;
 }
 
 export interface Report {
@@ -110,7 +144,10 @@ export interface Report {
   failOn: Severity;
   /** The names given to `--secret-env` and `--decoy-env`. */
   lookedFor?: string[];
+  traced?: boolean;
   shard?: Shard;
+  /** What became of the targets and the config before any image was opened, such as an entry that matches no target. */
+  notices?: string[];
   startedAt: string;
   finishedAt: string;
   summary: { images: number; passed: number; failed: number; incomplete: number; gaps: number };

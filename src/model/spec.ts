@@ -1,20 +1,73 @@
-import type { AllowEntry } from './report.js';
+import type { GapDraft } from './errors.js';
+import type { AllowEntry, Exposure, Severity, TaskConfig } from './report.js';
 
 /** A patch comes as a file on the host (config) or as text (dataset). */
 export type PatchSource = { file: string } | { text: string };
 
+export const DEFAULT_WATCH = ['/tmp', '/var/tmp', '/dev/shm'];
+
+export interface SeverityEntry {
+  check?: string;
+  exposure?: Exposure;
+  path?: string;
+  images?: string[];
+  level: Severity;
+}
+
+/** How a task's image is built. */
+export interface BuildPlan {
+  /** The task's folder. Nothing outside it is sent to the builder. */
+  root: string;
+  context: string;
+  dockerfile: { file: string } | { text: string };
+  args: Record<string, string>;
+  /** The stage to stop at. */
+  target?: string;
+}
+
+/** A file or folder of the task that its harness puts into the container. */
+export interface Mount {
+  source: string;
+  /** The source as reports name it: relative to the task's folder. */
+  name: string;
+  /** In the container. A relative one starts at the work folder. */
+  target: string;
+  /** A mount hides what the image has at that path. An upload adds to it. */
+  kind: 'mount' | 'upload';
+}
+
 /** One target, with preset, config and options resolved. Paths of host files are absolute. */
-export interface TargetSpec {
+export interface TargetSpec extends TargetSettings {
   /** As the user gave it. */
   target: string;
   id: string;
-  /** What to open: a name in the engine, or a name with a scheme such as `oci:`. */
+  /** What to open: a name in the engine, or a name with a scheme such as `oci:`. Empty for a task that has none. */
   image: string;
+  /** Further names of the image, such as its tags in an archive. */
+  aliases?: string[];
+  preset?: string;
+  /** The task's folder on the host. */
+  folder?: string;
+  /** Set where the image is to be built. `image` is then the tag that it gets. */
+  build?: BuildPlan;
+  mounts: Mount[];
+  /** What the task asks for and does not get, such as "the service db". */
+  leftOut: string[];
+  taskConfig?: TaskConfig;
+  /** Who asks for answers, such as "the harbor layout". Having none is then a gap. */
+  answersExpectedBy?: string;
+  /** What is known to be missing before the image is opened. */
+  gaps: GapDraft[];
+}
+
+/** What a config can say about a target. */
+export interface TargetSettings {
   platform?: string;
   user?: string;
   workdir?: string;
   watch: string[];
   allow: AllowEntry[];
+  severity: SeverityEntry[];
   allowEnv?: string[];
   allowProcesses?: string[];
   protect: string[];
@@ -24,6 +77,7 @@ export interface TargetSpec {
   command?: string[];
   env: Record<string, string>;
   startUser?: string;
+  startWorkdir?: string;
   setup?: string;
   baseCommit?: string;
   fixCommit?: string;

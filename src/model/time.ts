@@ -22,13 +22,15 @@ export class Deadline {
   constructor(
     private readonly limit: number,
     private readonly parent?: AbortSignal,
+    /** The option that sets it, for the message. */
+    private readonly option = '--timeout',
   ) {
     this.left = limit;
   }
 
   /** Another with as much time left, which runs on its own. */
   copy(): Deadline {
-    const copy = new Deadline(this.limit, this.parent);
+    const copy = new Deadline(this.limit, this.parent, this.option);
     copy.left = this.left;
     return copy;
   }
@@ -37,7 +39,8 @@ export class Deadline {
   async run<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
     this.parent?.throwIfAborted();
     const controller = new AbortController();
-    const expire = (): void => controller.abort(new Error(`timed out after ${durationText(this.limit)} (--timeout)`));
+    const expire = (): void =>
+      controller.abort(new Error(`timed out after ${durationText(this.limit)} (${this.option})`));
     const forward = (): void => controller.abort(this.parent?.reason);
     const started = performance.now();
     const timer = setTimeout(expire, Math.max(0, this.left));

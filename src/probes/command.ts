@@ -8,6 +8,7 @@ import { abortable, Deadline } from '../model/time.js';
 import { isRoot } from '../tree/agent.js';
 import type { ProbeContext } from './context.js';
 import { environmentFor, type LaunchPlan } from './launch.js';
+import { copyMountsInto } from './mounts.js';
 import { NOTHING_INSIDE, type Observation, observeOutside } from './observe.js';
 import { copyInto, stageImage } from './staging.js';
 import { Tracer } from './tracer.js';
@@ -36,12 +37,13 @@ export class WatchedCommand {
     const tracer = await Tracer.prepare(context);
     const needsStage = spec.setup !== undefined || (readOnly && files.length > 0);
     const staged = needsStage
-      ? await stageImage(scope.imageId, { files, setup: spec.setup, env: environmentFor(spec, []) }, context)
+      ? await stageImage(scope, { files, setup: spec.setup, env: environmentFor(spec, []) }, context)
       : undefined;
     let container: Container | undefined;
     try {
       container = await this.create(staged ?? scope.imageId, tracer, context);
       await tracer.install(container);
+      await copyMountsInto(container, this.plan.mounts, context.signal);
       await copyInto(container, staged ? [] : files, context.signal);
       return await this.watch(container, tracer, context);
     } finally {
@@ -69,6 +71,7 @@ export class WatchedCommand {
     };
     const settings = {
       Image: imageId,
+      platform: scope.platform,
       Entrypoint: tracer.wrap('main', argv),
       Cmd: [],
       Env: environmentFor(spec, env),

@@ -5,6 +5,7 @@ import { type ImageInfo, samePlatform } from '../model/image.js';
 import type { Output, TraceEvent } from '../model/runtime.js';
 import type { TargetSpec } from '../model/spec.js';
 import type { ProbeContext } from './context.js';
+import { copyMountsInto, emptyVolumesFor, type PackedMount } from './mounts.js';
 import { NOTHING_INSIDE, type Observation, observeInside, observeOutside, type Scope } from './observe.js';
 import { collectOutput, LOG_CONFIG } from './output.js';
 import { Tracer } from './tracer.js';
@@ -15,6 +16,7 @@ export interface LaunchPlan {
   scope: Scope;
   /** `NAME=value`, on top of the config's. */
   env: string[];
+  mounts: PackedMount[];
   trace: boolean;
 }
 
@@ -42,23 +44,26 @@ export class Launch {
 
   /** Returns whether there is anything to wait for. An image with no command has only files to show. */
   async start(context: ProbeContext): Promise<boolean> {
-    const { spec, scope, env, trace } = this.plan;
+    const { spec, scope, env, mounts, trace } = this.plan;
     const { session, gaps, signal } = context;
     const argv = commandLine(this.plan);
     if (trace && argv.length > 0) this.tracer = await orGap(gaps, { probe: 'trace' }, () => Tracer.prepare(context));
     this.container = await session.create(
       {
         Image: scope.imageId,
+        platform: scope.platform,
         Entrypoint: argv.length > 0 ? (this.tracer?.wrap('main', argv) ?? argv) : ['never-started'],
         Volumes: this.tracer?.volumes,
         Cmd: [],
         Env: environmentFor(spec, env),
         User: spec.startUser,
+        WorkingDir: spec.startWorkdir,
         OpenStdin: true,
-        HostConfig: { LogConfig: LOG_CONFIG },
+        HostConfig: { LogConfig: LOG_CONFIG, Mounts: emptyVolumesFor(mounts) },
       },
       signal,
     );
+    await copyMountsInto(this.container, mounts, signal);
     if (argv.length === 0) return false;
     this.lifeline = session.watchForRestart();
     await this.tracer?.install(this.container);
@@ -114,7 +119,7 @@ export class Launch {
   private async readTrace(tracer: Tracer, container: Container, context: ProbeContext): Promise<TraceEvent[]> {
     const { spec, image } = this.plan;
     const read = (log: 'main' | 'setup'): Promise<TraceEvent[]> =>
-      tracer.read(container, log, image.config.WorkingDir ?? '', context);
+      tracer.read(container, log, spec.startWorkdir ?? image.config.WorkingDir ?? '', context);
     const events = [...(await read('main')), ...(spec.setup ? await read('setup') : [])];
     for (const event of events) {
       if (event.kind !== 'hidden' || !event.isProgram) continue;

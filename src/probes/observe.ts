@@ -2,6 +2,7 @@ import type { Container, ContainerDetails } from '../engine/container.js';
 import { orGap } from '../model/errors.js';
 import { absolute } from '../model/paths.js';
 import type { ContainerFiles, Runtime } from '../model/runtime.js';
+import { DEFAULT_WATCH } from '../model/spec.js';
 import { sortedBy } from '../model/text.js';
 import { readChanges, readMounts } from './changes.js';
 import type { ProbeContext, ReadSubtree } from './context.js';
@@ -17,6 +18,8 @@ export interface Observation extends Runtime {
 
 export interface Scope {
   imageId: string;
+  /** Set where the engine has to be told which variant of the image is meant. */
+  platform?: string;
   watch: string[];
   /** The agent. */
   user: string;
@@ -41,7 +44,7 @@ export async function observeInside(
   context: ProbeContext,
 ): Promise<{ inside: InsideView; details: ContainerDetails }> {
   const probing: ProbeContext = { ...context, gaps: [] };
-  const shells = new Shells(container, scope.imageId, probing);
+  const shells = new Shells(container, scope, probing);
   const inside = await orGap(probing.gaps, { probe: 'processes' }, () => lookInside(shells, scope, probing));
   await shells.close();
   const details = await container.inspect(context.signal);
@@ -62,8 +65,9 @@ export async function observeOutside(
   const { files } = reader;
   files.listed = inside.listed;
   await orGap(gaps, { probe: 'files' }, async () => {
-    // An archive costs as much as the whole probe, so a folder that is plainly empty is spared it.
-    const watch = scope.watch.filter((path) => !inside.empty.includes(path));
+    // An archive costs as much as the whole probe, so a folder that is plainly empty is spared it. The shell does
+    // not tell an empty folder from a missing one, which matters for those that the user has added.
+    const watch = scope.watch.filter((path) => !(inside.empty.includes(path) && DEFAULT_WATCH.includes(path)));
     const watched = await readWatched(reader, watch, scope.memory, context);
     if (scope.withLayers || scope.hasDecoys) {
       const done = [...watched, ...scope.memory, context.toolbox.folder];

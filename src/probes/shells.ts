@@ -29,7 +29,7 @@ export class Shells {
 
   constructor(
     private readonly container: Container,
-    private readonly imageId: string,
+    private readonly source: { imageId: string; platform?: string },
     private readonly context: ProbeContext,
   ) {
     this.image = shellIn(container, '', ['/bin/sh'], USUAL_PATH, context.signal);
@@ -60,7 +60,8 @@ export class Shells {
     const { command, install } = await toolbox.prepare('busybox', signal);
     const sidecar = await session.create(
       {
-        Image: this.imageId,
+        Image: this.source.imageId,
+        platform: this.source.platform,
         Entrypoint: command,
         Cmd: ['sleep', '3600'],
         User: '0:0',

@@ -13,12 +13,12 @@ export async function copyInto(container: Container, files: PackedFile[], signal
  * It carries the run's labels; the caller removes it.
  */
 export async function stageImage(
-  imageId: string,
+  { imageId, platform }: { imageId: string; platform?: string },
   { files, setup, env }: { files: PackedFile[]; setup?: string; env: string[] },
   { session, signal }: ProbeContext,
 ): Promise<string> {
   const container = await session.create(
-    { Image: imageId, Entrypoint: ['/bin/sh', '-c', setup ?? ''], Cmd: [], User: '0:0', Env: env },
+    { Image: imageId, platform, Entrypoint: ['/bin/sh', '-c', setup ?? ''], Cmd: [], User: '0:0', Env: env },
     signal,
   );
   try {

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { LimitError, messageOf } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
+import { DOCKER_HUB } from '../model/reference.js';
 import { withBackoff } from '../model/time.js';
 import { credentialsFor } from './credentials.js';
 import { parseDocument } from './documents.js';
-import { DOCKER_HUB } from './reference.js';
 
 // https://github.com/opencontainers/distribution-spec/blob/main/spec.md
 // https://distribution.github.io/distribution/spec/auth/token/

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
+import { DOCKER_HUB } from '../model/reference.js';
 import { readDockerConfig } from './docker-config.js';
-import { DOCKER_HUB } from './reference.js';
 
 /** Named as the engine's `X-Registry-Auth` header wants them. */
 export interface Credentials {

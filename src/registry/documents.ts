@@ -19,13 +19,15 @@ export const imageConfigSchema: z.ZodType<ImageConfig> = z.looseObject({
 const digestSchema = z.string().regex(/^sha256:[0-9a-f]{64}$/);
 const annotations = z.record(z.string(), z.string()).nullish();
 
+export const platformSchema = z.object({ os: z.string(), architecture: z.string(), variant: z.string().optional() });
+
 const descriptorSchema = z.object({
   digest: digestSchema,
   size: z.number().default(0),
   artifactType: z.string().optional(),
   mediaType: z.string().optional(),
   annotations,
-  platform: z.object({ os: z.string(), architecture: z.string(), variant: z.string().optional() }).nullish(),
+  platform: platformSchema.nullish(),
 });
 export type Descriptor = z.infer<typeof descriptorSchema>;
 

@@ -1,8 +1,8 @@
 import type { Draft } from '../model/draft.js';
-import { withoutTag } from '../model/image.js';
 import { pathMatcher } from '../model/glob.js';
 import { matchesWildcard } from '../model/patterns.js';
 import type { AllowEntry, ImageReport, Report } from '../model/report.js';
+import { isInScope } from '../model/scope.js';
 import type { TargetSpec } from '../model/spec.js';
 import { sortedBy, uniqueBy } from '../model/text.js';
 
@@ -17,12 +17,8 @@ export type Subject = Pick<Draft, 'path' | 'name' | 'sha256' | 'aliases'> & { ch
 export const hasExpired = (entry: AllowEntry, today: string): boolean =>
   entry.expires !== undefined && entry.expires < today;
 
-function isInScope({ images }: AllowEntry, { target, id, image }: TargetSpec): boolean {
-  const names = [target, id, image, withoutTag(image)];
-  return images?.some((pattern) => names.some((name) => matchesWildcard(pattern, name))) ?? true;
-}
-
-export const entriesInScope = (spec: TargetSpec): AllowEntry[] => spec.allow.filter((entry) => isInScope(entry, spec));
+export const entriesInScope = (spec: TargetSpec): AllowEntry[] =>
+  spec.allow.filter((entry) => isInScope(entry.images, spec));
 
 /** Every part of an entry has to match. A gap has no check, so only its fingerprint silences it. */
 function matcherOf(entry: AllowEntry): (subject: Subject) => boolean {
@@ -50,7 +46,7 @@ export function reviewAllowlist(entries: AllowEntry[], images: ImageReport[], to
   const used = new Set(images.flatMap(({ allowed }) => allowed.map(({ allowedBy }) => keyOf(allowedBy))));
   const own = sortedBy(
     uniqueBy(
-      entries.filter(({ source }) => source === 'config'),
+      entries.filter(({ source }) => source === 'config' || source === 'task'),
       keyOf,
     ),
     keyOf,

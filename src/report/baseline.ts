@@ -1,15 +1,85 @@
-import { type Finding, type ImageReport, type Report, SEVERITIES } from '../model/report.js';
+import { withoutTag } from '../model/image.js';
+import { isSameName, spellingsOf } from '../model/reference.js';
+import { type Finding, type ImageReport, SEVERITIES, type Severity } from '../model/report.js';
+import { groupBy } from '../model/text.js';
+import { statusOf } from './verdict.js';
 
-/** Whether a report has this finding for this task. One that has grown graver, as by becoming readable, is new. */
-export type Baseline = (id: string, finding: Finding) => boolean;
+/** An image of a report, or a target that has yet to be audited. */
+export type Named = Pick<ImageReport, 'id' | 'target' | 'image' | 'tag'>;
 
-export function baselineOf({ images }: Pick<Report, 'images'>): Baseline {
-  const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
-  const ranks = new Map<string, number>();
-  const note = ({ id }: ImageReport, finding: Finding): void => {
-    const key = `${finding.fingerprint} ${id}`;
-    ranks.set(key, Math.min(ranks.get(key) ?? Infinity, rank(finding)));
+/** A tag that is spelled like a task, not like a version: `pr-1234`, `task_17`, `django__django-11099`. */
+const TASK_TAG = /:([^:/]*[-_.])?(pr|task|instance|issue)[-_.]?\d[^:/]*$|:[^:/]*__[^:/]*$/;
+
+const targetOf = ({ image, target }: Named): string => image || target;
+const nameOf = (image: Named): string => image.tag ?? targetOf(image);
+const keyOf = (name: string): string => spellingsOf(name)[0] ?? name;
+const hasTaskTag = (image: Named): boolean =>
+  TASK_TAG.test(nameOf(image)) && isSameName(withoutTag(nameOf(image)), image.id);
+
+/** The names under which an image is looked up. A report without `tag` has an archive's tag only at the end of `image`. */
+function keysOf(image: Named): string[] {
+  const target = targetOf(image);
+  const member = image.image?.startsWith(`${image.target}:`) ? [target.slice(image.target.length + 1)] : [];
+  return [nameOf(image), ...member, target].map(keyOf);
+}
+
+/**
+ * Finds what stands for an image in another report: the image of its id and name. Under another name, such as a new
+ * tag, the id is enough only where each side has one image of that id, since otherwise the tags are tasks.
+ */
+export function counterpartsIn<T extends Named>(others: T[], own: Named[]): (image: Named) => T[] {
+  const idOf = ({ id }: Named): string => keyOf(id);
+  const [othersById, ownById] = [groupBy(others, idOf), groupBy(own, idOf)];
+  const byName = groupBy(
+    others.flatMap((other) => [...new Set(keysOf(other))].map((key) => ({ other, key }))),
+    ({ other, key }) => `${idOf(other)} ${key}`,
+  );
+  const ownTargets = new Set(own.map((image) => keyOf(targetOf(image))));
+  const isOneImage = (images: Named[]): boolean =>
+    images.every((each) => keyOf(nameOf(each)) === keyOf(nameOf(images[0] ?? each)));
+  return (image) => {
+    const named = keysOf(image)
+      .flatMap((key) => byName.get(`${idOf(image)} ${key}`) ?? [])
+      .map(({ other }) => other)
+      // One file may hold another image today.
+      .filter((other) => !other.tag || !image.tag || isSameName(other.tag, image.tag));
+    if (named.length > 0) return [...new Set(named)];
+    const candidates = othersById.get(idOf(image)) ?? [];
+    const isAnothersTask = (other: Named): boolean =>
+      (hasTaskTag(other) && hasTaskTag(image)) ||
+      (targetOf(other) !== targetOf(image) && !other.image && ownTargets.has(keyOf(targetOf(other))));
+    const isRenamed =
+      isOneImage(candidates) && isOneImage(ownById.get(idOf(image)) ?? []) && !candidates.some(isAnothersTask);
+    return isRenamed ? candidates : [];
   };
-  for (const image of images) for (const finding of image.findings) note(image, finding);
-  return (id, finding) => (ranks.get(`${finding.fingerprint} ${id}`) ?? Infinity) <= rank(finding);
+}
+
+/** A stored finding without `holds` names one answer, in its message. That of a repository names none. */
+function hasSeenAnswers(old: Finding, { holds, file }: Finding): boolean {
+  if (!holds) return true;
+  if (old.holds) return holds.every((answer) => old.holds?.includes(answer));
+  const [first = '', ...more] = holds;
+  return (
+    old.check === 'git-answer' || (old.message.includes(first) && (more.length === 0 || old.file?.size === file?.size))
+  );
+}
+
+/** Whether these images have a finding. One that has grown graver, or that gives away another answer, is new. */
+export function isKnownIn(images: ImageReport[]): (finding: Finding) => boolean {
+  const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
+  const seen = groupBy(
+    images.flatMap(({ findings }) => findings),
+    ({ fingerprint }) => fingerprint,
+  );
+  return (finding) =>
+    seen.get(finding.fingerprint)?.some((old) => rank(old) <= rank(finding) && hasSeenAnswers(old, finding)) ?? false;
+}
+
+/** The image with `known` set on just those findings that its counterparts have, and the status that follows. */
+export function underBaseline(image: ImageReport, counterparts: ImageReport[], failOn: Severity): ImageReport {
+  const isKnown = isKnownIn(counterparts);
+  const findings = image.findings.map(({ known: _, ...finding }) =>
+    isKnown(finding) ? { ...finding, known: true } : finding,
+  );
+  return { ...image, findings, status: statusOf({ findings, gaps: image.gaps }, failOn) };
 }

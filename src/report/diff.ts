@@ -1,8 +1,7 @@
 import type { DiffEntry, ReportDiff } from '../model/diff.js';
 import { isWithin } from '../model/paths.js';
 import { type Activity, type Finding, fails, type ImageReport, type Mode, type Report } from '../model/report.js';
-import { groupBy } from '../model/text.js';
-import { baselineOf } from './baseline.js';
+import { counterpartsIn, isKnownIn } from './baseline.js';
 
 /** A check may run in two modes and see less in one of them. */
 function wouldSee(mode: Mode, oldMode: Mode, { check, place, layer }: Finding): boolean {
@@ -25,6 +24,9 @@ function whyNotFixed(
     return 'it is allowed now';
   if (after.some(({ allowed }) => allowed.some((each) => 'probe' in each))) return 'a gap of the image is allowed';
   if (!after.every(({ checks }) => checks.ran.includes(finding.check))) return `${finding.check} did not run`;
+  const isCompared = ({ compared }: ImageReport): boolean =>
+    before.compared?.every((origin) => compared?.includes(origin)) ?? true;
+  if (finding.holds && !after.every(isCompared)) return 'not all of its answers were compared';
   if (!wouldSee(now.mode, old.mode, finding)) return `a ${now.mode} audit does not look there`;
   const isUnwatched = ({ watch }: ImageReport): boolean =>
     watch?.some((folder) => isWithin(finding.path ?? folder, folder)) === false;
@@ -48,7 +50,7 @@ function onlyIn(some: Activity, other: Activity): Activity {
   };
 }
 
-/** Compares by task and fingerprint, so a rebuilt image or a new tag changes nothing. */
+/** Compares by task and fingerprint, as a baseline does. */
 export function diffReports(old: Report, now: Report): ReportDiff {
   const entry = ({ id, target }: ImageReport, finding: Finding, reason?: string): DiffEntry => ({
     id,
@@ -56,22 +58,25 @@ export function diffReports(old: Report, now: Report): ReportDiff {
     ...finding,
     reason,
   });
-  const current = now.images.flatMap((image) => image.findings.map((finding) => entry(image, finding)));
-  const wasKnown = baselineOf(old);
-  const added = current.filter((each) => !wasKnown(each.id, each));
-  const unchanged = current.filter((each) => wasKnown(each.id, each));
-
-  const present = new Set(current.map(({ id, fingerprint }) => `${fingerprint} ${id}`));
-  const byId = groupBy(now.images, ({ id }) => id);
-  const gone = old.images.flatMap((image) =>
-    image.findings
-      .filter(({ fingerprint }) => !present.has(`${fingerprint} ${image.id}`))
-      .map((finding) => entry(image, finding, whyNotFixed(finding, image, byId.get(image.id) ?? [], old, now))),
-  );
+  const earlier = counterpartsIn(old.images, now.images);
+  const later = counterpartsIn(now.images, old.images);
+  const [added, unchanged]: [DiffEntry[], DiffEntry[]] = [[], []];
+  for (const image of now.images) {
+    const wasKnown = isKnownIn(earlier(image));
+    for (const finding of image.findings) (wasKnown(finding) ? unchanged : added).push(entry(image, finding));
+  }
+  const gone = old.images.flatMap((image) => {
+    const after = later(image);
+    const present = new Set(after.flatMap(({ findings }) => findings.map(({ fingerprint }) => fingerprint)));
+    return image.findings
+      .filter(({ fingerprint }) => !present.has(fingerprint))
+      .map((finding) => entry(image, finding, whyNotFixed(finding, image, after, old, now)));
+  });
   const [fixed, unverified] = [gone.filter(({ reason }) => !reason), gone.filter(({ reason }) => reason)];
 
-  const activity = old.images.flatMap(({ id, activity: before }) => {
-    const after = byId.get(id)?.[0].activity;
+  const activity = old.images.flatMap((image) => {
+    const { id, activity: before } = image;
+    const after = later(image)[0]?.activity;
     const change = before && after && { id, added: onlyIn(after, before), removed: onlyIn(before, after) };
     return change && [change.added, change.removed].flatMap(Object.values).flat().length > 0 ? [change] : [];
   });

@@ -13,18 +13,22 @@ import {
 } from '../model/report.js';
 import type { TraceEvent } from '../model/runtime.js';
 import type { TargetSpec } from '../model/spec.js';
-import { digestOf, shorten, sortedBy, uniqueBy } from '../model/text.js';
+import { digestOf, groupBy, shorten, sortedBy, uniqueBy } from '../model/text.js';
 import { activityOf } from './activity.js';
 import { allowlistFor, hasExpired, type Subject } from './allowlist.js';
-import type { Baseline } from './baseline.js';
 import type { Redactor } from './redactor.js';
+import { severityRules } from './severity.js';
 import { statusOf } from './verdict.js';
 
 /** All that an image's audit came to, still with its secrets in it. */
 export interface Outcome {
   spec: TargetSpec;
   image?: ImageInfo;
+  tag?: string;
+  built?: ImageReport['built'];
   user?: string;
+  compared: string[];
+  missingWatch?: ImageReport['missingWatch'];
   /** The step that made each layer. */
   steps?: string[];
   checks: ImageReport['checks'];
@@ -40,12 +44,12 @@ export interface Policy {
   failOn: Severity;
   /** As `2027-06-30`. */
   today: string;
-  isKnown?: Baseline;
 }
 
 const EXPOSURES = ['readable', 'unreadable', 'lower-layer', undefined];
 const FINGERPRINT_LENGTH = 16;
 const LONGEST_TEXT = 1500;
+const LOG_LINES = 12;
 
 function toFinding(draft: Outcome['drafts'][number], layers: LayerRef[], redact: (text: string) => string): Finding {
   const { check, severity, place, exposure, file, identity } = draft;
@@ -63,21 +67,34 @@ function toFinding(draft: Outcome['drafts'][number], layers: LayerRef[], redact:
     fingerprint: digestOf([check, place, path ?? name, identity], FINGERPRINT_LENGTH),
     message: shorten(redact(draft.message), LONGEST_TEXT),
     fix: shorten(redact(draft.fix), LONGEST_TEXT),
+    holds: draft.holds?.map(redact),
+    defaultSeverity: draft.defaultSeverity,
   };
 }
 
-export function toGap({ probe, path, reason }: GapDraft, redact: (text: string) => string = String): Gap {
+/** Masked as a whole first: a cut could part a key from the line that tells it. */
+function endOfLog(log: string, redact: (text: string) => string): string {
+  const lines = redact(log)
+    .split(/[\r\n]+/)
+    .filter((line) => line.trim());
+  return lines
+    .slice(-LOG_LINES)
+    .map((line) => `\n${shorten(line, 200)}`)
+    .join('');
+}
+
+export function toGap({ probe, path, reason, log }: GapDraft, redact: (text: string) => string = String): Gap {
   // The engine's messages name containers, which differ from run to run.
   const steady = redact(reason).replace(/(audit-cleanroom-|\b(?<!sha256:))[0-9a-f]{12,64}\b(-\d+)?/g, '…');
-  const gap = { probe, reason: shorten(steady, LONGEST_TEXT), path: path && redact(path) };
+  const gap = {
+    probe,
+    reason: shorten(steady, LONGEST_TEXT) + (log ? endOfLog(log, redact) : ''),
+    path: path && redact(path),
+  };
   return { ...gap, fingerprint: digestOf([probe, gap.path, steady.replace(/sha256:\w+/g, '')], FINGERPRINT_LENGTH) };
 }
 
-export function buildImageReport(
-  outcome: Outcome,
-  redactor: Redactor,
-  { failOn, today, isKnown }: Policy,
-): ImageReport {
+export function buildImageReport(outcome: Outcome, redactor: Redactor, { failOn, today }: Policy): ImageReport {
   const { spec, image } = outcome;
   // Thousands of findings share a few messages.
   const memo = new Map<string, string>();
@@ -98,14 +115,17 @@ export function buildImageReport(
   };
 
   // The gravest comes first, so it is the one that stays where two have the same fingerprint.
-  const drafts = sortedBy(outcome.drafts, ({ severity, exposure, check, path, name, identity, message }) =>
-    [SEVERITIES.indexOf(severity), EXPOSURES.indexOf(exposure), check, path ?? name, identity, message].join('\0'),
+  const drafts = sortedBy(
+    outcome.drafts.map(severityRules(spec)),
+    ({ severity, exposure, check, path, name, identity, message }) =>
+      [SEVERITIES.indexOf(severity), EXPOSURES.indexOf(exposure), check, path ?? name, identity, message].join('\0'),
   );
   const pairs = drafts.map((draft) => ({ draft, finding: toFinding(draft, layers ?? [], redact) }));
-  const findings = uniqueBy(pairs, ({ finding }) => finding.fingerprint).flatMap(({ draft, finding }) =>
-    unlessAllowed(finding, { ...draft, fingerprint: finding.fingerprint }),
-  );
-  for (const finding of findings) if (isKnown?.(redact(spec.id), finding)) finding.known = true;
+  const findings = [...groupBy(pairs, ({ finding }) => finding.fingerprint).values()].flatMap((same) => {
+    const [{ draft, finding }] = same;
+    finding.holds &&= [...new Set(same.flatMap((each) => each.finding.holds ?? []))];
+    return unlessAllowed(finding, { ...draft, fingerprint: finding.fingerprint });
+  });
   const allGaps = sortedBy(
     outcome.gaps.map((gap) => toGap(gap, redact)),
     ({ probe, path, reason }) => [probe, path, reason].join('\0'),
@@ -115,7 +135,11 @@ export function buildImageReport(
   return {
     target: redact(spec.target),
     id: redact(spec.id),
-    image: spec.image === spec.target ? undefined : redact(spec.image),
+    image: spec.image && spec.image !== spec.target ? redact(spec.image) : undefined,
+    tag: outcome.tag && redact(outcome.tag),
+    built: outcome.built,
+    preset: spec.preset && redact(spec.preset),
+    taskConfig: spec.taskConfig && redactor.deep(spec.taskConfig),
     imageId: image?.imageId,
     digest: image?.digest,
     platform: image && redact(image.platform),
@@ -123,7 +147,10 @@ export function buildImageReport(
     status: statusOf({ findings, gaps }, failOn),
     checks: outcome.checks,
     examined: outcome.examined,
+    compared: outcome.compared.map(redact),
+    leftOut: spec.leftOut.length > 0 ? spec.leftOut.map(redact) : undefined,
     watch: spec.watch.map(redact),
+    missingWatch: outcome.missingWatch?.length ? redactor.deep(outcome.missingWatch) : undefined,
     layers,
     findings,
     allowed,

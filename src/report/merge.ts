@@ -13,6 +13,7 @@ function missingImages({ list, count }: Shard, index: number): ImageReport[] {
     status: 'incomplete',
     checks: { ran: [], skipped: [] },
     examined: { files: 0, bytes: 0, processes: 0 },
+    compared: [],
     findings: [],
     allowed: [],
     gaps: [toGap({ probe: 'shard', reason: `the report of shard ${index}/${count} is missing` })],
@@ -37,13 +38,19 @@ export function mergeReports(reports: Report[]): Report {
     modes: ({ mode }: Report) => mode,
     'values of --fail-on': ({ failOn }: Report) => failOn,
     '--secret-env or --decoy-env names': ({ lookedFor }: Report) => lookedFor,
+    'uses of --trace': ({ traced, images }: Report) => traced ?? images.some(({ activity }) => activity),
     'lists of targets or numbers of shards': ({ shard }: Report) => [shard?.count, shard?.list],
   };
   for (const [what, aspectOf] of Object.entries(aspects)) {
     if (new Set(reports.map((report) => digestOf([aspectOf(report)]))).size > 1)
       throw new UsageError(`the reports come from different ${what}`);
   }
+  // A shard of an earlier release does not say, and is taken as it always was.
+  const asked = reports.flatMap(({ shard }) => (shard?.asked ? [shard.asked] : []));
+  const differing = Object.keys(asked[0] ?? {}).find((what) => new Set(asked.map((each) => each[what])).size > 1);
+  if (differing) throw new UsageError(`the shards looked for different things: they come from different ${differing}`);
   const { shard, ...shared } = first;
+  const notices = [...new Set(reports.flatMap((report) => report.notices ?? []))];
   const images = imagesInOrder(reports, shard);
   const startedAt = reports.map((report) => report.startedAt).sort()[0] as string;
   const finishedAt = reports
@@ -53,6 +60,7 @@ export function mergeReports(reports: Report[]): Report {
   const entries = reports.flatMap(({ allowlist }) => [...allowlist.unused, ...allowlist.expired]);
   return {
     ...shared,
+    notices: notices.length > 0 ? notices : undefined,
     startedAt,
     finishedAt,
     summary: summarise(images),

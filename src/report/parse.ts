@@ -12,6 +12,7 @@ const finding = z.looseObject({
   fix: text,
   path: text.optional(),
   name: text.optional(),
+  holds: z.array(text).optional(),
 });
 const gap = z.looseObject({ probe: text, reason: text, fingerprint: text });
 const objects = z.array(z.looseObject({}));
@@ -21,6 +22,8 @@ const image = z.looseObject({
   id: text,
   status: z.enum(['passed', 'failed', 'incomplete']),
   checks: z.looseObject({ ran: z.array(text), skipped: z.array(z.looseObject({ check: text, reason: text })) }),
+  compared: z.array(text).optional(),
+  leftOut: z.array(text).optional(),
   findings: z.array(finding),
   allowed: z.array(z.looseObject({ fingerprint: text, allowedBy: z.looseObject({}) })),
   gaps: z.array(gap),
@@ -39,6 +42,7 @@ const schema = z.looseObject({
       list: z.array(z.looseObject({ target: text, id: text })),
     })
     .optional(),
+  notices: z.array(text).optional(),
   startedAt: text,
   finishedAt: text,
   allowlist: z.looseObject({ unused: objects, expired: objects }),

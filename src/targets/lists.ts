@@ -1,11 +1,12 @@
-import { statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { JsonDocument } from '../config/json-file.js';
 import { decodeText, readUserFile } from '../config/text-file.js';
 import { UsageError } from '../model/errors.js';
 import { fieldsOf, type Item, type Row } from './row.js';
-import { csvItems, isTable, parquetItems } from './tables.js';
-import { isTaskFile, readTaskFile, readTaskFolders } from './task-folders.js';
+import { csvItems, isTable, parquetItems, withoutTitle } from './tables.js';
+
+const isPath = (name: string, list: string): boolean => [name, resolve(dirname(list), name)].some(existsSync);
 
 function textItems(text: string, file: string): Item[] {
   return text.split('\n').flatMap((line, index): Item[] => {
@@ -14,7 +15,7 @@ function textItems(text: string, file: string): Item[] {
       .trim()
       .replace(/^"(.*)"$/, '$1');
     const origin = `${file}:${index + 1}`;
-    if (/[\s,;]/.test(name) && !/^(docker-archive|oci):/.test(name))
+    if (/[\s,;]/.test(name) && !/^(docker-archive|oci):/.test(name) && !isPath(name, file))
       throw new UsageError(`${origin}: expected one target on each line`);
     return name ? [[name, origin]] : [];
   });
@@ -48,13 +49,12 @@ async function itemsOf(bytes: Buffer, file: string): Promise<Item[]> {
   const start = text.replace(/^(\s+|(#|\/\/).*|\/\*[\s\S]*?\*\/)*/, '');
   if (/^\{.*\}[ \t]*\n/.test(start) && /\n[ \t]*\{/.test(start)) return jsonLinesItems(text, file);
   if (/^[[{]/.test(start)) return jsonItems(text, file);
-  return isTable(text, file) ? csvItems(text, file) : textItems(text, file);
+  const table = withoutTitle(text, file);
+  return isTable(table, file) ? csvItems(table, file) : textItems(text, file);
 }
 
 /** The format is told from the content, so that standard input and oddly named files work too. */
 export async function readList(file: string): Promise<Row[]> {
-  if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) return readTaskFolders(file);
-  if (isTaskFile(file)) return [await readTaskFile(file)];
   const folder = resolve(dirname(file));
   const items = await itemsOf(await readUserFile(file), file === '-' ? 'standard input' : file);
   return items.flatMap(([value, origin]): Row[] => {
@@ -62,6 +62,6 @@ export async function readList(file: string): Promise<Row[]> {
       return value.trim() ? [{ name: value.trim(), fields: new Map(), origin, folder }] : [];
     if (!value || typeof value !== 'object' || Array.isArray(value))
       throw new UsageError(`${origin}: expected a name or an object`);
-    return [{ fields: fieldsOf(value), origin, folder }];
+    return [{ fields: fieldsOf(value), columns: Object.keys(value), origin, folder }];
   });
 }

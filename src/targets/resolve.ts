@@ -1,144 +1,164 @@
-import { type ImageEntry, type LoadedConfig, rebaseTarget } from '../config/config.js';
-import { compilePattern, type Preset } from '../config/preset.js';
-import { DEFAULT_WATCH, mergeSettings, type Settings } from '../config/settings.js';
-import { UsageError } from '../model/errors.js';
-import { withoutTag } from '../model/image.js';
+import { compilePattern, loadPreset, type Preset } from '../config/preset.js';
+import { orGap, UsageError } from '../model/errors.js';
+import { spellingsOf } from '../model/reference.js';
 import type { TargetSpec } from '../model/spec.js';
-import { digestOf, groupBy } from '../model/text.js';
-import { readList } from './lists.js';
+import { digestOf, groupBy, plural } from '../model/text.js';
+import { changedFolders } from './changed.js';
+import { ConfigEntries } from './entries.js';
+import { InputReader } from './inputs.js';
 import type { Row } from './row.js';
-import { imageFromTemplate, type Task, taskOf } from './task.js';
+import { type ArchiveMember, type Resolved, resolveSource, type Source, type SpecOptions } from './spec.js';
 
-export interface Selection {
+/** What only an engine, a registry or an archive can tell about a name. */
+export interface ImageLookup {
+  exists(name: string): Promise<boolean>;
+  /** The images that an archive, a container or an image id stands for. */
+  contentsOf(spec: TargetSpec): Promise<{ tags: string[]; member?: ArchiveMember }[]>;
+}
+
+export interface Selection extends Omit<SpecOptions, 'entries'> {
   targets: string[];
   lists: string[];
-  config: LoadedConfig;
   preset?: Preset;
-  image?: string;
   filter?: string;
   exclude?: string;
-  /** What the options say. It replaces, even where it is a list. */
-  overrides: Settings;
+  changedSince?: string;
+  lookup: ImageLookup;
 }
 
-const DEFAULTS = {
-  allow: [],
-  protect: [],
-  forbid: [],
-  require: [],
-  env: {},
-  answers: [],
-  packages: [],
-  gitHistory: 'allowed',
-} satisfies Settings;
-
-const withTag = (name: string | undefined): string | undefined =>
-  name && withoutTag(name) === name ? `${name}:latest` : name;
-
-function idFromImage(image: string): string {
-  if (/^(docker-archive|oci|container):/.test(image)) return image;
-  return withoutTag(image.replace(/^docker:\/\//, ''));
+export interface Plan {
+  /** The targets that were selected. */
+  specs: TargetSpec[];
+  /** Those that were not, too. */
+  listed: TargetSpec[];
+  notices: string[];
 }
 
-/** A bare name is a task's id where a preset or `--image` can make an image of it. */
-function readName(name: string, { config, preset, image }: Selection): { id?: string; image?: string } {
-  const isId =
-    config.images.some(({ id }) => id === name) ||
-    (preset?.image || preset?.task.image ? preset.idPattern.matches(name) : false);
-  return isId || (image && !/[/:]/.test(name)) ? { id: name } : { image: name };
+/** With no preset given, a task's layout picks one. */
+async function withPresets(rows: Row[], { preset, checkIds }: Selection): Promise<Source[]> {
+  const byLayout = new Map<string | undefined, Preset>();
+  for (const name of preset ? [] : new Set(rows.flatMap(({ task }) => task?.layout?.name ?? [])))
+    byLayout.set(name, await loadPreset(name, '.', checkIds));
+  return rows.map((row) => ({ row, preset: preset ?? byLayout.get(row.task?.layout?.name) }));
 }
 
-function entriesFor(task: Task, { images }: LoadedConfig): ImageEntry[] {
-  const names = [task.id, withTag(task.image)].filter(Boolean);
-  return images.filter(({ id, image }) => {
-    if (id && task.id) return id === task.id;
-    return names.includes(withTag(image)) || (image !== undefined && image === task.id);
-  });
+async function readSources(selection: Selection): Promise<{ sources: Source[]; notices: string[] }> {
+  const { targets, lists, config, preset, image, build, lookup } = selection;
+  if (targets.length + lists.length === 0) {
+    const sources = config.images.map((entry, at) => {
+      const row = { name: entry.image ?? entry.id, fields: new Map(), origin: `images[${at}]`, folder: config.folder };
+      return { row, preset, entry };
+    });
+    return { sources, notices: [] };
+  }
+  const reader = new InputReader({ preset, isImage: image || build ? undefined : (name) => lookup.exists(name) });
+  const rows: Row[][] = [];
+  // A shell gives the first match of a glob to the option, and the others as arguments.
+  const isShard = (name: string): boolean => /\.parquet$/i.test(name);
+  for (const name of targets.filter((each) => !isShard(each))) rows.push(await reader.readArgument(name));
+  for (const list of lists) rows.push(await reader.readLists(list));
+  for (const name of targets.filter(isShard)) rows.push(await reader.readArgument(name));
+  return { sources: await withPresets(rows.flat(), selection), notices: reader.notices };
 }
 
-function specOf(row: Row, given: ImageEntry | undefined, selection: Selection): TargetSpec | undefined {
-  const { config, preset } = selection;
-  const known = given?.id ? given : row.name ? readName(row.name, selection) : {};
-  let task = taskOf(row, known, preset);
-  const derived = (template: string | undefined, id: string): string | undefined =>
-    template && imageFromTemplate(template, task, id, preset);
-  const entries = given
-    ? [given]
-    : entriesFor({ ...task, image: task.image ?? derived(preset?.image, task.id ?? '') }, config);
-  const entryId = entries.find(({ id }) => id)?.id;
-  if (entryId && !task.id) task = taskOf(row, { ...known, id: entryId }, preset);
-  if (task.id && preset?.exclude.includes(task.id) && !row.name) return undefined;
-
-  const entryImage = entries.map(({ image }) => image).find((image) => image && image !== task.id);
-  const named = row.name && task.image ? task.image : (entryImage ?? task.image);
-  const id = task.id ?? (named && idFromImage(named));
-  if (!id)
-    throw new UsageError(`${row.origin}: no image or task id. Expected a field such as "image" or "instance_id"`);
-  const image = selection.image
-    ? derived(selection.image, id)
-    : named
-      ? rebaseTarget(named, named === task.image ? row.folder : config.folder)
-      : derived(preset?.image, id);
-  if (!image)
-    throw new UsageError(
-      `${row.origin}: the task "${id}" has no image. Name one with --image, as in --image 'acme/{id}:v1'`,
-    );
-
-  // What a preset makes of a dataset is the preset's word; a list's own settings are like an entry's.
-  const above = mergeSettings(preset?.settings ?? {}, preset ? task.settings : {}, config.settings);
-  const own = [preset ? {} : task.settings, ...entries.map(({ settings }) => settings)];
-  const merged = mergeSettings(DEFAULTS, { watch: DEFAULT_WATCH, ...above }, ...own) as TargetSpec;
-  return { ...merged, ...selection.overrides, target: row.name ?? task.id ?? named ?? id, id, image };
+/** The config may know an image by a name that only its archive, or the engine, can tell. */
+async function withAliases(first: Resolved, options: SpecOptions, lookup: ImageLookup): Promise<Resolved[]> {
+  const gaps = [...first.spec.gaps];
+  const contents = await orGap(gaps, { probe: 'image' }, () => lookup.contentsOf(first.spec));
+  if (!contents) return [{ ...first, spec: { ...first.spec, gaps } }];
+  if (contents.every(({ tags }) => tags.length === 0)) return [first];
+  const resolved = contents.map(({ tags, member }) => resolveSource({ ...first, aliases: tags, member }, options));
+  return (await Promise.all(resolved)).flatMap((each) => each ?? []);
 }
 
 /** A target given twice is audited once. A bare name gives way to the row that describes it. */
-function withoutRepeats(specs: { spec: TargetSpec; row: Row; isEntry: boolean }[]): TargetSpec[] {
-  return Array.from(groupBy(specs, ({ spec }) => `${spec.id}\n${withTag(spec.image)}`).values(), (group) => {
-    const [first = group[0], ...others] = group.filter(({ row, isEntry }) => isEntry || !row.name);
-    const other = others.find(({ spec }) => digestOf(spec) !== digestOf(first.spec));
-    if (other)
-      throw new UsageError(`${first.row.origin} and ${other.row.origin} give "${first.spec.id}" different settings`);
-    return first.spec;
+function withoutRepeats(all: Resolved[]): Resolved[] {
+  const keyOf = ({ spec }: Resolved): string => `${spec.id}\n${spec.build ? '' : spellingsOf(spec.image)[0]}`;
+  return [...groupBy(all, keyOf).values()].flatMap((group) => {
+    const described = group.filter(({ row, entry }) => entry || !row.name);
+    // Tasks of one name in different folders are different tasks.
+    const byFolder = groupBy(described.length > 0 ? described : group.slice(0, 1), ({ spec }) => spec.folder ?? '');
+    return Array.from(byFolder.values(), ([first, ...others]) => {
+      const other = first.spec.folder ? undefined : others.find(({ spec }) => digestOf(spec) !== digestOf(first.spec));
+      if (other)
+        throw new UsageError(`${first.row.origin} and ${other.row.origin} give "${first.spec.id}" different settings`);
+      return first;
+    });
   });
 }
 
-async function matcherOf(
-  pattern: string | undefined,
-  option: string,
-  otherwise: boolean,
-): Promise<(spec: TargetSpec) => boolean> {
-  if (!pattern) return () => otherwise;
-  const compiled = await compilePattern(pattern, option);
-  return ({ target, id, image }) => [target, id, image].some((name) => compiled.matcher(name).find());
+/** Where two folders have one name, each is shown by its path. */
+function tellApart(all: Resolved[]): void {
+  for (const group of groupBy(all, ({ spec }) => spec.id).values())
+    for (const { spec, row } of group.length > 1 ? group : []) spec.target = row.task?.path ?? spec.target;
 }
 
-export async function resolveTargets(selection: Selection): Promise<TargetSpec[]> {
-  const { config } = selection;
-  const bare = (name: string | undefined, origin: string, folder: string): Row => ({
-    name,
-    fields: new Map(),
-    origin,
-    folder,
-  });
-  const rows = selection.targets.map((name) => bare(name, 'the command line', process.cwd()));
-  for (const list of selection.lists) for (const row of await readList(list)) rows.push(row);
-  const sources: [Row, ImageEntry?][] =
-    rows.length + selection.lists.length > 0
-      ? rows.map((row) => [row])
-      : config.images.map((entry, index) => [bare(entry.image ?? entry.id, `images[${index}]`, config.folder), entry]);
-  const all = withoutRepeats(
-    sources.flatMap(([row, entry]) => {
-      const spec = specOf(row, entry, selection);
-      return spec ? [{ spec, row, isEntry: entry !== undefined }] : [];
-    }),
-  );
-  if (all.length === 0)
-    throw new UsageError('no target: name images, give --targets FILE, or list "images" in the config');
-
-  const isIncluded = await matcherOf(selection.filter, '--filter', true);
-  const isExcluded = await matcherOf(selection.exclude, '--exclude', false);
-  const selected = all.filter((spec) => isIncluded(spec) && !isExcluded(spec));
+async function filtered(all: Resolved[], { filter, exclude }: Selection): Promise<Resolved[]> {
+  const matcherOf = async (pattern: string, option: string): Promise<(each: Resolved) => boolean> => {
+    const compiled = await compilePattern(pattern, option);
+    return ({ spec: { target, id, image, build } }) =>
+      [target, id, build ? id : image].some((name) => compiled.matcher(name).find());
+  };
+  const isIncluded = filter ? await matcherOf(filter, '--filter') : () => true;
+  const isExcluded = exclude ? await matcherOf(exclude, '--exclude') : () => false;
+  const selected = all.filter((each) => isIncluded(each) && !isExcluded(each));
   if (selected.length === 0)
     throw new UsageError(`no target selected: --filter and --exclude leave none of ${all.length}`);
   return selected;
+}
+
+/** A target with no folder cannot be shown to be unchanged, so it stays. */
+async function onlyChanged(all: Resolved[], ref: string): Promise<{ selected: Resolved[]; notice: string }> {
+  const folders = all.flatMap(({ spec }) => spec.folder ?? []);
+  if (folders.length === 0) throw new UsageError('--changed-since compares the folders of tasks, and no target is one');
+  const changed = await changedFolders(folders, ref);
+  const notice =
+    changed.size === 0
+      ? `No task changed since ${ref}, so none of the ${plural(folders.length, 'task')} was audited.`
+      : `${changed.size} of ${plural(folders.length, 'task')} changed since ${ref}. The others were not audited.`;
+  return { selected: all.filter(({ spec }) => !spec.folder || changed.has(spec.folder)), notice };
+}
+
+export async function resolveTargets(selection: Selection): Promise<Plan> {
+  const { config, changedSince, lookup } = selection;
+  const options = { ...selection, entries: new ConfigEntries(config) };
+  const { sources, notices } = await readSources(selection);
+  if (Object.keys(selection.argumentSettings).length > 0 && !sources.some(({ row }) => row.isArgument))
+    throw new UsageError(
+      '--patch, --test-patch, --answers and --base-commit are for the targets on the command line, and there is none',
+    );
+  const { allow = [], severity = [] } = config.settings;
+  const namesImages = config.images.length > 0 || [...allow, ...severity].some(({ images }) => images);
+  const resolved: Resolved[] = [];
+  for (const source of sources) {
+    const first = await resolveSource(source, options);
+    if (first) resolved.push(...(namesImages && !source.entry ? await withAliases(first, options, lookup) : [first]));
+  }
+  const all = withoutRepeats(resolved);
+  if (all.length === 0)
+    throw new UsageError(
+      'no target: name images or folders of tasks, give --targets FILE, or list "images" in the config',
+    );
+  tellApart(all);
+  const listed = all.map(({ spec }) => spec);
+  notices.push(
+    ...options.entries.unmatched(
+      listed,
+      sources.some(({ entry }) => entry),
+    ),
+  );
+  for (const column of new Set(all.flatMap(({ unreadColumns }) => unreadColumns)))
+    notices.push(`The column "${column}" is named like a setting, but holds something else. It was not read.`);
+
+  let selected = await filtered(all, selection);
+  if (changedSince) {
+    const changes = await onlyChanged(selected, changedSince);
+    selected = changes.selected;
+    notices.push(changes.notice);
+  }
+  if (selected[0]?.error && selected.every(({ error }) => error)) throw new UsageError(selected[0].error);
+  const specs = selected.map(({ spec, error }) =>
+    error ? { ...spec, image: '', build: undefined, gaps: [{ probe: 'task', reason: error }] } : spec,
+  );
+  return { specs, listed, notices };
 }

@@ -1,3 +1,6 @@
+import type { Settings } from '../config/settings.js';
+import type { Layout, TaskFacts } from './layouts/layout.js';
+
 /** An item as its format gives it, and where it stands. */
 export type Item = [value: unknown, origin: string];
 
@@ -10,6 +13,23 @@ export interface Row {
   origin: string;
   /** What paths in it are relative to. */
   folder: string;
+  /** The names of its fields as the list writes them, those of empty ones too. */
+  columns?: string[];
+  task?: TaskFolder;
+  /** For an image that shares its name with a task's folder: that task's answers. */
+  answersBeside?: Settings;
+  /** It was named on the command line. */
+  isArgument?: boolean;
+}
+
+export interface TaskFolder {
+  /** As the user would write it. */
+  path: string;
+  hasTaskFile: boolean;
+  layout?: Layout;
+  facts?: TaskFacts;
+  /** Why its files could not be read. */
+  error?: string;
 }
 
 /** `Base Commit`, `base_commit` and `baseCommit` are one field. */
@@ -28,13 +48,13 @@ export function fieldsOf(record: object, prefix = '', fields = new Map<string, u
   return fields;
 }
 
-/** Fills in `{field}`. Undefined where a field is missing. */
+/** Fills in `{field}` and `{field|lower}`. Undefined where a field is missing. */
 export function fillTemplate(template: string, fields: Map<string, unknown>): string | undefined {
   let isComplete = true;
-  const filled = template.replace(/\{([\w.-]+)\}/g, (_, name) => {
+  const filled = template.replace(/\{([\w.-]+)(\|lower)?\}/g, (_, name, lower) => {
     const value = fields.get(fieldKey(name));
     isComplete &&= ['string', 'number', 'bigint'].includes(typeof value);
-    return isComplete ? String(value) : '';
+    return lower ? String(value).toLowerCase() : String(value);
   });
   return isComplete ? filled : undefined;
 }

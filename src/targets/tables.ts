@@ -1,11 +1,30 @@
 import { messageOf, UsageError } from '../model/errors.js';
+import { isImageName } from '../model/reference.js';
+import { COMMON_FIELDS } from './columns.js';
 import { fieldKey, type Item } from './row.js';
-import { COMMON_FIELDS } from './task.js';
 
 const DELIMITERS = [',', ';', '\t'];
 const NAMING_COLUMNS = [...COMMON_FIELDS.id, ...COMMON_FIELDS.image].map((template) => fieldKey(template.slice(1, -1)));
+/** With those from which the presets make an id or an image. */
+const HEADER_CELLS = [...NAMING_COLUMNS, 'org', 'dockerhubtag'];
 
 const firstLine = (text: string): string => /^(?![#\s,;]*$|\s*#|sep=.$).*/m.exec(text)?.[0] ?? '';
+
+const MOST_TITLE_LINES = 20;
+
+/** Blanks what stands above the header, so that line numbers stay true. */
+export function withoutTitle(text: string, file: string): string {
+  const lines = text.split('\n', MOST_TITLE_LINES + 1);
+  const cellsOf = (line: string): string[] => line.split(/[,;\t]/).map((cell) => fieldKey(cell.replaceAll('"', '')));
+  const at = lines.findIndex(
+    (line) => !/^\s*#/.test(line) && cellsOf(line).some((cell) => HEADER_CELLS.includes(cell)),
+  );
+  const above = lines.slice(0, Math.max(at, 0));
+  // In a plain list, a line may be an image that happens to be called "image".
+  const holdsNames = !/\.[ct]sv$/i.test(file) && above.some((line) => isImageName(line.trim()));
+  if (above.length === 0 || holdsNames) return text;
+  return '\n'.repeat(at) + text.slice(above.join('\n').length + 1);
+}
 
 /** A table has a header: several columns, or one that is named as lists name theirs. */
 export function isTable(text: string, file: string): boolean {

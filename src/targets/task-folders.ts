@@ -1,48 +1,53 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
+import type { Preset } from '../config/preset.js';
 import { readTextFile } from '../config/text-file.js';
 import { messageOf, UsageError } from '../model/errors.js';
+import { TASK_FILES, taskFileIn } from './find-tasks.js';
+import { LAYOUTS } from './layouts/index.js';
+import type { Layout, TaskFiles } from './layouts/layout.js';
 import { fieldsOf, type Row } from './row.js';
 
-// Every YAML value stays text, or the commit 1234e56 would become a number.
-const yaml = async (text: string): Promise<unknown> => (await import('yaml')).parse(text, { schema: 'failsafe' });
-const toml = async (text: string): Promise<unknown> => (await import('smol-toml')).parse(text);
-const TASK_FILES: Record<string, (text: string) => Promise<unknown>> = {
-  'task.toml': toml,
-  'task.yaml': yaml,
-  'task.yml': yaml,
-};
+export const isTaskFile = (file: string): boolean => TASK_FILES.includes(basename(file));
 
-export const isTaskFile = (file: string): boolean => Object.hasOwn(TASK_FILES, basename(file));
-
-export async function readTaskFile(file: string): Promise<Row> {
+async function parseTaskFile(file: string): Promise<Record<string, unknown>> {
   const text = await readTextFile(file);
-  const record = await TASK_FILES[basename(file)]?.(text).catch((error) => {
-    throw new UsageError(
-      `${file}${error.line ? `:${error.line}:${error.column}` : ''}: ${messageOf(error).split('\n')[0]}`,
-    );
-  });
+  let record: unknown;
+  try {
+    record = file.endsWith('.toml')
+      ? (await import('smol-toml')).parse(text)
+      : // Every value stays text, or the commit 1234e56 would become a number.
+        (await import('yaml')).parse(text, { schema: 'failsafe', logLevel: 'error' });
+  } catch (error) {
+    const { line, column } = error as { line?: number; column?: number };
+    throw new UsageError(`${file}${line ? `:${line}:${column}` : ''}: ${messageOf(error).split('\n')[0]}`);
+  }
   if (typeof record !== 'object' || Array.isArray(record)) throw new UsageError(`${file}: expected keys and values`);
-  const folder = resolve(dirname(file));
-  return { fields: fieldsOf({ ...record, id: basename(folder) }), origin: file, folder };
+  return { ...record };
 }
 
-function taskFileIn(folder: string): string | undefined {
-  return Object.keys(TASK_FILES)
-    .map((name) => join(folder, name))
-    .find(existsSync);
+/** Where the folder itself does not tell, the preset that the user chose does. */
+function layoutOf(files: TaskFiles, preset: Preset | undefined): Layout | undefined {
+  const possible = LAYOUTS.filter(({ taskFiles }) => taskFiles.includes(basename(files.taskFile)));
+  return possible.find((layout) => layout.fits(files)) ?? possible.find(({ name }) => name === preset?.name);
 }
 
-/** One task's folder, or a folder of them. */
-export async function readTaskFolders(folder: string): Promise<Row[]> {
-  const own = taskFileIn(folder);
-  const files = own
-    ? [own]
-    : readdirSync(folder)
-        .sort()
-        .flatMap((name) => taskFileIn(join(folder, name)) ?? []);
-  if (files.length === 0) throw new UsageError(`${folder} holds no task.toml or task.yaml, and no folder with one`);
-  const rows: Row[] = [];
-  for (const file of files) rows.push(await readTaskFile(file));
-  return rows;
+/** `path` is as the user wrote it. A task that cannot be read is still a row, with its `error`. */
+export async function readTaskFolder(
+  path: string,
+  preset: Preset | undefined,
+  taskFile = taskFileIn(path),
+): Promise<Row> {
+  const folder = resolve(path);
+  const id = basename(folder);
+  const row = { fields: fieldsOf({ id }), origin: taskFile ?? path, folder };
+  if (!taskFile) return { ...row, task: { path, hasTaskFile: false } };
+  try {
+    const files = { folder, taskFile, record: await parseTaskFile(taskFile) };
+    const layout = layoutOf(files, preset);
+    const task = { path, hasTaskFile: true, layout, facts: await layout?.read(files) };
+    return { ...row, fields: fieldsOf({ ...files.record, id }), task };
+  } catch (error) {
+    const message = error instanceof UsageError ? error.message : `${path}: ${messageOf(error)}`;
+    return { ...row, task: { path, hasTaskFile: true, error: message } };
+  }
 }

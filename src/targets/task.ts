@@ -1,70 +1,32 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { describeIssues } from '../config/json-file.js';
+import type { RE2JS } from 're2js';
 import type { Preset } from '../config/preset.js';
-import { settingsSchema } from '../config/schema.js';
-import { isListKey, type Settings, toSettings } from '../config/settings.js';
-import { UsageError } from '../model/errors.js';
+import { hasScheme } from '../model/reference.js';
+import { valuesOf } from './columns.js';
 import { fieldKey, fillTemplate, type Row } from './row.js';
 
-/** What a row says, in the config's terms. */
+/** What a row is called, and its fields with those that its id holds. */
 export interface Task {
   id?: string;
   image?: string;
-  settings: Settings;
   fields: Map<string, unknown>;
 }
 
-/** The fields that datasets have in common. A preset's own come first. */
-export const COMMON_FIELDS = {
-  id: ['{instance_id}', '{task_id}', '{id}'],
-  image: ['{image}', '{image_name}', '{docker_image}'],
-  baseCommit: ['{base_commit}'],
-  fixCommit: ['{fix_commit}'],
-  patch: ['{patch}'],
-  testPatch: ['{test_patch}'],
-};
+const LONGEST_TAG = 128;
 
-function valuesOf(key: string, fields: Map<string, unknown>, preset: Preset | undefined): string[] {
-  const own = [preset?.task[key] ?? []].flat();
-  const common = COMMON_FIELDS[key as keyof typeof COMMON_FIELDS] ?? [];
-  // A name that the dataset states wins over one that the preset puts together.
-  const templates = key === 'id' || key === 'image' ? [...common, ...own] : [...own, ...common];
-  return templates.flatMap((template) => fillTemplate(template, fields) ?? []);
-}
-
-function settingsOf(row: Row, fields: Map<string, unknown>, preset: Preset | undefined): Settings {
-  const raw: Record<string, unknown> = {};
-  for (const key of Object.keys(settingsSchema.shape)) {
-    const values = valuesOf(key, fields, preset);
-    // Without a preset, a list may hold any setting. With one, other columns are the dataset's own business.
-    const stated = preset ? undefined : fields.get(fieldKey(key));
-    if (values.length === 0) raw[key] = isListKey(key) && typeof stated === 'string' ? [stated] : stated;
-    // A preset names the folders that a task may have; `tests/` without `solution/` is a whole task.
-    else if (key === 'answers')
-      raw[key] = row.fields.size > 0 ? values.filter((path) => existsSync(resolve(row.folder, path))) : [];
-    else raw[key] = isListKey(key) ? values : values[0];
-  }
-  const parsed = settingsSchema.safeParse(raw);
-  if (!parsed.success) throw new UsageError(describeIssues(parsed.error.issues, () => row.origin));
-  return toSettings(parsed.data, row.folder, 'config');
+/** The named groups of a pattern that matches the whole id. */
+function groupsOf(pattern: RE2JS, id: string): [string, unknown][] | undefined {
+  const parts = pattern.matcher(id);
+  return parts.matches()
+    ? Object.keys(pattern.namedGroups()).map((name) => [fieldKey(name), parts.group(name)])
+    : undefined;
 }
 
 /** `id` and `image` are what the row's bare name, or its entry in the config, turned out to be. */
 export function taskOf(row: Row, known: { id?: string; image?: string }, preset: Preset | undefined): Task {
   const id = known.id ?? valuesOf('id', row.fields, preset)[0];
-  const fields = new Map(row.fields);
-  const parts = preset?.idPattern.matcher(id ?? '');
-  for (const name of parts?.matches() ? Object.keys(preset?.idPattern.namedGroups() ?? {}) : []) {
-    if (!fields.has(fieldKey(name))) fields.set(fieldKey(name), parts?.group(name));
-  }
+  const fields = new Map([...((preset && groupsOf(preset.idPattern, id ?? '')) ?? []), ...row.fields]);
   if (id) fields.set('id', id);
-  return {
-    id,
-    image: known.image ?? valuesOf('image', fields, preset)[0],
-    settings: settingsOf(row, fields, preset),
-    fields,
-  };
+  return { id, image: known.image ?? valuesOf('image', fields, preset)[0] ?? row.task?.facts?.image, fields };
 }
 
 /** Image names are lower case, and some registries refuse `__`. */
@@ -75,7 +37,19 @@ export function imageFromTemplate(
   preset: Preset | undefined,
 ): string | undefined {
   const spelled = Object.entries(preset?.idInImage ?? {}).reduce((text, [from, to]) => text.replaceAll(from, to), id);
-  const fields = new Map([...task.fields, ['id', spelled], [fieldKey('instance_id'), id]]);
-  if (/^(docker-archive|oci|container):/.test(template)) return fillTemplate(template, fields);
-  return fillTemplate(template, fields)?.replace(/^(docker:\/\/)?.*?(?=(:[^:/]*)?$)/, (name) => name.toLowerCase());
+  const filled = fillTemplate(template, new Map([...task.fields, ['id', spelled], [fieldKey('instance_id'), id]]));
+  if (hasScheme(template)) return filled;
+  return filled?.replace(/^(docker:\/\/)?.*?(?=(:[^:/]*)?$)/, (name) => name.toLowerCase());
+}
+
+/** The image that a preset gives a task that names none. */
+export function presetImage(task: Task, preset: Preset | undefined): string | undefined {
+  const { id } = task;
+  if (!id || !preset) return undefined;
+  for (const { pattern, template } of preset.imageById) {
+    const groups = groupsOf(pattern, id);
+    const image = groups && imageFromTemplate(template, { fields: new Map([...task.fields, ...groups]) }, id, preset);
+    if (image) return image.replace(/(?<=:)[^:/]*$/, (tag) => tag.slice(0, LONGEST_TAG));
+  }
+  return preset.image && imageFromTemplate(preset.image, task, id, preset);
 }

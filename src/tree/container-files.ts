@@ -1,5 +1,5 @@
 import { UNKNOWN_OWNER } from '../model/entry.js';
-import { parentOf } from '../model/paths.js';
+import { absolute, parentOf } from '../model/paths.js';
 import type { ContainerFiles, Subtree } from '../model/runtime.js';
 import { descend, type FileNode, type FileTree, impliedFolder, nameOf } from './file-tree.js';
 import { unpack } from './unpack.js';
@@ -26,6 +26,24 @@ function replaceSubtree(tree: FileTree, { root, entries }: Subtree, source: numb
   for (const name of replaced) tree.remove(parent, name, isKept);
   for (const node of root === '/' ? (top.children?.values() ?? []) : [top])
     parent.children?.set(nameOf(node.path), node);
+}
+
+/** Lays a copy of a task's files over its image. Returns where that is, with links resolved. */
+export function layMount(
+  tree: FileTree,
+  { name, root, entries, replaces }: Subtree & { name: string; replaces: boolean },
+  source: number,
+): { name: string; path: string; files: Set<string> } {
+  const path = tree.realPath(root);
+  const moved = entries.map((entry) => ({
+    ...entry,
+    path: absolute(`.${entry.path.slice(root === '/' ? 0 : root.length)}`, path),
+  }));
+  if (replaces) tree.remove(tree.folder(parentOf(path)), nameOf(path));
+  const files = new Set<string>();
+  for (const entry of moved.filter((each) => each.path !== '/'))
+    files.add(tree.put(tree.folder(parentOf(entry.path)), nameOf(entry.path), entry, source, undefined).path);
+  return { name, path, files };
 }
 
 /** Lays what a container showed over its image. The subtrees' bytes are the sources from `firstSource` on. */

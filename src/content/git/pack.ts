@@ -25,6 +25,8 @@ export class Pack {
   private index = PackIndex.of(new Map(), 20);
   /** While a pack without an index is walked. */
   private readonly walked = new Map<string, number>();
+  /** The objects of a pack without an index that could not be put together. */
+  unresolved = 0;
   private readonly cache = new Map<number, GitObject>();
   private cachedBytes = 0;
 
@@ -150,7 +152,7 @@ export class Pack {
     return object;
   }
 
-  /** Does what `git index-pack` would. A delta against an object elsewhere, as a bundle may hold, is passed over. */
+  /** Does what `git index-pack` would. A delta against an object elsewhere, as a bundle may hold, counts as `unresolved`. */
   private async walk(count: number, pace: Pace): Promise<PackIndex> {
     let waiting: number[] = [];
     for (let offset = 12; waiting.length < count; await pace()) {
@@ -171,6 +173,7 @@ export class Pack {
         }
       }
     }
+    this.unresolved = waiting.length;
     return PackIndex.of(this.walked, this.idBytes);
   }
 }

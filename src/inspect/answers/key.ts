@@ -63,6 +63,8 @@ export class AnswerKey {
   readonly wholes: WholeAnswer[] = [];
   /** The patches and `answers` entries that it was made from. */
   readonly origins = new Set<string>();
+  /** Those of them that gave something to look for. */
+  readonly compared = new Set<string>();
   private readonly positions = new Map<string, number>();
   private digest?: string;
 
@@ -80,6 +82,7 @@ export class AnswerKey {
     const old = squeeze(changes.flatMap(({ before, removed, after }) => [...before, ...removed, ...after]).join('\n'));
     for (const file of files) this.parts.push(this.patchPart(origin, file, old));
     this.addWhole(origin, bytes);
+    this.compared.add(origin);
     return files.length > 0;
   }
 
@@ -106,8 +109,9 @@ export class AnswerKey {
     const isShort = part.lines.length === 0 && bytes.length < 64;
     const saysSomething =
       text === undefined || lines.some((line) => line.trim() && !BOILERPLATE.test(line) && !COMMENT.test(line));
-    if (saysSomething || part.lines.length + files.length > 0)
-      this.addWhole(`${origin}'s file ${path}`, bytes, isShort ? baseName(path) : undefined);
+    if (!saysSomething && part.lines.length + files.length === 0) return;
+    this.addWhole(`${origin}'s file ${path}`, bytes, isShort ? baseName(path) : undefined);
+    this.compared.add(origin);
   }
 
   private addWhole(origin: string, bytes: Buffer, onlyNamed?: string): void {

@@ -50,13 +50,13 @@ export class AnswerMatcher {
   }
 
   match(candidate: Candidate): AnswerMatch | undefined {
-    for (const way of [this.byLines, this.byChanges, this.byDiff, this.byWords]) {
-      for (const part of this.key.parts) {
+    const [first, ...others] = [this.byLines, this.byChanges, this.byDiff, this.byWords].flatMap((way) =>
+      this.key.parts.flatMap((part) => {
         const amount = way(part, candidate);
-        if (amount) return { origin: originOf(part), amount };
-      }
-    }
-    return this.byWholePatch(candidate);
+        return amount ? { origin: originOf(part), amount } : [];
+      }),
+    );
+    return first ? { ...first, others: others.map(({ origin }) => origin) } : this.byWholePatch(candidate);
   }
 
   private share(needles: number[], found: Set<number>): { count: number; weight: number; ratio: number; text: string } {

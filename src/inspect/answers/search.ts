@@ -67,6 +67,7 @@ export class AnswerSearch {
       return this.matcher.weightOf(parts.flatMap(({ lines }) => lines)) >= TELLING_WEIGHT;
     };
     return {
+      compared: [...this.key.compared],
       inFiles: this.matchFiles(),
       inTexts: texts.flatMap(({ text, ...where }) =>
         [this.matchBytes(Buffer.from(text)) ?? []].flat().map((match) => ({ ...match, ...where })),

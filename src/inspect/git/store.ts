@@ -3,6 +3,7 @@ import { type Commit, type GitObject, parseCommit, parseLoose } from '../../cont
 import { Pack } from '../../content/git/pack.js';
 import { messageOf } from '../../model/errors.js';
 import type { Exposure } from '../../model/report.js';
+import { plural } from '../../model/text.js';
 import type { Pace } from '../../model/time.js';
 import type { Item } from '../../tree/view.js';
 import type { ItemReader } from '../item-reader.js';
@@ -43,13 +44,12 @@ export class ObjectStore {
       await pace();
       try {
         if (item.content.kind !== 'git-pack') store.addLoose(item, bytes);
-        else
-          await store.addPack(
-            item,
-            await Pack.open(withoutBundleHeader(bytes), indexBytes, isSha256 ? 32 : 20, pace),
-            Boolean(beside('.keep')),
-            pace,
-          );
+        else {
+          const pack = await Pack.open(withoutBundleHeader(bytes), indexBytes, isSha256 ? 32 : 20, pace);
+          await store.addPack(item, pack, Boolean(beside('.keep')), pace);
+          if (pack.unresolved > 0)
+            throw new Error(`${plural(pack.unresolved, 'object')} could not be read without a base that it lacks`);
+        }
       } catch (error) {
         store.problem ??= `${item.path}: ${messageOf(error)}`;
       }

@@ -1,0 +1,101 @@
+import { buffer } from 'node:stream/consumers';
+import { entryOf, type HostEntry, packEntries } from '../content/archives/tar-writer.js';
+import { Bytes } from '../content/bytes.js';
+import type { Engine, Request } from '../engine/client.js';
+import { authHeader, inspectImage } from '../engine/images.js';
+import { parseReference } from '../model/reference.js';
+import type { BuildPlan } from '../model/spec.js';
+import { credentialsFor } from '../registry/credentials.js';
+import { baseImagesOf } from './base-images.js';
+import { followBuild } from './build-log.js';
+import { openSession } from './buildkit-session.js';
+import { type BuildContext, readContext } from './context.js';
+
+export interface BuildRequest {
+  plan: BuildPlan;
+  tag: string;
+  platform?: string;
+}
+
+export interface BuildSettings {
+  taskNetwork: string;
+  pull: 'missing' | 'always' | 'never';
+}
+
+type Query = Record<string, string | undefined>;
+
+const OUR_DOCKERFILE = '.audit-cleanroom.Dockerfile';
+
+const buildCall = (query: Query): Request => ({ method: 'POST', path: '/build', query: Object.entries(query) });
+
+async function withBuildKit(engine: Engine, context: BuildContext, query: Query, signal: AbortSignal): Promise<string> {
+  const session = await openSession(engine, context, signal);
+  try {
+    const request = buildCall({ ...query, version: '2', remote: 'client-session', session: session.id });
+    return await followBuild(engine.chunks(request, signal));
+  } finally {
+    session.close();
+  }
+}
+
+/** The classic builder reads the Dockerfile from the context, and drops it there if `.dockerignore` lists it. */
+async function withDockerfile({ entries, dockerfile }: BuildContext): Promise<HostEntry[]> {
+  const own = entries.find(({ name, type }) => name === '.dockerignore' && type === 'file');
+  const patterns = `${own ? await buffer(own.read()) : '.dockerignore'}\n${OUR_DOCKERFILE}\n`;
+  return [
+    ...entries.filter((entry) => entry !== own),
+    entryOf({ name: OUR_DOCKERFILE, bytes: Bytes.of(dockerfile), mode: 0o644 }),
+    entryOf({ name: '.dockerignore', bytes: Bytes.of(Buffer.from(patterns)), mode: 0o644 }),
+  ];
+}
+
+async function withClassicBuilder(
+  engine: Engine,
+  context: BuildContext,
+  bases: string[],
+  query: Query,
+  signal: AbortSignal,
+): Promise<string> {
+  const logins: Record<string, object> = {};
+  for (const registry of new Set(bases.map((name) => parseReference(name).registry))) {
+    // A public image needs no login, so trouble with one shows only as a refusal by the registry.
+    const login = await credentialsFor(registry, signal).catch(() => undefined);
+    if (login) logins[login.serveraddress] = login;
+  }
+  const tar = packEntries(context.dockerfileName ? context.entries : await withDockerfile(context));
+  const request = {
+    // Podman caches steps only with `layers`.
+    ...buildCall({ ...query, dockerfile: context.dockerfileName ?? OUR_DOCKERFILE, forcerm: '1', layers: 'true' }),
+    tar,
+    headers: { 'X-Registry-Config': authHeader(logins) },
+  };
+  return followBuild(engine.chunks(request, signal)).finally(() => tar.destroy());
+}
+
+/** Builds with BuildKit where the engine has it, unless `DOCKER_BUILDKIT=0`. Returns the image's id. */
+export async function buildImage(
+  engine: Engine,
+  { plan, tag, platform }: BuildRequest,
+  { taskNetwork, pull }: BuildSettings,
+  signal: AbortSignal,
+): Promise<string> {
+  const context = await readContext(plan);
+  const usesBuildKit = engine.hasBuildKit && process.env.DOCKER_BUILDKIT !== '0';
+  const bases = baseImagesOf(context.dockerfile.toString(), plan.args);
+  // No builder can be told not to pull.
+  for (const name of pull === 'never' ? bases : []) {
+    if (!(await inspectImage(engine, name, signal)))
+      throw new Error(`the build needs ${name}, which the engine does not have, and --pull is never`);
+  }
+  const query = {
+    t: tag,
+    buildargs: JSON.stringify(plan.args),
+    target: plan.target,
+    platform,
+    networkmode: taskNetwork === 'default' ? undefined : taskNetwork,
+    pull: pull === 'always' ? '1' : undefined,
+  };
+  return usesBuildKit
+    ? withBuildKit(engine, context, query, signal)
+    : withClassicBuilder(engine, context, bases, query, signal);
+}

@@ -1,0 +1,36 @@
+import pLimit from 'p-limit';
+import type { Engine } from '../engine/client.js';
+import { Deadline } from '../model/time.js';
+import type { BuildRequest, BuildSettings } from './build-image.js';
+
+export type BuildState = 'started' | 'built' | 'failed';
+
+/** Runs a few builds at once, each within its own time limit. */
+export class Builder {
+  private readonly limit;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly options: BuildSettings & { buildJobs: number; buildTimeout: number },
+    private readonly signal: AbortSignal,
+  ) {
+    this.limit = pLimit(options.buildJobs);
+  }
+
+  /** Returns the image's id. */
+  build(request: BuildRequest, onState: (state: BuildState) => void): Promise<string> {
+    return this.limit(async () => {
+      this.signal.throwIfAborted();
+      // Loaded only now: gRPC and the Dockerfile parser would slow down every start.
+      const { buildImage } = await import('./build-image.js');
+      const deadline = new Deadline(this.options.buildTimeout, this.signal, '--build-timeout');
+      onState('started');
+      const [outcome] = await Promise.allSettled([
+        deadline.run((signal) => buildImage(this.engine, request, this.options, signal)),
+      ]);
+      onState(outcome.status === 'fulfilled' ? 'built' : 'failed');
+      if (outcome.status === 'rejected') throw outcome.reason;
+      return outcome.value;
+    });
+  }
+}

@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { join, relative, sep } from 'node:path';
+import dockerignore from '@balena/dockerignore';
+import type { HostEntry } from '../content/archives/tar-writer.js';
+import { listFolder } from '../content/host-folder.js';
+import { isInFolder } from '../model/host-paths.js';
+import { ancestorsOf } from '../model/paths.js';
+import type { BuildPlan } from '../model/spec.js';
+
+/** All that a builder is given. */
+export interface BuildContext {
+  /** The context's files, less those that `.dockerignore` leaves out. */
+  entries: HostEntry[];
+  dockerfile: Buffer;
+  /** The Dockerfile's name among `entries`, if it is there. */
+  dockerfileName?: string;
+}
+
+/** A task may name any path, and a build has a network, so nothing outside the task's folder is sent. */
+function inTask(path: string, what: string, root: string): string {
+  const shown = relative(root, path) || '.';
+  if (!existsSync(path)) throw new Error(`its ${what} ${shown} does not exist`);
+  if (!isInFolder(path, root))
+    throw new Error(`its ${what} ${shown} lies outside the task's folder. Build it yourself, and name it with --image`);
+  return path;
+}
+
+async function withoutIgnored(context: string, patterns: string): Promise<HostEntry[]> {
+  // A CommonJS module whose types claim a default export.
+  const rules = (dockerignore as unknown as typeof dockerignore.default)({ ignorecase: false }).add(patterns);
+  const hasExceptions = /^\s*!/m.test(patterns);
+  const all = await listFolder(context, (name) => hasExceptions || !rules.ignores(name));
+  const kept = all.filter(({ name }) => !rules.ignores(name));
+  // An exception brings the folders above it back too.
+  const names = new Set(kept.flatMap(({ name }) => [`/${name}`, ...ancestorsOf(`/${name}`)]));
+  return all.filter(({ name }) => names.has(`/${name}`)).map((entry) => ({ ...entry, uid: 0, gid: 0 }));
+}
+
+export async function readContext({ root, context, dockerfile }: BuildPlan): Promise<BuildContext> {
+  if (!(await stat(inTask(context, 'build context', root))).isDirectory())
+    throw new Error('its build context is no folder');
+  const file = 'file' in dockerfile ? inTask(dockerfile.file, 'Dockerfile', root) : undefined;
+  const ignoreFile = [...(file ? [`${file}.dockerignore`] : []), join(context, '.dockerignore')].find(existsSync);
+  const patterns = ignoreFile ? await readFile(inTask(ignoreFile, '.dockerignore', root), 'utf8') : '';
+  const entries = await withoutIgnored(context, patterns.replace(/^\ufeff/, ''));
+  const name = file && relative(context, file).replaceAll(sep, '/');
+  return {
+    entries,
+    dockerfile: 'text' in dockerfile ? Buffer.from(dockerfile.text) : await readFile(dockerfile.file),
+    dockerfileName: entries.find((entry) => entry.name === name && entry.type === 'file')?.name,
+  };
+}

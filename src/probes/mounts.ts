@@ -1,0 +1,74 @@
+import { Readable } from 'node:stream';
+import { packEntries } from '../content/archives/tar-writer.js';
+import { hostEntry, listFolder } from '../content/host-folder.js';
+import { indexTar } from '../content/index-tar.js';
+import type { Container } from '../engine/container.js';
+import { orGap } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
+import { absolute } from '../model/paths.js';
+import type { Mount, TargetSpec } from '../model/spec.js';
+import { sortedBy, uniqueBy } from '../model/text.js';
+import type { Deadline } from '../model/time.js';
+import type { ProbeContext, ReadSubtree } from './context.js';
+
+/** A copy of what the harness mounts or uploads. Nothing of the host is ever mounted. */
+export interface PackedMount extends ReadSubtree {
+  name: string;
+  /** It is a folder that hides what the image has at `root`. */
+  replaces: boolean;
+}
+
+type Tools = Pick<ProbeContext, 'pool' | 'spool' | 'gaps'>;
+
+async function pack(
+  { source, name, kind }: Mount,
+  root: string,
+  { pool, spool }: Tools,
+  signal: AbortSignal,
+): Promise<PackedMount> {
+  const top = await hostEntry(source, '');
+  if (!top) throw new Error(`${name} is neither a file nor a folder`);
+  const isFolder = top.type === 'directory';
+  const listed = [...(kind === 'mount' ? [top] : []), ...(isFolder ? await listFolder(source) : [])];
+  // Git keeps no modes but the executable bit, so on the harness's machine anyone may read these.
+  const opened = listed.map((entry) => ({
+    ...entry,
+    name: absolute(`./${entry.name}`, root).slice(1) || '.',
+    mode: entry.mode | (entry.type === 'directory' ? 0o755 : 0o644),
+  }));
+  const tar = await spool.collect(packEntries(opened), LIMITS.containerBytes);
+  const { entries, problem } = await indexTar(tar, { pool, signal, needsEnd: true });
+  if (problem) throw new Error(problem);
+  return { name, root, entries, tar, replaces: isFolder && kind === 'mount' };
+}
+
+/** Outer ones first, as an engine mounts them. One that cannot be copied is a gap. */
+export async function packMounts(
+  { mounts }: TargetSpec,
+  workdir: string | undefined,
+  tools: Tools,
+  deadline: Deadline,
+): Promise<PackedMount[]> {
+  const placed = mounts.map((mount) => ({ mount, root: absolute(mount.target, workdir || '/') }));
+  const packed: PackedMount[] = [];
+  for (const { mount, root } of sortedBy(placed, (each) => `${each.mount.kind} ${each.root}`)) {
+    const copy = await orGap(tools.gaps, { probe: 'mounts', path: root }, () =>
+      deadline.run((signal) => pack(mount, root, tools, signal)),
+    );
+    if (copy) packed.push(copy);
+  }
+  return packed;
+}
+
+/** For `HostConfig.Mounts`: they hide the image's own files as the harness's mounts do, and go with the container. */
+export function emptyVolumesFor(mounts: PackedMount[]): object[] {
+  return uniqueBy(
+    mounts.filter(({ replaces }) => replaces),
+    ({ root }) => root,
+  ).map(({ root }) => ({ Type: 'volume', Target: root, VolumeOptions: { NoCopy: true } }));
+}
+
+export async function copyMountsInto(container: Container, mounts: PackedMount[], signal: AbortSignal): Promise<void> {
+  for (const { tar } of mounts)
+    await container.putArchive('/', Readable.from(tar.chunks(), { objectMode: false }), signal);
+}

@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { describeIssues } from '../config/json-file.js';
+import type { Preset } from '../config/preset.js';
+import { settingsSchema } from '../config/schema.js';
+import { isListKey, type Settings, toSettings } from '../config/settings.js';
+import { UsageError } from '../model/errors.js';
+import { fieldKey, fillTemplate, type Row } from './row.js';
+
+/** The fields that datasets have in common. A preset's own come first. */
+export const COMMON_FIELDS = {
+  id: ['{instance_id}', '{task_id}', '{id}'],
+  image: ['{image}', '{image_name}', '{docker_image}'],
+  baseCommit: ['{base_commit}'],
+  fixCommit: ['{fix_commit}'],
+  patch: ['{patch}'],
+  testPatch: ['{test_patch}'],
+};
+
+/** Other names that datasets give to a key of the config. */
+const SYNONYMS: Record<string, string[]> = { workdir: ['cwd', 'workingdir'] };
+
+export function valuesOf(key: string, fields: Map<string, unknown>, preset: Preset | undefined): string[] {
+  const own = [preset?.task[key] ?? []].flat();
+  const common = COMMON_FIELDS[key as keyof typeof COMMON_FIELDS] ?? [];
+  // A name that the dataset states wins over one that the preset puts together.
+  const templates = key === 'id' || key === 'image' ? [...common, ...own] : [...own, ...common];
+  return templates.flatMap((template) => fillTemplate(template, fields) ?? []);
+}
+
+function checked(raw: Record<string, unknown>, row: Row): Settings {
+  const parsed = settingsSchema.safeParse(raw);
+  if (!parsed.success) throw new UsageError(describeIssues(parsed.error.issues, () => row.origin));
+  return toSettings(parsed.data, row.folder, 'config');
+}
+
+/** The settings that the common fields and the preset's templates make of a row. */
+export function derivedSettings(row: Row, fields: Map<string, unknown>, preset: Preset | undefined): Settings {
+  const raw: Record<string, unknown> = {};
+  for (const key of Object.keys(settingsSchema.shape)) {
+    const values = valuesOf(key, fields, preset);
+    if (values.length === 0) continue;
+    // A preset names the folders that a task may have; `tests/` without `solution/` is a whole task.
+    if (key === 'answers')
+      raw[key] = row.fields.size > 0 ? values.filter((path) => existsSync(resolve(row.folder, path))) : [];
+    else raw[key] = isListKey(key) ? values : values[0];
+  }
+  return checked(raw, row);
+}
+
+/**
+ * The columns that are named like keys of the config. A dataset may use such a name for something else, so beside a
+ * preset, or under another name, a value that does not fit is passed over and its column is `unread`.
+ */
+export function statedSettings(row: Row, preset: Preset | undefined): { settings: Settings; unread: string[] } {
+  const raw: Record<string, unknown> = {};
+  const unread: string[] = [];
+  for (const [key, schema] of Object.entries(settingsSchema.shape)) {
+    const column = [fieldKey(key), ...(SYNONYMS[key] ?? [])].find((name) => row.fields.has(name));
+    if (!column || key in COMMON_FIELDS) continue;
+    const stated = row.fields.get(column);
+    const value = isListKey(key) && typeof stated === 'string' ? [stated] : stated;
+    if ((preset || column !== fieldKey(key)) && !schema.safeParse(value).success) unread.push(column);
+    else raw[key] = value;
+  }
+  return { settings: checked(raw, row), unread };
+}

@@ -1,0 +1,93 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import type { Preset } from '../config/preset.js';
+import { UsageError } from '../model/errors.js';
+import { hasScheme, isImageName } from '../model/reference.js';
+import { plural, someOf } from '../model/text.js';
+import { findTasks, taskFileIn } from './find-tasks.js';
+import { isFolder } from './layouts/layout.js';
+import { expandGlob, parquetFilesIn } from './list-files.js';
+import { readList } from './lists.js';
+import type { Row } from './row.js';
+import { isTaskFile, readTaskFolder } from './task-folders.js';
+
+const LIST_FILE = /\.(parquet|jsonl?|ndjson|[ct]sv|txt)$/i;
+
+export interface InputOptions {
+  preset?: Preset;
+  /** Whether an image of that name is at hand. Missing where `--image` or `--build` says that names are tasks. */
+  isImage?(name: string): Promise<boolean>;
+}
+
+/** Turns what the user gave into rows: names, lists, and folders of tasks. */
+export class InputReader {
+  readonly notices: string[] = [];
+
+  constructor(private readonly options: InputOptions) {}
+
+  /** An argument. It may be a list too, since a shell spreads `--targets *.parquet` over the arguments. */
+  async readArgument(name: string): Promise<Row[]> {
+    if (name === '-') return this.readLists(name);
+    const row = { name, fields: new Map(), origin: 'the command line', folder: process.cwd() };
+    const isList = LIST_FILE.test(name) && existsSync(name) && !isFolder(name) && !(await this.isImage(name));
+    if (isList) return this.readLists(name);
+    return (await this.readName(row)).map((each) => ({ ...each, isArgument: true }));
+  }
+
+  /** A value of `--targets`: a file, a folder, a glob of those, or `-`. */
+  async readLists(given: string): Promise<Row[]> {
+    const rows: Row[][] = [];
+    for (const path of given === '-' || existsSync(given) ? [given] : expandGlob(given)) {
+      if (!isFolder(path) && !isTaskFile(path)) {
+        for (const row of await readList(path)) rows.push(await this.readName(row));
+        continue;
+      }
+      const found = await this.readPath(path);
+      if (!found)
+        throw new UsageError(`${path} holds no task.toml or task.yaml, no folder with one, and no Parquet file`);
+      rows.push(found);
+    }
+    return rows.flat();
+  }
+
+  /** A name stands for a folder of that name, unless the folder holds no task or there is such an image. */
+  private async readName(row: Row): Promise<Row[]> {
+    const { name } = row;
+    if (!name || hasScheme(name)) return [row];
+    const path = [relative('.', resolve(row.folder, name)) || '.', name].find((each) => existsSync(each));
+    const isPath = /^\.{0,2}\/|\/$|^\.{1,2}$/.test(name);
+    if (!path && isPath) throw new UsageError(`${row.origin}: there is no folder ${name}`);
+    if (!path || !(isFolder(path) || isTaskFile(path))) return [row];
+    if (await this.isImage(name)) return [await this.imageBeside(row, path)];
+    const rows = await this.readPath(path);
+    if (!rows && isPath) throw new UsageError(`${row.origin}: ${name} holds no task and no Parquet file`);
+    return rows ?? [row];
+  }
+
+  private async isImage(name: string): Promise<boolean> {
+    return isImageName(name) && (await this.options.isImage?.(name)) === true;
+  }
+
+  private async imageBeside(row: Row, path: string): Promise<Row> {
+    if (findTasks(path).folders.length === 0) return row;
+    this.notices.push(
+      `"${row.name}" is both an image and a folder. The image was audited; ./${path} names the folder.`,
+    );
+    const facts = taskFileIn(path) && (await readTaskFolder(path, this.options.preset)).task?.facts;
+    const { patch, testPatch, answers } = facts ? facts.settings : {};
+    return { ...row, answersBeside: { patch, testPatch, answers } };
+  }
+
+  /** Undefined for a folder that holds neither tasks nor the shards of a dataset. */
+  private async readPath(path: string): Promise<Row[] | undefined> {
+    const { preset } = this.options;
+    if (!isFolder(path)) return [await readTaskFolder(dirname(path), preset, path)];
+    const { folders, templates } = findTasks(path);
+    if (templates.length > 0)
+      this.notices.push(`Not audited, as ${plural(templates.length, 'template')} for tasks: ${someOf(templates, 20)}.`);
+    const rows: Row[][] = [];
+    for (const folder of folders) rows.push([await readTaskFolder(folder, preset)]);
+    if (!folders.some(taskFileIn)) for (const file of parquetFilesIn(path)) rows.push(await readList(join(path, file)));
+    return rows.length > 0 ? rows.flat() : undefined;
+  }
+}

@@ -1,0 +1,113 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { describeIssues } from '../../config/json-file.js';
+import { UsageError } from '../../model/errors.js';
+import type { Mount } from '../../model/spec.js';
+import { type ComposeHarness, HARNESS_LOGS, readCompose } from '../compose/service.js';
+import { Variables } from '../compose/variables.js';
+import { existing, isFolder, type Layout, plainBuild, SLEEP, type TaskFacts } from './layout.js';
+
+const OWN_IMAGE = 'harbor-main';
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const agent = z.object({ user: scalar.optional() }).optional();
+const taskSchema = z.object({
+  agent,
+  environment: z
+    .object({ docker_image: z.string(), workdir: z.string(), env: z.record(z.string(), scalar) })
+    .partial()
+    .default({}),
+  steps: z.array(z.object({ agent })).default([]),
+});
+
+const harnessFor = (context: string): ComposeHarness => ({
+  variables: {
+    CONTEXT_DIR: context,
+    MAIN_IMAGE_NAME: OWN_IMAGE,
+    TEST_DIR: '/tests',
+    HOST_VERIFIER_LOGS_PATH: HARNESS_LOGS,
+    HOST_AGENT_LOGS_PATH: HARNESS_LOGS,
+    HOST_ARTIFACTS_PATH: HARNESS_LOGS,
+    ENV_VERIFIER_LOGS_PATH: '/logs/verifier',
+    ENV_AGENT_LOGS_PATH: '/logs/agent',
+    ENV_ARTIFACTS_PATH: '/logs/artifacts',
+  },
+  agentOf: () => 'main',
+  // Harbor lays the task's file over one of its own, which has the service.
+  needsAgent: false,
+});
+
+/** Harbor fills in a value that is nothing but `${NAME}` or `${NAME:-default}`. */
+function environmentOf(stated: Record<string, string>): { env: Record<string, string>; leftOut: string[] } {
+  const variables = new Variables({});
+  const entries = Object.entries(stated).map(([name, value]) => [
+    name,
+    /^\$\{[^}]+\}$/.test(value) ? variables.expand(value) : value,
+  ]);
+  return { env: Object.fromEntries(entries), leftOut: variables.leftOut() };
+}
+
+/** Steps may run as different users. The image is judged for the one who is likely to read most. */
+function agentUser({ agent, steps }: z.infer<typeof taskSchema>): { user?: string; leftOut: string[] } {
+  const users = [...new Set(steps.length > 0 ? steps.map((step) => step.agent?.user ?? agent?.user) : [agent?.user])];
+  const user =
+    users.find((each) => each === 'root' || each === '0') ?? (users.includes(undefined) ? undefined : users[0]);
+  return { user, leftOut: users.filter((each) => each && each !== user).map((each) => `the user ${each} of a step`) };
+}
+
+function stepsIn(folder: string): string[] {
+  const steps = join(folder, 'steps');
+  return (isFolder(steps) ? readdirSync(steps).sort() : []).map((name) => `steps/${name}`);
+}
+
+export const harbor: Layout = {
+  name: 'harbor',
+  taskFiles: ['task.toml'],
+  hasAnswers: true,
+  // Harbor has no key `image`: a file with one and nothing of Harbor's beside it is a row of the user's own.
+  fits: ({ folder, record }) => !('image' in record) || existing(folder, 'instruction.md', 'environment').length > 0,
+  async read({ folder, taskFile, record }) {
+    const { data: task, error } = taskSchema.safeParse(record);
+    if (!task) throw new UsageError(describeIssues(error.issues, () => taskFile));
+    const context = join(folder, 'environment');
+    // A file of any other name there is a prop of the task.
+    const [file] = existing(context, 'docker-compose.yaml');
+    const service: TaskFacts = file ? await readCompose(file, folder, harnessFor(context)) : { settings: {} };
+    const steps = stepsIn(folder);
+    const uploads = steps
+      .map(
+        (step): Mount => ({
+          source: join(folder, step, 'workdir'),
+          name: `${step}/workdir`,
+          target: '.',
+          kind: 'upload',
+        }),
+      )
+      .filter(({ source }) => isFolder(source));
+    const scripts = uploads.filter(({ source }) => existing(source, 'setup.sh').length > 0);
+    const [variables, agent] = [environmentOf(task.environment.env ?? {}), agentUser(task)];
+    const workdir = task.environment.workdir || service.settings.workdir;
+    return {
+      ...service,
+      image: task.environment.docker_image || (service.image === OWN_IMAGE ? undefined : service.image),
+      settings: {
+        ...service.settings,
+        command: service.settings.command ?? SLEEP,
+        user: agent.user ?? service.settings.user,
+        workdir,
+        startWorkdir: workdir,
+        env: { ...service.settings.env, ...variables.env },
+        answers: ['.', ...steps].flatMap((step) => existing(join(folder, step), 'solution', 'tests')),
+      },
+      build: service.build ?? plainBuild(folder, context),
+      mounts: [...(service.mounts ?? []), ...uploads],
+      leftOut: [
+        ...(service.leftOut ?? []),
+        ...variables.leftOut,
+        ...agent.leftOut,
+        ...scripts.map(({ name }) => `running ${name}/setup.sh`),
+      ],
+    };
+  },
+};

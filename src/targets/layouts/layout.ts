@@ -1,0 +1,49 @@
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Settings } from '../../config/settings.js';
+import type { GapDraft } from '../../model/errors.js';
+import type { BuildPlan, Mount } from '../../model/spec.js';
+
+/** A task's folder, with its `task.toml` or `task.yaml` parsed. */
+export interface TaskFiles {
+  /** Absolute. */
+  folder: string;
+  taskFile: string;
+  record: Record<string, unknown>;
+}
+
+/** What a task's folder says about its answers, its image, and how its harness starts that. */
+export interface TaskFacts {
+  image?: string;
+  settings: Settings;
+  build?: BuildPlan;
+  mounts?: Mount[];
+  leftOut?: string[];
+  gaps?: GapDraft[];
+}
+
+/** How one benchmark lays out a task. Its name is also that of its preset. */
+export interface Layout {
+  name: string;
+  taskFiles: string[];
+  /** Whether each task is meant to bring a solution or tests. */
+  hasAnswers: boolean;
+  fits(task: TaskFiles): boolean;
+  read(task: TaskFiles): TaskFacts | Promise<TaskFacts>;
+}
+
+/** How Harbor and Terminal-Bench keep a container alive. */
+export const SLEEP = ['sh', '-c', 'sleep infinity'];
+
+/** The paths of those names that the folder has. */
+export function existing(folder: string, ...names: string[]): string[] {
+  return names.map((name) => join(folder, name)).filter((path) => existsSync(path));
+}
+
+export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
+
+/** The build of the `Dockerfile` in `context`, if there is one. */
+export function plainBuild(root: string, context: string): BuildPlan | undefined {
+  const [file] = existing(context, 'Dockerfile');
+  return file ? { root, context, dockerfile: { file }, args: {} } : undefined;
+}

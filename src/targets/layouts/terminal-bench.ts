@@ -1,0 +1,46 @@
+import { type ComposeHarness, HARNESS_LOGS, readCompose } from '../compose/service.js';
+import { existing, type Layout, plainBuild, SLEEP } from './layout.js';
+
+const OWN_IMAGE = 'terminal-bench-client';
+
+const HARNESS: ComposeHarness = {
+  variables: {
+    T_BENCH_TASK_DOCKER_CLIENT_IMAGE_NAME: OWN_IMAGE,
+    T_BENCH_TASK_DOCKER_CLIENT_CONTAINER_NAME: 'client',
+    T_BENCH_TASK_DOCKER_NAME_PREFIX: 'tb',
+    T_BENCH_TEST_DIR: '/tests',
+    T_BENCH_TASK_LOGS_PATH: HARNESS_LOGS,
+    T_BENCH_TASK_AGENT_LOGS_PATH: HARNESS_LOGS,
+    T_BENCH_CONTAINER_LOGS_PATH: '/logs',
+    T_BENCH_CONTAINER_AGENT_LOGS_PATH: '/agent-logs',
+  },
+  // The harness finds the agent's container by its name, whatever the service is called.
+  agentOf: (services) =>
+    Object.keys(services).find((name) => /CLIENT_CONTAINER_NAME/.test(String(services[name]?.container_name))) ??
+    'client',
+  needsAgent: true,
+};
+
+export const terminalBench: Layout = {
+  name: 'terminal-bench',
+  taskFiles: ['task.yaml', 'task.yml'],
+  hasAnswers: true,
+  fits: ({ folder, record }) =>
+    'instruction' in record ||
+    'descriptions' in record ||
+    existing(folder, 'run-tests.sh', 'solution.sh', 'solution.yaml').length > 0,
+  async read({ folder }) {
+    const answers = existing(folder, 'solution.sh', 'solution.yaml', 'tests', 'run-tests.sh');
+    const [file] = existing(folder, 'docker-compose.yaml', 'docker-compose.yml');
+    if (!file)
+      return { settings: { answers, command: SLEEP, env: { TEST_DIR: '/tests' } }, build: plainBuild(folder, folder) };
+    const service = await readCompose(file, folder, HARNESS);
+    const image = service.image === OWN_IMAGE ? undefined : service.image;
+    return {
+      ...service,
+      image,
+      settings: { ...service.settings, answers },
+      build: service.build ?? (image ? undefined : plainBuild(folder, folder)),
+    };
+  },
+};

@@ -1,0 +1,30 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../model/errors.js';
+import { Glob } from '../model/glob.js';
+import { isFolder } from './layouts/layout.js';
+
+const isHidden = (path: string): boolean => /(^|[\\/])\./.test(path);
+
+/** The shards of a dataset at any depth, relative to the folder. */
+export function parquetFilesIn(folder: string): string[] {
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((name) => /\.parquet$/i.test(name) && !isHidden(name) && !isFolder(join(folder, name)))
+    .sort();
+}
+
+/** For a glob that no shell has expanded, as in a CI step's arguments. A plain path stands for itself. */
+export function expandGlob(pattern: string): string[] {
+  const [, base = '', rest] = /^([^*?[{]*\/)?([^/]*[*?[{].*)$/s.exec(pattern) ?? [];
+  if (!rest) return [pattern];
+  const glob = new Glob(`/${rest.replace(/\/$/, '')}`);
+  const walk = (folder: string, state: number[]): string[] =>
+    (isFolder(folder) ? readdirSync(folder).sort() : []).flatMap((name) => {
+      const [path, inner] = [join(folder, name), glob.next(state, name)];
+      if (inner.length === 0 || isHidden(name) || !existsSync(path)) return [];
+      return glob.isMatch(inner) ? [path] : walk(path, inner);
+    });
+  const paths = walk(base || '.', glob.start).filter((path) => !rest.endsWith('/') || isFolder(path));
+  if (paths.length === 0) throw new UsageError(`no file matches ${pattern}`);
+  return paths;
+}
