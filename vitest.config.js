@@ -1,8 +1,11 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+/** The main path, and the cases that only the containerd store has. */
+const ON_CURRENT_DOCKER = ['test/current/*.test.js', 'test/engine/{samples,start,build,container}.test.js'];
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.js'],
+    include: mode === 'current-docker' ? ON_CURRENT_DOCKER : ['test/{unit,engine}/*.test.js'],
     globalSetup: 'test/support/global-setup.js',
     reporters: ['default', './test/support/totals-reporter.js'],
     testTimeout: 180_000,
@@ -12,4 +15,4 @@ export default defineConfig({
     maxConcurrency: 2,
     server: { deps: { external: [/\/dist\//] } },
   },
-});
+}));

@@ -1,8 +1,9 @@
-// Usage: with-engine.mjs [--test-tools] [--podman] -- COMMAND...
+// Usage: with-engine.mjs [--test-tools] [--podman | --current-docker] -- COMMAND...
 // Installs, builds, and runs the command with DOCKER_HOST set to an engine that answers, or else to a private one.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { delimiter, resolve } from 'node:path';
+import { CurrentDocker } from './lib/current-docker.mjs';
 import { ensurePrograms, findBrowser } from './lib/host-tools.mjs';
 import { PrivateEngine, PrivatePodman } from './lib/private-engine.mjs';
 
@@ -38,6 +39,7 @@ try {
     ensurePrograms({ podman: 'podman', runc: 'runc' });
     privateEngine = await new PrivatePodman().start();
   }
+  if (process.argv.includes('--current-docker')) privateEngine = await new CurrentDocker().start();
   let host = privateEngine?.host ?? (await engineThatAnswers());
   if (!host) {
     if (process.getuid?.() !== 0) throw new Error('No container engine answers. Start Docker, or run this as root.');

@@ -1,3 +1,3 @@
 FROM cleanroom-sample/base
 COPY repo /workspace
-COPY fix.patch /home/
+COPY other.patch /home/

@@ -20,13 +20,15 @@ export class PrivateEngine {
   folder = mkdtempSync('/tmp/ace-');
   socket = `${this.folder}/docker.sock`;
   host = `unix://${this.socket}`;
+  program = which('dockerd');
+  settings = {};
 
   command() {
     const { folder } = this;
-    writeFileSync(`${folder}/daemon.json`, '{}');
+    writeFileSync(`${folder}/daemon.json`, JSON.stringify(this.settings));
     const places = { 'config-file': 'daemon.json', 'data-root': 'data', 'exec-root': 'exec', pidfile: 'pid' };
     return [
-      which('dockerd'),
+      this.program,
       `--host=${this.host}`,
       ...Object.entries(places).map(([flag, name]) => `--${flag}=${folder}/${name}`),
       '--bridge=none',

@@ -3,7 +3,7 @@ import { plural } from '../model/text.js';
 import { labelOf, stepText, subjectOf } from './causes.js';
 import { markup } from './escape.js';
 import type { Format } from './format.js';
-import { imageRemarks, watchRemarks } from './task-remarks.js';
+import { remarksOf } from './remarks.js';
 
 const MOST_LINES = 200;
 
@@ -31,13 +31,14 @@ function testCase(image: ImageReport, failOn: Severity): string {
         ...failing.map(describe),
       ])
     : element('error', `incomplete: ${image.gaps[0]?.reason}`, gaps);
-  return `    <testcase classname="${markup(image.id)}" name="${markup(labelOf(image))}">${outcome}${element('system-out', undefined, [...imageRemarks(image), ...others])}</testcase>`;
+  return `    <testcase classname="${markup(image.id)}" name="${markup(labelOf(image))}">${outcome}${element('system-out', undefined, others)}</testcase>`;
 }
 
-function render({ images, summary, failOn, notices = [] }: Report): string {
+function render(report: Report): string {
+  const { images, summary, failOn } = report;
   const totals = `name="audit-cleanroom" tests="${summary.images}" failures="${summary.failed}" errors="${summary.incomplete}"`;
   const cases = images.map((image) => testCase(image, failOn));
-  const remarks = [...notices, ...watchRemarks(images)];
+  const remarks = remarksOf(report, 10);
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     `<testsuites ${totals}>`,

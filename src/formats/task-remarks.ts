@@ -1,7 +1,6 @@
 import type { Allowed, ImageReport } from '../model/report.js';
 import { groupBy, plural, someOf } from '../model/text.js';
 import { subjectOf } from './causes.js';
-import { comparedText } from './compared.js';
 
 function presetRemarks(images: ImageReport[]): string[] {
   const used = [
@@ -61,7 +60,7 @@ function taskConfigRemarks(images: ImageReport[], most: number): string[] {
 }
 
 /** The user's watched folders that no image has. */
-export function watchRemarks(images: ImageReport[]): string[] {
+function watchRemarks(images: ImageReport[]): string[] {
   const examined = images.filter(({ checks }) => checks.ran.length > 0);
   const missing = groupBy(
     examined.flatMap(({ missingWatch }) => missingWatch ?? []),
@@ -83,9 +82,4 @@ export function taskRemarks(images: ImageReport[], most: number): string[] {
     ...buildRemarks(images),
     ...presetRemarks(images),
   ];
-}
-
-/** For a format that has a place for each image. */
-export function imageRemarks(image: ImageReport): string[] {
-  return [comparedText(image) ?? [], taskConfigRemarks([image], Infinity), leftOutRemarks([image], 1)].flat();
 }

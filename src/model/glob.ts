@@ -98,10 +98,11 @@ export function globProblem(glob: string): string | undefined {
   const bare = withoutEscapes(glob);
   if (glob.includes('\0')) return 'no path holds a NUL';
   if (/[*?].*\/\.\.(\/|$)/s.test(bare)) return '".." cannot follow a wildcard';
+  const backwards = [...bare.matchAll(/\[[!^]?(\w)-(\w)\]/g)].find(([, from = '', to = '']) => from > to);
+  if (backwards) return `the range ${backwards[0]} runs backwards`;
   // Without a wildcard it may be a plain path, and a path may hold any bracket.
   if (!/[*?]/.test(bare)) return undefined;
   if (/\[[^\]/]+(\/|$)/.test(bare)) return 'a "[" is not closed; write \\[ for the character';
   if (/\{[^}]*,[^}]*$/.test(bare)) return 'a "{" is not closed; write \\{ for the character';
-  const backwards = [...bare.matchAll(/\[[!^]?(\w)-(\w)\]/g)].find(([, from = '', to = '']) => from > to);
-  return backwards && `the range ${backwards[0]} runs backwards`;
+  return undefined;
 }

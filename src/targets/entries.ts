@@ -61,10 +61,10 @@ export class ConfigEntries {
       [...allow, ...severity].flatMap((each) => each.images ?? []),
     );
     const unused = [
-      ...entries.map(({ id, image }) => ({ what: 'The entry of "images"', name: id ?? image ?? '' })),
+      ...entries.map(({ id, image }) => ({ what: "The config's entry", name: id ?? image ?? '' })),
       ...[...new Set(patterns)]
         .filter((pattern) => !specs.some((spec) => isInScope([pattern], spec)))
-        .map((name) => ({ what: 'The pattern for "images"', name })),
+        .map((name) => ({ what: "The config's pattern", name })),
     ];
     const names = specs.slice(0, MOST.candidates).flatMap(({ id, image, aliases = [] }) => [...aliases, image, id]);
     const sentences = unused.slice(0, MOST.named).map(({ what, name }) => {

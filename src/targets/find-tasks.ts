@@ -1,4 +1,4 @@
-import { readdirSync, realpathSync } from 'node:fs';
+import { lstatSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { existing, isFolder } from './layouts/layout.js';
 
@@ -10,8 +10,7 @@ const SIGN =
 /** These do so only beside other tasks, since any project has them. */
 const WEAK_SIGN = /^(Dockerfile|(docker-)?compose\.ya?ml|environment|tests|tests\.json|steps)$/;
 const NOT_SEARCHED = /^(\..*|node_modules|__pycache__|venv|site-packages)$/;
-const TEMPLATE = /^templates?$/;
-const DEEPEST = 8;
+const TEMPLATE = /^(task[-_])?templates?([-_]task)?$/;
 
 export interface FoundTasks {
   /** With a task's file, or only looking like a task. */
@@ -24,16 +23,25 @@ export const taskFileIn = (folder: string): string | undefined => existing(folde
 
 const hasSign = (folder: string, sign: RegExp): boolean => readdirSync(folder).some((name) => sign.test(name));
 
+/** A link may lead anywhere, so it is followed only to a task or to a folder of them. */
+function isSearched(path: string): boolean {
+  if (!isFolder(path)) return false;
+  if (taskFileIn(path)) return true;
+  if (NOT_SEARCHED.test(basename(path))) return false;
+  const isLink = lstatSync(path).isSymbolicLink();
+  return !isLink || hasSign(path, SIGN) || readdirSync(path).some((name) => taskFileIn(join(path, name)));
+}
+
 function search(folder: string, depth: number, seen: Set<string>): FoundTasks {
   if (taskFileIn(folder)) return { folders: [folder], templates: [] };
   const real = realpathSync(folder);
   const found: FoundTasks = { folders: [], templates: [] };
-  if (seen.has(real) || depth > DEEPEST) return found;
+  if (seen.has(real)) return found;
   seen.add(real);
   const children = readdirSync(folder)
     .sort()
     .map((name) => join(folder, name))
-    .filter((child) => isFolder(child) && (!NOT_SEARCHED.test(basename(child)) || taskFileIn(child)));
+    .filter(isSearched);
   const holdsTasks = children.some((child) => !TEMPLATE.test(basename(child)) && taskFileIn(child));
   for (const child of children) {
     const inner = search(child, depth + 1, seen);

@@ -3,7 +3,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import type { Preset } from '../config/preset.js';
 import { UsageError } from '../model/errors.js';
 import { hasScheme, isImageName } from '../model/reference.js';
-import { plural, someOf } from '../model/text.js';
+import { plural } from '../model/text.js';
 import { findTasks, taskFileIn } from './find-tasks.js';
 import { isFolder } from './layouts/layout.js';
 import { expandGlob, parquetFilesIn } from './list-files.js';
@@ -84,7 +84,7 @@ export class InputReader {
     if (!isFolder(path)) return [await readTaskFolder(dirname(path), preset, path)];
     const { folders, templates } = findTasks(path);
     if (templates.length > 0)
-      this.notices.push(`Not audited, as ${plural(templates.length, 'template')} for tasks: ${someOf(templates, 20)}.`);
+      this.notices.push(`Not audited, as ${plural(templates.length, 'template')} for tasks: ${templates.join(', ')}.`);
     const rows: Row[][] = [];
     for (const folder of folders) rows.push([await readTaskFolder(folder, preset)]);
     if (!folders.some(taskFileIn)) for (const file of parquetFilesIn(path)) rows.push(await readList(join(path, file)));

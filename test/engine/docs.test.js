@@ -11,6 +11,7 @@ import { bash, projectWith } from '../support/project.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
 import { descriptorOf, ociImage, startRegistry } from '../support/registry.js';
 import { GOLD } from '../support/repos.js';
+import { COMMIT_ALL, harborTask } from '../support/tasks.js';
 
 const PAGES = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)];
 const blocks = (page, language) =>
@@ -52,7 +53,8 @@ beforeAll(async () => {
     ...Object.fromEntries(
       [manifest, ...blobs].map((blob) => [`task-layout/blobs/sha256/${descriptorOf(blob).digest.slice(7)}`, blob]),
     ),
-    'tasks/sum/task.toml': '',
+    ...harborTask('tasks/sum'),
+    'gold.patch': readFileSync(GOLD, 'utf8'),
     'solve.sh': 'echo 42',
   };
 });
@@ -63,6 +65,7 @@ describe.concurrent.each(PAGES)('%s', (page) => {
     'the commands of block %i end as it says',
     async (_, block) => {
       const cwd = projectWith(files);
+      if (block.includes('--changed-since')) await bash(COMMIT_ALL, cwd);
       for (const line of block.trim().split('\n')) {
         const command = line
           .replace('registry.example.com', registry.host)

@@ -75,6 +75,57 @@ describe.concurrent('long runs', () => {
     await proxy.close();
   });
 
+  test('merge refuses shards that looked for different things', async () => {
+    const images = [await makeImage(), await makeImage()];
+    const shard = async (at, flags = [], options = {}) => {
+      const { stdout } = await quick([...images, '--shard', `${at}/2`, '--secret-env', 'KEY', ...flags], {
+        env: { KEY },
+        ...options,
+      });
+      return fileWith('r.json', stdout);
+    };
+    const KEY = random(20);
+    const first = await shard(1, ['--answers', fileWith('a', 'one')]);
+    const refusal = async (flags, options) => {
+      const { stderr } = await cli([
+        'merge',
+        first,
+        await shard(2, ['--answers', fileWith('a', 'one'), ...flags], options),
+      ]);
+      return /different (?!things)(.*)/.exec(stderr)?.[1];
+    };
+    expect([
+      await refusal([]),
+      await refusal(['--trace']),
+      await refusal([], { config: { watch: ['/srv'] } }),
+      await refusal(['--answers', fileWith('b', 'two')]),
+      await refusal([], { env: { KEY: random(20) } }),
+    ]).toEqual([
+      undefined,
+      'uses of --trace',
+      'configs, presets or options',
+      'answers',
+      'values of --secret-env or --decoy-env',
+    ]);
+  });
+
+  test('--resume asks the registry about a tag whose image was removed', async () => {
+    const registry = await startRegistry();
+    const proxy = await startProxy({ port: registry.port });
+    const args = [`${proxy.host}/moving:1`, '--pull', 'missing', '--remove-pulled', '--resume', '--out', folderWith()];
+    const base = { base: random(30) };
+    await registry.push('moving', '1', await imageParts({ base, config: { Cmd: null } }));
+    const first = await noStart(args);
+    proxy.calls.length = 0;
+    const again = await noStart(args);
+    const downloads = proxy.calls.filter((call) => call.includes('/blobs/')).length;
+    await registry.push('moving', '1', await imageParts({ base, layers: [{ 'tmp/leak': '' }] }));
+    // The one blob is the config.
+    expect([first.code, again.code, downloads, (await noStart(args)).code]).toEqual([0, 0, 1, 1]);
+    await proxy.close();
+    registry.close();
+  });
+
   test('--remove-pulled holds a few images at a time, pulls their base once, and waits out a rate limit', async () => {
     const registry = await startRegistry();
     const base = { base: random(30) };

@@ -7,6 +7,7 @@ import { folderWith } from '../support/files.js';
 import { imageParts } from '../support/images.js';
 import { bash, projectWith } from '../support/project.js';
 import { startRegistry } from '../support/registry.js';
+import { COMMIT_ALL, FROM, harborTask, SOLUTION } from '../support/tasks.js';
 
 const recipe = (file) => parse(readFileSync(file, 'utf8'));
 const summaryIn = (folder) => JSON.parse(readFileSync(join(folder, 'audit-report/report.json'))).summary;
@@ -61,6 +62,21 @@ describe.concurrent("the recipes' own commands", () => {
       status,
       status === 200 ? built : undefined,
     ]);
+  });
+
+  test("the pull request's workflow builds and audits only the task that changed", async () => {
+    const leaking = { 'environment/Dockerfile': `${FROM}COPY notes /app/`, 'environment/notes': SOLUTION };
+    const cwd = projectWith({ ...harborTask('tasks/old', leaking), ...harborTask('tasks/new', leaking) });
+    await bash(`${COMMIT_ALL}; echo more >> tasks/new/instruction.md; ${COMMIT_ALL}`, cwd);
+    const inputs = recipe('recipes/pull-request.yml').jobs.audit.steps.find((step) => step.with?.args).with;
+    const github = { GITHUB_ACTION_PATH: ROOT, GITHUB_OUTPUT: 'output', GITHUB_STEP_SUMMARY: 'summary' };
+    const { code } = await bash(recipe('action.yml').runs.steps[0].run, cwd, {
+      ...github,
+      ARGS: inputs.args,
+      OUT: inputs.out,
+    });
+    expect([code, summaryIn(cwd)]).toMatchObject([1, { images: 1, failed: 1 }]);
+    expect(readFileSync(join(cwd, 'summary'), 'utf8')).toContain('1 of 2 tasks changed since HEAD^1');
   });
 
   test('the GitLab jobs and the Kubernetes Job, with no engine', async () => {

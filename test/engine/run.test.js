@@ -60,7 +60,8 @@ describe.concurrent('run', () => {
     ['as wrapped base64 on stderr', 'printf "%052d%s" 0 "$TOKEN" | base64 >&2'],
   ])('a secret printed %s is withheld, and stops the command', async (_, leak) => {
     const TOKEN = password();
-    const script = `echo before; ${leak}; sleep 600`;
+    // The engine relays the two streams in no fixed order.
+    const script = `echo before; sleep 1; ${leak}; sleep 600`;
     const { code, findings, image, stdout, stderr } = await runScript(await makeImage(), script, ['--pass-env=TOKEN'], {
       TOKEN,
     });

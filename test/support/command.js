@@ -41,6 +41,15 @@ export async function auditJson(args, { config, ...options } = {}) {
   return withReport(await cli([...flags, ...[args].flat()], options));
 }
 
+/** Each image of a report, by its id: its findings and gaps in short form. */
+export const verdicts = ({ report }) =>
+  Object.fromEntries(
+    report.images.map(({ id, findings, gaps }) => [
+      id,
+      [...findings.map(brief).sort(), ...gaps.map(({ probe }) => `gap ${probe}`)],
+    ]),
+  );
+
 export const quick = (args, options) => auditJson(['--quick', ...[args].flat()], options);
 export const noStart = (args, options) => auditJson(['--no-start', ...[args].flat()], options);
 

@@ -52,6 +52,7 @@ export async function imageParts({
   steps = [],
   history = [],
   architecture,
+  os = 'linux',
 } = {}) {
   const tars = await Promise.all(
     [...(base ? [base] : []), ...layers].map((layer) => (Buffer.isBuffer(layer) ? layer : tarOf(layer))),
@@ -59,7 +60,7 @@ export async function imageParts({
   const created = new Date().toISOString();
   const file = {
     created,
-    os: 'linux',
+    os,
     architecture: architecture ?? { x64: 'amd64' }[process.arch] ?? process.arch,
     config: {
       Cmd: ['sh'],

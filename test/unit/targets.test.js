@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { describe, expect, test } from 'vitest';
 import { checkOptions } from '../../dist/audit/options.js';
-import { planTargets } from '../../dist/audit/plan.js';
+import { planRun, planTargets } from '../../dist/audit/plan.js';
 import { fileWith, folderWith } from '../support/files.js';
 
 const plan = (options) => planTargets(checkOptions({ config: {}, ...options }));
@@ -31,6 +31,7 @@ describe('a dataset gives the same tasks however it is saved', () => {
         '\n',
         '\r\n',
       ),
+      'CSV under a title': `Nightly tasks, March\n"Exported by: the sheet";;\n\n${table(';')}`,
       'UTF-16 with tabs': Buffer.from(`\ufeff${table('\t')}`, 'utf16le'),
       Parquet: Buffer.from(
         parquetWriteBuffer({
@@ -68,6 +69,88 @@ describe('a dataset gives the same tasks however it is saved', () => {
   });
 });
 
+describe('lists as they come', () => {
+  test('Parquet shards: a folder, a glob, and what a shell makes of a glob', async () => {
+    const shard = (name) => Buffer.from(parquetWriteBuffer({ columnData: [{ name: 'image', data: [name] }] }));
+    const root = folderWith({ 'README.md': '', 'data/0.parquet': shard('a'), 'data/1.parquet': shard('b') });
+    const [first, second] = ['0', '1'].map((name) => join(root, `data/${name}.parquet`));
+    for (const options of [
+      { targets: [root] },
+      { targetLists: [root] },
+      { targetLists: [join(root, '*/*.parquet')] },
+      { targetLists: [first], targets: [second] },
+    ])
+      expect((await plan(options)).map(({ image }) => image)).toEqual(['a', 'b']);
+    await expect(plan({ targetLists: [join(root, '*.csv')] })).rejects.toThrow('no file matches');
+  });
+
+  test('a plain list keeps the names above an image called "image"', async () => {
+    expect((await fromList('first\nimage\nlast')).map(({ image }) => image)).toEqual(['first', 'image', 'last']);
+  });
+
+  test.each([undefined, 'swe-bench'])('known columns count, with the preset %s', async (preset) => {
+    const row = {
+      id: 'a__b-1',
+      docker_image: 'acme/env:7',
+      cwd: '/srv',
+      test_patch: PATCH,
+      forbid: '/gold',
+      user: 'dev',
+    };
+    expect(await fromList([row], { preset })).toMatchObject([
+      { image: 'acme/env:7', workdir: '/srv', testPatch: { text: PATCH }, forbid: ['/gold'], user: 'dev' },
+    ]);
+  });
+
+  test("beside a preset, a column that is the dataset's own is named and passed over", async () => {
+    const targetLists = [fileWith('list', [{ id: 'a__b-1', platform: 'web' }])];
+    expect(await planRun(checkOptions({ config: {}, preset: 'swe-bench', targetLists }))).toMatchObject({
+      specs: [{ id: 'a__b-1' }],
+      notices: [expect.stringContaining('The column "platform"')],
+    });
+  });
+
+  test('--patch and its kin are for the targets on the command line alone', async () => {
+    const options = { targetLists: [fileWith('list', 'b')], patch: '/p', answers: ['/a'], baseCommit: 'ABCDEF1' };
+    const [own, listed] = await plan({ ...options, targets: ['a'] });
+    expect(own).toMatchObject({ patch: { file: '/p' }, answers: ['/a'], baseCommit: 'abcdef1' });
+    expect([listed.patch, listed.answers]).toEqual([undefined, []]);
+    await expect(plan(options)).rejects.toThrow('for the targets on the command line');
+  });
+});
+
+describe('an entry of "images"', () => {
+  const DIGEST = `sha256:${'a'.repeat(64)}`;
+  test.each([
+    ['acme/one:v1', 'docker.io/acme/one:v1', true],
+    ['docker://index.docker.io/acme/one:v1', 'acme/one:v1', true],
+    ['docker.io/library/one', 'docker://one:latest', true],
+    ['acme/one:v1', `acme/one:v1@${DIGEST}`, true],
+    ['acme/one:v1', 'acme/one:v2', false],
+    ['acme/one:v1', 'ghcr.io/acme/one:v1', false],
+  ])('%s for the target %s', async (image, target, applies) => {
+    const config = { images: [{ image, forbid: ['/a'] }] };
+    const { specs, notices } = await planRun(checkOptions({ config, targets: [target] }));
+    expect([specs[0].image, specs[0].forbid.length, notices.length]).toEqual([
+      target,
+      Number(applies),
+      Number(!applies),
+    ]);
+  });
+
+  test('that matches no target is named, with the likely spelling, and one that is only filtered out is not', async () => {
+    const config = {
+      images: ['acme/tsak:1', 'acme/other:1'],
+      allow: [{ path: '/a', images: ['acme/task', 'acme/othre'] }],
+    };
+    const options = { config, targets: ['acme/task:1', 'acme/other:1'], filter: 'task' };
+    expect((await planRun(checkOptions(options))).notices).toEqual([
+      `The config's entry "acme/tsak:1" matches no target. Did you mean "acme/task:1"?`,
+      `The config's pattern "acme/othre" matches no target. Did you mean "acme/other"?`,
+    ]);
+  });
+});
+
 describe('presets', () => {
   test('programbench needs only the id', async () => {
     expect(await plan({ preset: 'programbench', targets: ['bellard__quickjs.d7ae12a'] })).toMatchObject([
@@ -102,6 +185,21 @@ describe('presets', () => {
     ],
   ])('%s', async (preset, row, expected) => {
     expect(await fromList([row], { preset })).toMatchObject([expected]);
+  });
+
+  const SHA = 'c0ffee'.padEnd(40, '1');
+  test.each([
+    [`instance_Acme__Node-App-${SHA}-vnan`, `acme.node-app-Acme__Node-App-${SHA}`],
+    [`instance_a__b-${SHA}`, `a.b-a__b-${SHA}`],
+    [`instance_element-hq__element-web-${SHA}-vnan`, `element-hq.element-element-hq__element-web-${SHA}`],
+    [
+      `instance_long-owner__long-project-${SHA}-v${SHA}`,
+      `long-owner.long-project-long-owner__long-project-${SHA}-v${SHA}`.slice(0, 128),
+    ],
+  ])('swe-bench-pro makes an image of the bare id %s', async (id, tag) => {
+    expect(await plan({ preset: 'swe-bench-pro', targets: [id] })).toMatchObject([
+      { id, image: `jefzda/sweap-images:${tag}` },
+    ]);
   });
 
   test("harbor reads a task's folder, and --image wins over its image", async () => {

@@ -12,6 +12,8 @@ export interface AnswerPart {
   /** In the repository; for a whole file, its own name. */
   path: string;
   isPatch: boolean;
+  /** It has no lines, and is found by its bytes alone. */
+  isBinary?: boolean;
   lines: number[];
   /** Strings and names, which are all that compiling or minifying leaves. */
   words: number[];
@@ -100,6 +102,7 @@ export class AnswerKey {
       origin,
       path,
       isPatch: false,
+      isBinary: text === undefined,
       ...this.needlesOf(lines, ''),
       everyLine,
       changes: [],

@@ -64,6 +64,7 @@ export class AnswerSearch {
     ];
     const isTelling = (origin: string): boolean => {
       const parts = this.key.parts.filter((part) => part.origin === origin);
+      if (parts.length > 0 && parts.every(({ isBinary }) => isBinary)) return true;
       return this.matcher.weightOf(parts.flatMap(({ lines }) => lines)) >= TELLING_WEIGHT;
     };
     return {

@@ -1,0 +1,142 @@
+import { Readable } from 'node:stream';
+import { buffer, text } from 'node:stream/consumers';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { auditJson, noStart, quick, verdicts } from '../support/command.js';
+import { fileWith } from '../support/files.js';
+import { BASE, digest, docker, imageParts, inContainer, makeImage, tarOf } from '../support/images.js';
+import { ENGINE, startProxy } from '../support/proxy.js';
+import { descriptorOf, ociImage, startRegistry } from '../support/registry.js';
+import { benchmarkWith, FROM, SOLUTION, terminalTask } from '../support/tasks.js';
+import { githubToken, random } from '../support/tokens.js';
+
+const HOST = { x64: 'amd64' }[process.arch] ?? process.arch;
+const OTHER = HOST === 'amd64' ? 'arm64' : 'amd64';
+
+let registry;
+beforeAll(async () => {
+  const { ServerVersion, DriverStatus } = await docker.info();
+  expect([Number.parseInt(ServerVersion, 10) >= 28, DriverStatus.join()]).toEqual([
+    true,
+    expect.stringContaining('containerd'),
+  ]);
+  registry = await startRegistry();
+});
+afterAll(() => registry.close());
+
+describe.concurrent('an image whose base the engine had unpacked from another blob', () => {
+  let name;
+  beforeAll(async () => {
+    const base = { ...BASE, salt: random(20) };
+    await inContainer(await makeImage({ base }), 'true');
+    const layers = [{ 'opt/key': githubToken(), 'opt/deleted': githubToken() }, { 'opt/.wh.deleted': '' }];
+    await registry.push(
+      'partial',
+      '1',
+      await imageParts({ base, layers, config: { Cmd: ['sh', '-c', 'touch /tmp/made; sleep 600'] } }),
+    );
+    name = `${registry.host}/partial:1`;
+    await text(await docker.pull(name));
+  });
+
+  test('is read from its registry', async () => {
+    const { findings, gaps } = await auditJson([name, '--pull', 'missing', '--no-cache']);
+    expect([findings, gaps]).toEqual([
+      ['error secret /opt/deleted', 'error secret /opt/key', 'error unexpected-file /tmp/made'],
+      [],
+    ]);
+    expect((await quick([name, '--pull', 'missing'])).findings).toEqual(['error unexpected-file /tmp/made']);
+  });
+
+  test('is read from a container where the registry may not be asked, with a gap that says what to do', async () => {
+    const { findings, image } = await auditJson([name, '--no-cache']);
+    expect([findings, image.gaps.map(({ reason }) => reason)]).toEqual([
+      ['error secret /opt/key', 'error unexpected-file /tmp/made'],
+      [expect.stringContaining('--source registry')],
+    ]);
+  });
+});
+
+test('an export without its config and layers, as Docker 26 gives, falls back on the registry', async () => {
+  await registry.push('hollow', '1', await imageParts({ base: { 'opt/key': githubToken() } }));
+  const hollow = await tarOf({
+    'manifest.json': JSON.stringify([{ Config: 'blobs/sha256/0', Layers: ['blobs/sha256/1'] }]),
+  });
+  const proxy = await startProxy(ENGINE, (request, response, forward) =>
+    request.url.includes('/images/get') ? response.end(hollow) : forward(),
+  );
+  const audit = (...flags) =>
+    noStart([`${registry.host}/hollow:1`, '--no-cache', ...flags], { env: { DOCKER_HOST: `tcp://${proxy.host}` } });
+  expect(await audit('--pull', 'missing')).toMatchObject({ findings: ['error secret /opt/key'], gaps: [] });
+  expect((await audit()).image.gaps).toMatchObject([{ reason: expect.stringContaining('--source registry') }]);
+  await proxy.close();
+});
+
+describe.concurrent("another platform than the host's", () => {
+  const name = `cleanroom-test/${random(8).toLowerCase()}:1`;
+  const platform = ['--platform', `linux/${OTHER}`];
+  const own = (architecture) => ({ findings: [`error unexpected-file /tmp/${architecture}`], gaps: [] });
+
+  /** Each variant has a file of its own. Both hold this machine's programs, so both run. */
+  async function variants() {
+    const images = [];
+    for (const architecture of [HOST, OTHER]) {
+      const parts = await imageParts({ architecture, base: { ...BASE, [`tmp/${architecture}`]: random(8) } });
+      images.push({ architecture, parts, ...ociImage(parts) });
+    }
+    const manifests = images.map(({ manifest, architecture }) => ({
+      ...descriptorOf(manifest, 'manifest.v1+json'),
+      platform: { os: 'linux', architecture },
+    }));
+    const mediaType = 'application/vnd.oci.image.index.v1+json';
+    return { images, mediaType, index: Buffer.from(JSON.stringify({ schemaVersion: 2, mediaType, manifests })) };
+  }
+
+  beforeAll(async () => {
+    const { images, index } = await variants();
+    const blobs = [index, ...images.flatMap(({ manifest, blobs }) => [manifest, ...blobs])];
+    const top = {
+      ...descriptorOf(index, 'index.v1+json'),
+      annotations: { 'io.containerd.image.name': `docker.io/${name}` },
+    };
+    const layout = await tarOf({
+      'oci-layout': '{"imageLayoutVersion":"1.0.0"}',
+      'index.json': JSON.stringify({ schemaVersion: 2, manifests: [top] }),
+      ...Object.fromEntries(blobs.map((blob) => [`blobs/sha256/${digest(blob).slice(7)}`, blob])),
+    });
+    await text(await docker.loadImage(Readable.from([layout])));
+  });
+
+  test('in the engine, beside the default one', async () => {
+    expect(await auditJson([name, '--no-cache', ...platform])).toMatchObject(own(OTHER));
+    expect(await auditJson([name, '--no-cache'])).toMatchObject(own(HOST));
+    expect((await noStart([name, '--platform', 'linux/s390x'])).gaps).toEqual(['image']);
+  });
+
+  test('from an archive of several', async () => {
+    const archive = `docker-archive:${fileWith('all.tar', await buffer(await docker.getImage(name).get()))}`;
+    expect(await auditJson([archive, '--no-cache', ...platform])).toMatchObject(own(OTHER));
+    expect(await noStart(archive)).toMatchObject(own(HOST));
+  });
+
+  test('pulled alone from an index, with and without --platform', async () => {
+    const { images, index, mediaType } = await variants();
+    for (const { architecture, parts } of images) await registry.push('several', architecture, parts);
+    await fetch(`http://${registry.host}/v2/several/manifests/1`, {
+      method: 'PUT',
+      body: index,
+      headers: { 'content-type': mediaType },
+    });
+    const pulled = `${registry.host}/several:1`;
+    expect(await auditJson([pulled, '--pull', 'missing', '--no-cache', ...platform])).toMatchObject(own(OTHER));
+    expect(await noStart([pulled, '--no-cache'])).toMatchObject(own(OTHER));
+  });
+});
+
+test("--build takes a Dockerfile's here-documents", async () => {
+  const cwd = benchmarkWith(
+    terminalTask('t', { Dockerfile: `${FROM}COPY <<'END' /opt/notes\n${SOLUTION}from it import all\nEND\n` }),
+  );
+  expect(verdicts(await auditJson(['.', '--build', '--task-network', 'none'], { cwd }))).toEqual({
+    t: ['error answer-content /opt/notes'],
+  });
+});
