@@ -91,10 +91,10 @@ export async function auditFleet(plan: Plan, options: Options, job: Job): Promis
   const baseline = options.baseline ? (await readReport(options.baseline)).images : [];
   const results = options.out ? await ResultsFolder.open(options.out) : undefined;
   const run = new RunContext(options, { ...job, specs, answersOf });
-  const listed = plan.listed.map(({ id, target, image }) => ({
+  const listed = plan.listed.map(({ id, target, image, build }) => ({
     id,
     target,
-    image: image === target ? undefined : image,
+    image: build || image === target ? undefined : image,
   }));
   const markKnown = knownAmong(listed, baseline, run);
   const progress = { done: 0, total: specs.length };

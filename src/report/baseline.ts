@@ -5,12 +5,13 @@ import { groupBy } from '../model/text.js';
 import { statusOf } from './verdict.js';
 
 /** An image of a report, or a target that has yet to be audited. */
-export type Named = Pick<ImageReport, 'id' | 'target' | 'image' | 'tag'>;
+export type Named = Pick<ImageReport, 'id' | 'target' | 'image' | 'tag' | 'built'>;
 
 /** A tag that is spelled like a task, not like a version: `pr-1234`, `task_17`, `django__django-11099`. */
 const TASK_TAG = /:([^:/]*[-_.])?(pr|task|instance|issue)[-_.]?\d[^:/]*$|:[^:/]*__[^:/]*$/;
 
-const targetOf = ({ image, target }: Named): string => image || target;
+/** A built image's tag depends on where the checkout is, so its task names it. */
+const targetOf = ({ image, target, built }: Named): string => (built ? target : image || target);
 const nameOf = (image: Named): string => image.tag ?? targetOf(image);
 const keyOf = (name: string): string => spellingsOf(name)[0] ?? name;
 const hasTaskTag = (image: Named): boolean =>

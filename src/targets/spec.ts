@@ -73,7 +73,7 @@ const idFromImage = (image: string): string =>
   hasScheme(image) ? image : withoutTag(image.replace(/^docker:\/\//, ''));
 
 /** The tag tells apart tasks of one name in different folders. */
-function builtName(id: string, path: string): string {
+function builtName(id: string, folder: string): string {
   const name =
     id
       .toLowerCase()
@@ -81,7 +81,7 @@ function builtName(id: string, path: string): string {
       ?.join('-')
       .slice(0, 150)
       .replace(/-$/, '') ?? 'task';
-  return `${BUILT_REPOSITORY}/${name}:${digestOf(path, 8)}`;
+  return `${BUILT_REPOSITORY}/${name}:${digestOf(folder, 8)}`;
 }
 
 /** A bare name is a task's id where a preset or `--image` can make an image of it. */
@@ -187,7 +187,7 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
 
   const facts = row.task?.facts;
   const build = options.build && !options.image ? facts?.build : undefined;
-  const stated = build ? builtName(id, row.task?.path ?? id) : (named?.image ?? presetImage(task, preset));
+  const stated = build ? builtName(id, row.folder) : (named?.image ?? presetImage(task, preset));
   const image = options.image ? imageFromTemplate(options.image, task, id, preset) : stated;
   const taskConfig = await taskConfigOf(row, options);
   const { settings, unread } = settingsOf(

@@ -104,6 +104,15 @@ describe.concurrent('git-answer', () => {
     }
   });
 
+  test('a delta whose base is not in its pack is a gap', async () => {
+    const script = `seq 1 3000 > long; commit 2020-03-02 Long; echo more >> long; commit 2020-03-03 Longer
+      printf 'HEAD\\n^HEAD~\\n' | git pack-objects -q --thin --revs --stdout > .git/objects/pack/thin.pack`;
+    const { image } = await noStart(await withRepo(script));
+    expect(image.gaps).toMatchObject([
+      { probe: 'git', reason: expect.stringContaining('without a base that it lacks') },
+    ]);
+  });
+
   test('a damaged pack in the task is a gap', async () => {
     const name = await withRepo('chmod u+w .git/objects/pack/*; truncate -s 200 .git/objects/pack/*.pack');
     expect(await noStart(name)).toMatchObject({ code: 3, gaps: ['git /work/.git'] });
