@@ -92,7 +92,7 @@ export async function buildImage(
     buildargs: JSON.stringify(plan.args),
     target: plan.target,
     platform,
-    networkmode: taskNetwork === 'default' ? undefined : taskNetwork,
+    networkmode: ['default', 'bridge'].includes(taskNetwork) ? undefined : taskNetwork,
     pull: pull === 'always' ? '1' : undefined,
   };
   return usesBuildKit

@@ -13,11 +13,13 @@ export interface Variable {
 export const programOf = (argv: string[]): string => argv[0] ?? 'a process';
 
 /** Each variable once, from the image, the container's settings and every process. */
-export function variablesOf({ image, runtime, redactArgv }: Evidence): Variable[] {
+export function variablesOf({ spec, image, runtime, redactArgv }: Evidence): Variable[] {
   const processes = processesOf(runtime);
+  // A task's own variables reach the agent, whether or not the audit starts a container.
+  const ofTask = spec.folder ? Object.entries(spec.env).map((pair) => pair.join('=')) : [];
   const sources = [
     { env: image.config.Env ?? [], origin: "the image's ENV" },
-    { env: runtime?.configured.env ?? [], origin: "the container's settings" },
+    { env: runtime?.configured.env ?? ofTask, origin: "the container's settings" },
     ...processes.map(({ env, argv }) => ({
       env,
       origin: `the environment of ${programOf(redactArgv(argv.slice(0, 1)))}`,

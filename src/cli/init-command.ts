@@ -6,13 +6,23 @@ import { DEFAULT_CONFIG } from '../config/config.js';
 import { presetNames } from '../config/preset.js';
 import { writeAtomically } from '../model/atomic-write.js';
 import { UsageError } from '../model/errors.js';
-import { plural } from '../model/text.js';
+import { plural, shellWord } from '../model/text.js';
 import { auditWithProgress, type FleetFlags } from './audit-command.js';
 import { addFleetFlags } from './flags.js';
 import type { Invocation } from './invocation.js';
 import { print, warn } from './terminal.js';
 
 const MOST_IMAGES_LISTED = 30;
+
+/** Without `targets`, the config lists them. */
+function commandFor(targets: string[] | undefined, { targets: lists = [], build, image }: FleetFlags): string {
+  const selection = [
+    ...lists.flatMap((list) => ['--targets', list]),
+    ...(build ? ['--build'] : []),
+    ...(image ? ['--image', image] : []),
+  ];
+  return ['audit-cleanroom', ...(targets ? [...targets, ...selection] : [])].map(shellWord).join(' ');
+}
 
 export function addInitCommand(program: Command, invocation: Invocation): void {
   const command = program.command('init').description('write a starting audit.config.json from what the targets hold');
@@ -37,17 +47,18 @@ export function addInitCommand(program: Command, invocation: Invocation): void {
 
       const preset =
         flags.preset && (presetNames().includes(flags.preset) ? flags.preset : relative(dirname(file), flags.preset));
-      // A dataset holds each task's answers, and a long list would swamp the config, so those stay where they are.
+      // A dataset or a task's folder holds the answers, and a long list would swamp the config, so those stay where they are.
+      const hasPreset = report.images.some((image) => image.preset);
+      const hasFolders = hasPreset && targets.some((target) => existsSync(target));
       const keepsList =
-        flags.targets && !flags.targets.includes('-') && (preset || report.images.length > MOST_IMAGES_LISTED);
+        hasFolders ||
+        (flags.targets && !flags.targets.includes('-') && (hasPreset || report.images.length > MOST_IMAGES_LISTED));
       const listed = keepsList
         ? []
         : report.images.map(({ target, id, image }) => (image && id === target ? { id, image } : target));
       const text = starterConfig(report, { preset, user: flags.user, platform: flags.platform }, [...new Set(listed)]);
       await writeAtomically(file, text);
-      await print(
-        `Wrote ${file}. Review it, then run: audit-cleanroom${listed.length > 0 ? '' : ` --targets ${flags.targets?.join(' --targets ')}`}\n`,
-      );
+      await print(`Wrote ${file}. Review it, then run: ${commandFor(keepsList ? targets : undefined, flags)}\n`);
     },
   );
 }

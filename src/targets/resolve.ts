@@ -127,6 +127,8 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
     throw new UsageError(
       '--patch, --test-patch, --answers and --base-commit are for the targets on the command line, and there is none',
     );
+  if (selection.build && !selection.image && !sources.some(({ row }) => row.task))
+    throw new UsageError('--build builds the folders of tasks, and no target is one');
   const { allow = [], severity = [] } = config.settings;
   const namesImages = config.images.length > 0 || [...allow, ...severity].some(({ images }) => images);
   const resolved: Resolved[] = [];

@@ -41,6 +41,20 @@ describe.concurrent('a folder of tasks, with no config', () => {
     });
   });
 
+  test("a secret among a task's variables is found without a start", async () => {
+    const KEY = githubToken();
+    const cwd = benchmarkWith(terminalTask('t', composeWith({ environment: { KEY, MODE: 'eval' } })));
+    const { findings, stdout } = await noStart(['t', '--image', await makeImage()], { cwd });
+    expect([findings, stdout.includes(KEY)]).toEqual([['error secret KEY'], false]);
+  });
+
+  test('init leaves the tasks in their folders, with their answers', async () => {
+    const [cwd, image] = [benchmarkWith(harborTask('tasks/a')), await makeImage()];
+    const { stdout } = await cli(['init', 'tasks', '--image', image, '--no-start'], { cwd });
+    expect(stdout).toContain(`run: audit-cleanroom tasks --image ${image}`);
+    expect(readFileSync(join(cwd, 'audit.config.json'), 'utf8')).not.toContain('"images"');
+  });
+
   test('from standard input', async () => {
     const cwd = benchmarkWith(harborTask('tasks/a'), harborTask('tasks/b'));
     const image = await withFiles({ 'opt/notes': SOLUTION });

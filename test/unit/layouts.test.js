@@ -161,6 +161,10 @@ describe('finding tasks', () => {
     ]);
   });
 
+  test('--build with no task is wrong usage', async () => {
+    await expect(plan('mistyped', building)).rejects.toThrow('no target is one');
+  });
+
   test('two tasks of one name are both built, under different tags', async () => {
     const root = benchmarkWith(terminalTask('v1/t'), harborTask('v2/t'));
     const { specs } = await plan(root, building);
