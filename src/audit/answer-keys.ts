@@ -1,9 +1,9 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
-import { basename, join, relative } from 'node:path';
+import { basename, join, relative, sep } from 'node:path';
 import { decodeText, readUserFile } from '../config/text-file.js';
 import { AnswerKey } from '../inspect/answers/key.js';
 import { type GapDraft, messageOf, UsageError } from '../model/errors.js';
-import { isInFolder } from '../model/host-paths.js';
+import { benchmarkOf, isInFolder } from '../model/host-paths.js';
 import type { PatchSource, TargetSpec } from '../model/spec.js';
 import { digestOf } from '../model/text.js';
 
@@ -32,8 +32,12 @@ function textOf(bytes: Buffer): string | undefined {
   return bytes.includes(0) ? undefined : bytes.toString();
 }
 
-/** The files at and below a path, by their names relative to it. Links are followed; one that leads nowhere is `broken`. */
-export async function answerFiles(path: string): Promise<{ names: string[]; broken: string[] }> {
+/**
+ * The files at and below a path, by their names relative to it. Links are followed. One is `broken` if it leads nowhere,
+ * or from a task's folder to a folder outside its benchmark.
+ */
+export async function answerFiles(path: string, taskFolder?: string): Promise<{ names: string[]; broken: string[] }> {
+  const bounds = taskFolder && path.startsWith(taskFolder + sep) ? [taskFolder, benchmarkOf(taskFolder)] : undefined;
   const found = { names: [] as string[], broken: [] as string[] };
   const visited = new Set<string>();
   const visit = async (name: string): Promise<void> => {
@@ -41,7 +45,7 @@ export async function answerFiles(path: string): Promise<{ names: string[]; brok
     const kind = await stat(file).catch(() => undefined);
     // Reading the path itself tells what is wrong with it, and works for a pipe too.
     if (kind?.isFile() || (name === '' && !kind?.isDirectory())) found.names.push(name);
-    else if (!kind) found.broken.push(name);
+    else if (!kind || (kind.isDirectory() && bounds?.every((each) => !isInFolder(file, each)))) found.broken.push(name);
     else if (kind.isDirectory() && !visited.has(await realpath(file))) {
       visited.add(await realpath(file));
       for (const child of await readdir(file)) if (child !== '.git') await visit(name ? `${name}/${child}` : child);
@@ -57,8 +61,9 @@ function originOf(path: string, { answers, folder }: TargetSpec): string {
   return `the answer ${isAmbiguous && folder && isInFolder(path, folder) ? relative(folder, path) : basename(path)}`;
 }
 
-async function addAnswers(key: AnswerKey, origin: string, path: string): Promise<GapDraft[]> {
-  const { names, broken } = await answerFiles(path);
+async function addAnswers(key: AnswerKey, path: string, spec: TargetSpec): Promise<GapDraft[]> {
+  const origin = originOf(path, spec);
+  const { names, broken } = await answerFiles(path, spec.folder);
   for (const name of names) {
     const bytes = await readUserFile(join(path, name));
     key.addFile(origin, name || basename(path), bytes, textOf(bytes));
@@ -66,7 +71,7 @@ async function addAnswers(key: AnswerKey, origin: string, path: string): Promise
   key.origins.add(origin);
   return broken.map((name) => ({
     probe: 'answers',
-    reason: `${origin} has a link that leads nowhere, ${name}, so that file was not looked for`,
+    reason: `${origin} was not wholly read: the link ${name || basename(path)} leads nowhere, or out of the task's repository`,
   }));
 }
 
@@ -82,7 +87,7 @@ async function loadAnswers(spec: TargetSpec): Promise<Answers> {
   if (spec.patch) await addPatch(key, 'the gold patch', spec.patch, spec.id).catch(orTaskGap);
   if (spec.testPatch) await addPatch(key, 'the test patch', spec.testPatch, spec.id).catch(orTaskGap);
   for (const path of spec.answers) {
-    const broken = await addAnswers(key, originOf(path, spec), path).catch(orTaskGap);
+    const broken = await addAnswers(key, path, spec).catch(orTaskGap);
     gaps.push(...broken);
   }
   return { key, gaps };

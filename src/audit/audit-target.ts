@@ -1,3 +1,4 @@
+import { asArgument } from '../checks/secret-texts.js';
 import type { OpenImage } from '../layers/open-image.js';
 import { orGap } from '../model/errors.js';
 import { idInArchive } from '../model/image.js';
@@ -75,7 +76,10 @@ export async function auditTarget(
     return orGap(failure.gaps, { probe: 'image' }, () => openImages(spec, run, deadline, builtId));
   };
   const images = await open();
-  if (!images) return [buildImageReport(failure, run.redactor.learning(taskTextsOf(spec)), run.policy)];
+  if (!images) {
+    const logs = failure.gaps.flatMap(({ log }) => (log ? [log.text, ...log.variables.map(asArgument)] : []));
+    return [buildImageReport(failure, run.redactor.learning([...taskTextsOf(spec), ...logs]), run.policy)];
+  }
   return Promise.all(
     images.map((image) =>
       cachedOrCarriedOut(

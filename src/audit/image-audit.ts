@@ -1,5 +1,5 @@
 import type { Evidence } from '../checks/check.js';
-import { textsOf } from '../checks/secret-texts.js';
+import { asArgument, textsOf } from '../checks/secret-texts.js';
 import type { Bytes } from '../content/bytes.js';
 import type { TarIndex } from '../content/index-tar.js';
 import { Spool } from '../content/spool.js';
@@ -35,7 +35,7 @@ const LARGE_IMAGE = 32 * 1024 * 1024;
 
 /** What a task hands to its build and its container, from which the redactor learns. */
 export function taskTextsOf({ build, env }: TargetSpec): string[] {
-  return Object.entries({ ...env, ...build?.args }).map(([name, value]) => `${name}=${value}`);
+  return Object.entries({ ...env, ...build?.args }).map(([name, value]) => asArgument(`${name}=${value}`));
 }
 
 /** One image's way from its source to its report, and what the stages share. */
@@ -71,7 +71,7 @@ export class ImageAudit {
     const { run, gaps } = this;
     await orGap(gaps, { probe: 'image' }, async () => {
       const { platform, config } = this.image.info;
-      if (!platform.startsWith('linux/'))
+      if (/^(?!linux\/)\w+\//.test(platform))
         throw new Error(`it is an image for ${platform}, and only Linux images can be examined`);
       this.mounts = await packMounts(
         this.spec,

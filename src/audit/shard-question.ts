@@ -9,10 +9,10 @@ import { answerFiles } from './answer-keys.js';
 import type { RunContext } from './run-context.js';
 
 /** Of the content alone, since each shard may have its checkout in another folder. */
-async function contentDigest(path: string): Promise<string> {
+async function contentDigest(path: string, taskFolder?: string): Promise<string> {
   const hash = createHash('sha256');
   try {
-    for (const name of (await answerFiles(path)).names.filter((each) => !each.includes('__pycache__/')))
+    for (const name of (await answerFiles(path, taskFolder)).names.filter((each) => !each.includes('__pycache__/')))
       for await (const chunk of createReadStream(join(path, name))) hash.update(chunk);
   } catch {
     // The shard that has this target reports it.
@@ -27,8 +27,14 @@ export async function askedOf(
   { options, values }: RunContext,
   baseline: ImageReport[],
 ): Promise<Record<string, string>> {
+  const digests = new Map<string, Promise<string>>();
+  const ofPath = (path: string, taskFolder?: string): Promise<string> => {
+    const digest = digests.get(path) ?? contentDigest(path, taskFolder);
+    digests.set(path, digest);
+    return digest;
+  };
   const ofPatch = (source: PatchSource | undefined): Promise<string> | string =>
-    source && 'file' in source ? contentDigest(source.file) : digestOf([source]);
+    source && 'file' in source ? ofPath(source.file) : digestOf([source]);
   const settings: string[] = [];
   const answers: string[] = [];
   for (const {
@@ -46,7 +52,9 @@ export async function askedOf(
     ...rest
   } of list) {
     settings.push(digestOf([rest, Boolean(build), mounts.map(({ name, target }) => [name, target])]));
-    answers.push(digestOf(await Promise.all([ofPatch(patch), ofPatch(testPatch), ...paths.map(contentDigest)])));
+    answers.push(
+      digestOf(await Promise.all([ofPatch(patch), ofPatch(testPatch), ...paths.map((path) => ofPath(path, folder))])),
+    );
   }
   // Two bytes of a slow hash tell values apart, and are too few to confirm a guess.
   const secrets = values.all

@@ -6,10 +6,10 @@ import { authHeader, inspectImage } from '../engine/images.js';
 import { parseReference } from '../model/reference.js';
 import type { BuildPlan } from '../model/spec.js';
 import { credentialsFor } from '../registry/credentials.js';
-import { baseImagesOf } from './base-images.js';
 import { followBuild } from './build-log.js';
 import { openSession } from './buildkit-session.js';
 import { type BuildContext, readContext } from './context.js';
+import { type DockerfileFacts, readDockerfile } from './dockerfile.js';
 
 export interface BuildRequest {
   plan: BuildPlan;
@@ -28,11 +28,18 @@ const OUR_DOCKERFILE = '.audit-cleanroom.Dockerfile';
 
 const buildCall = (query: Query): Request => ({ method: 'POST', path: '/build', query: Object.entries(query) });
 
-async function withBuildKit(engine: Engine, context: BuildContext, query: Query, signal: AbortSignal): Promise<string> {
+/** One build, as either builder takes it. */
+interface Job {
+  context: BuildContext;
+  dockerfile: DockerfileFacts;
+  query: Query;
+}
+
+async function withBuildKit(engine: Engine, { context, dockerfile, query }: Job, signal: AbortSignal): Promise<string> {
   const session = await openSession(engine, context, signal);
   try {
     const request = buildCall({ ...query, version: '2', remote: 'client-session', session: session.id });
-    return await followBuild(engine.chunks(request, signal));
+    return await followBuild(engine.chunks(request, signal), dockerfile.variables);
   } finally {
     session.close();
   }
@@ -51,13 +58,11 @@ async function withDockerfile({ entries, dockerfile }: BuildContext): Promise<Ho
 
 async function withClassicBuilder(
   engine: Engine,
-  context: BuildContext,
-  bases: string[],
-  query: Query,
+  { context, dockerfile, query }: Job,
   signal: AbortSignal,
 ): Promise<string> {
   const logins: Record<string, object> = {};
-  for (const registry of new Set(bases.map((name) => parseReference(name).registry))) {
+  for (const registry of new Set(dockerfile.images.map((name) => parseReference(name).registry))) {
     // A public image needs no login, so trouble with one shows only as a refusal by the registry.
     const login = await credentialsFor(registry, signal).catch(() => undefined);
     if (login) logins[login.serveraddress] = login;
@@ -69,7 +74,7 @@ async function withClassicBuilder(
     tar,
     headers: { 'X-Registry-Config': authHeader(logins) },
   };
-  return followBuild(engine.chunks(request, signal)).finally(() => tar.destroy());
+  return followBuild(engine.chunks(request, signal), dockerfile.variables).finally(() => tar.destroy());
 }
 
 /** Builds with BuildKit where the engine has it, unless `DOCKER_BUILDKIT=0`. Returns the image's id. */
@@ -81,9 +86,13 @@ export async function buildImage(
 ): Promise<string> {
   const context = await readContext(plan);
   const usesBuildKit = engine.hasBuildKit && process.env.DOCKER_BUILDKIT !== '0';
-  const bases = baseImagesOf(context.dockerfile.toString(), plan.args);
+  const dockerfile = readDockerfile(context.dockerfile.toString(), {
+    ...plan,
+    platforms: { build: engine.platform, target: platform ?? engine.platform },
+    usesBuildKit,
+  });
   // No builder can be told not to pull.
-  for (const name of pull === 'never' ? bases : []) {
+  for (const name of pull === 'never' ? dockerfile.images : []) {
     if (!(await inspectImage(engine, name, signal)))
       throw new Error(`the build needs ${name}, which the engine does not have, and --pull is never`);
   }
@@ -95,7 +104,5 @@ export async function buildImage(
     networkmode: ['default', 'bridge'].includes(taskNetwork) ? undefined : taskNetwork,
     pull: pull === 'always' ? '1' : undefined,
   };
-  return usesBuildKit
-    ? withBuildKit(engine, context, query, signal)
-    : withClassicBuilder(engine, context, bases, query, signal);
+  return (usesBuildKit ? withBuildKit : withClassicBuilder)(engine, { context, dockerfile, query }, signal);
 }

@@ -21,7 +21,7 @@ const eventSchema = z
   .partial();
 
 /** Follows the reply of either builder, and returns the image's id. A failure carries the end of the log. */
-export async function followBuild(reply: AsyncIterable<Buffer>): Promise<string> {
+export async function followBuild(reply: AsyncIterable<Buffer>, variables: string[]): Promise<string> {
   let log = '';
   let imageId: string | undefined;
   const begun = new Set<string>();
@@ -49,6 +49,6 @@ export async function followBuild(reply: AsyncIterable<Buffer>): Promise<string>
     if (!imageId) throw new Error('the builder ended without naming an image');
     return imageId;
   } catch (error) {
-    throw new LoggedError(`the build failed: ${messageOf(error)}`, stripVTControlCharacters(log));
+    throw new LoggedError(`the build failed: ${messageOf(error)}`, { text: stripVTControlCharacters(log), variables });
   }
 }

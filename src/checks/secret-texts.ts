@@ -23,7 +23,7 @@ function stringsOf(value: unknown, path: string): { name: string; text: string }
 }
 
 /** So that all of a variable's value is taken, spaces too. */
-const asArgument = (variable: string): string => `\0${variable}`;
+export const asArgument = (variable: string): string => `\0${variable}`;
 
 /** The texts of an image that the secret check reads, for the redactor to learn from. */
 export function textsOf(image: ImageInfo, runtime: Evidence['runtime']): string[] {

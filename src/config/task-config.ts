@@ -1,3 +1,5 @@
+import { UsageError } from '../model/errors.js';
+import { benchmarkOf, isInFolder } from '../model/host-paths.js';
 import type { TaskConfig } from '../model/report.js';
 import { refuseUnknownChecks } from './config.js';
 import { JsonDocument } from './json-file.js';
@@ -17,5 +19,8 @@ export async function loadTaskConfig(file: string, folder: string, checkIds: str
   const { $schema: _, ...raw } = document.parse(taskConfigSchema);
   refuseUnknownChecks(raw, checkIds, (path) => document.locate(path));
   const settings = toSettings(raw, folder, 'task');
+  const stray = settings.answers?.findIndex((path) => !isInFolder(path, benchmarkOf(folder))) ?? -1;
+  if (stray >= 0)
+    throw new UsageError(`${document.locate(['answers', stray])}: no such file or folder in the task's repository`);
   return { settings, shown: { file, ...raw, allow: settings.allow } };
 }

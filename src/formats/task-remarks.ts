@@ -60,23 +60,29 @@ function taskConfigRemarks(images: ImageReport[], most: number): string[] {
 }
 
 /** The user's watched folders that no image has. */
-function watchRemarks(images: ImageReport[]): string[] {
+function watchRemarks(images: ImageReport[], most: number): string[] {
   const examined = images.filter(({ checks }) => checks.ran.length > 0);
+  const watchers = groupBy(
+    examined.flatMap(({ watch }) => watch ?? []),
+    String,
+  );
   const missing = groupBy(
     examined.flatMap(({ missingWatch }) => missingWatch ?? []),
     ({ path }) => path,
   );
-  return [...missing].flatMap(([path, some]) => {
-    if (some.length < examined.filter(({ watch }) => watch?.includes(path)).length) return [];
+  const nowhere = [...missing].filter(([path, some]) => some.length === watchers.get(path)?.length);
+  const sentences = nowhere.slice(0, most).map(([path, some]) => {
     const likely = some.find((each) => each.likely)?.likely;
     return `The watched folder ${path} is in no image.${likely ? ` Did you mean ${likely}?` : ''}`;
   });
+  const more = nowhere.length - most;
+  return more > 0 ? [...sentences, `So are ${plural(more, 'more watched folder')}: see --verbose.`] : sentences;
 }
 
 /** How the tasks were read, built and started, as sentences that still need escaping. */
 export function taskRemarks(images: ImageReport[], most: number): string[] {
   return [
-    ...watchRemarks(images),
+    ...watchRemarks(images, most),
     ...taskConfigRemarks(images, most),
     ...leftOutRemarks(images, most),
     ...buildRemarks(images),

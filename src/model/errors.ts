@@ -10,17 +10,23 @@ export class LimitError extends Error {
   override name = 'LimitError';
 }
 
+/** A program's output, uncut, and the variables that it had, as `NAME=value`. Those tell which words of it are secrets. */
+export interface Log {
+  text: string;
+  variables: string[];
+}
+
 /** A gap before redaction, which gives it its fingerprint. */
 export interface GapDraft extends Omit<Gap, 'fingerprint'> {
-  /** A program's output, uncut. Its end is shown after the reason, and is no part of the fingerprint. */
-  log?: string;
+  /** Its end is shown after the reason, and is no part of the fingerprint. */
+  log?: Log;
 }
 
 /** A failure that comes with the output of the program that failed. */
 export class LoggedError extends Error {
   constructor(
     message: string,
-    readonly log: string,
+    readonly log: Log,
   ) {
     super(message);
   }

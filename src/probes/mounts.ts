@@ -23,6 +23,7 @@ type Tools = Pick<ProbeContext, 'pool' | 'spool' | 'gaps'>;
 async function pack(
   { source, name, kind }: Mount,
   root: string,
+  uploaded: Set<string>,
   { pool, spool }: Tools,
   signal: AbortSignal,
 ): Promise<PackedMount> {
@@ -36,6 +37,11 @@ async function pack(
     name: absolute(`./${entry.name}`, root).slice(1) || '.',
     mode: entry.mode | (entry.type === 'directory' ? 0o755 : 0o644),
   }));
+  // An agent sees each step's version of a file in its turn, so a later one is put beside the earlier.
+  for (const entry of kind === 'upload' ? opened.filter(({ type }) => type !== 'directory') : []) {
+    if (uploaded.has(entry.name)) entry.name += ` (from ${name.replaceAll('/', ' ')})`;
+    uploaded.add(entry.name);
+  }
   const tar = await spool.collect(packEntries(opened), LIMITS.containerBytes);
   const { entries, problem } = await indexTar(tar, { pool, signal, needsEnd: true });
   if (problem) throw new Error(problem);
@@ -51,9 +57,10 @@ export async function packMounts(
 ): Promise<PackedMount[]> {
   const placed = mounts.map((mount) => ({ mount, root: absolute(mount.target, workdir || '/') }));
   const packed: PackedMount[] = [];
+  const uploaded = new Set<string>();
   for (const { mount, root } of sortedBy(placed, (each) => `${each.mount.kind} ${each.root}`)) {
     const copy = await orGap(tools.gaps, { probe: 'mounts', path: root }, () =>
-      deadline.run((signal) => pack(mount, root, tools, signal)),
+      deadline.run((signal) => pack(mount, root, uploaded, tools, signal)),
     );
     if (copy) packed.push(copy);
   }

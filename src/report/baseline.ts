@@ -14,8 +14,20 @@ const TASK_TAG = /:([^:/]*[-_.])?(pr|task|instance|issue)[-_.]?\d[^:/]*$|:[^:/]*
 const targetOf = ({ image, target, built }: Named): string => (built ? target : image || target);
 const nameOf = (image: Named): string => image.tag ?? targetOf(image);
 const keyOf = (name: string): string => spellingsOf(name)[0] ?? name;
-const hasTaskTag = (image: Named): boolean =>
-  TASK_TAG.test(nameOf(image)) && isSameName(withoutTag(nameOf(image)), image.id);
+/** The words of a tag, less those that tell a version: `fix-ledger-v2` has `fix` and `ledger`. */
+const wordsOf = (name: string): string[] =>
+  name
+    .slice(withoutTag(name).length + 1)
+    .split(/[-_.]/)
+    .filter((word) => /^[a-z]{3,}$/i.test(word));
+
+/** For images that are known by their repository alone: whether their tags are spelled like two tasks. */
+function areTaskTags(a: Named, b: Named): boolean {
+  const names = [a, b].filter((image) => isSameName(withoutTag(nameOf(image)), image.id)).map(nameOf);
+  const [first = [], second = []] = names.map(wordsOf);
+  const areTitles = first.length > 1 && second.length > 1 && first.join() !== second.join();
+  return names.length === 2 && (areTitles || names.every((name) => TASK_TAG.test(name)));
+}
 
 /** The names under which an image is looked up. A report without `tag` has an archive's tag only at the end of `image`. */
 function keysOf(image: Named): string[] {
@@ -47,7 +59,7 @@ export function counterpartsIn<T extends Named>(others: T[], own: Named[]): (ima
     if (named.length > 0) return [...new Set(named)];
     const candidates = othersById.get(idOf(image)) ?? [];
     const isAnothersTask = (other: Named): boolean =>
-      (hasTaskTag(other) && hasTaskTag(image)) ||
+      areTaskTags(other, image) ||
       (targetOf(other) !== targetOf(image) && !other.image && ownTargets.has(keyOf(targetOf(other))));
     const isRenamed =
       isOneImage(candidates) && isOneImage(ownById.get(idOf(image)) ?? []) && !candidates.some(isAnothersTask);

@@ -88,7 +88,7 @@ export function toGap({ probe, path, reason, log }: GapDraft, redact: (text: str
   const steady = redact(reason).replace(/(audit-cleanroom-|\b(?<!sha256:))[0-9a-f]{12,64}\b(-\d+)?/g, '…');
   const gap = {
     probe,
-    reason: shorten(steady, LONGEST_TEXT) + (log ? endOfLog(log, redact) : ''),
+    reason: shorten(steady, LONGEST_TEXT) + (log ? endOfLog(log.text, redact) : ''),
     path: path && redact(path),
   };
   return { ...gap, fingerprint: digestOf([probe, gap.path, steady.replace(/sha256:\w+/g, '')], FINGERPRINT_LENGTH) };

@@ -1,16 +1,12 @@
 import { execFile } from 'node:child_process';
-import { existsSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, UsageError } from '../model/errors.js';
+import { repositoryOf } from '../model/host-paths.js';
 
 async function git(repository: string, ...args: string[]): Promise<string> {
   return (await promisify(execFile)('git', ['-C', repository, ...args], { maxBuffer: 2 ** 30 })).stdout;
-}
-
-function repositoryOf(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
 }
 
 /** The files that differ from the ref, committed or not, and every folder above them. */

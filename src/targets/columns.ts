@@ -31,7 +31,7 @@ export function valuesOf(key: string, fields: Map<string, unknown>, preset: Pres
 function checked(raw: Record<string, unknown>, row: Row): Settings {
   const parsed = settingsSchema.safeParse(raw);
   if (!parsed.success) throw new UsageError(describeIssues(parsed.error.issues, () => row.origin));
-  return toSettings(parsed.data, row.folder, 'config');
+  return toSettings(parsed.data, row.folder, row.task ? 'task' : 'config');
 }
 
 /** The settings that the common fields and the preset's templates make of a row. */

@@ -1,4 +1,5 @@
 import { compilePattern, loadPreset, type Preset } from '../config/preset.js';
+import { mergeSettings, type Settings } from '../config/settings.js';
 import { orGap, UsageError } from '../model/errors.js';
 import { spellingsOf } from '../model/reference.js';
 import type { TargetSpec } from '../model/spec.js';
@@ -19,7 +20,6 @@ export interface ImageLookup {
 export interface Selection extends Omit<SpecOptions, 'entries'> {
   targets: string[];
   lists: string[];
-  preset?: Preset;
   filter?: string;
   exclude?: string;
   changedSince?: string;
@@ -72,7 +72,7 @@ async function withAliases(first: Resolved, options: SpecOptions, lookup: ImageL
 }
 
 /** A target given twice is audited once. A bare name gives way to the row that describes it. */
-function withoutRepeats(all: Resolved[]): Resolved[] {
+function withoutRepeats(all: Resolved[], argumentSettings: Settings): Resolved[] {
   const keyOf = ({ spec }: Resolved): string => `${spec.id}\n${spec.build ? '' : spellingsOf(spec.image)[0]}`;
   return [...groupBy(all, keyOf).values()].flatMap((group) => {
     const described = group.filter(({ row, entry }) => entry || !row.name);
@@ -82,7 +82,8 @@ function withoutRepeats(all: Resolved[]): Resolved[] {
       const other = first.spec.folder ? undefined : others.find(({ spec }) => digestOf(spec) !== digestOf(first.spec));
       if (other)
         throw new UsageError(`${first.row.origin} and ${other.row.origin} give "${first.spec.id}" different settings`);
-      return first;
+      const inherits = !first.row.isArgument && group.some(({ row }) => row.isArgument);
+      return inherits ? { ...first, spec: mergeSettings(first.spec, argumentSettings) as TargetSpec } : first;
     });
   });
 }
@@ -136,7 +137,7 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
     const first = await resolveSource(source, options);
     if (first) resolved.push(...(namesImages && !source.entry ? await withAliases(first, options, lookup) : [first]));
   }
-  const all = withoutRepeats(resolved);
+  const all = withoutRepeats(resolved, selection.argumentSettings);
   if (all.length === 0)
     throw new UsageError(
       'no target: name images or folders of tasks, give --targets FILE, or list "images" in the config',
@@ -149,8 +150,6 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
       sources.some(({ entry }) => entry),
     ),
   );
-  for (const column of new Set(all.flatMap(({ unreadColumns }) => unreadColumns)))
-    notices.push(`The column "${column}" is named like a setting, but holds something else. It was not read.`);
 
   let selected = await filtered(all, selection);
   if (changedSince) {
@@ -158,6 +157,7 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
     selected = changes.selected;
     notices.push(changes.notice);
   }
+  notices.push(...new Set(selected.flatMap((each) => each.notices)));
   if (selected[0]?.error && selected.every(({ error }) => error)) throw new UsageError(selected[0].error);
   const specs = selected.map(({ spec, error }) =>
     error ? { ...spec, image: '', build: undefined, gaps: [{ probe: 'task', reason: error }] } : spec,

@@ -18,6 +18,8 @@ import { imageFromTemplate, presetImage, type Task, taskOf } from './task.js';
 export interface SpecOptions {
   config: LoadedConfig;
   entries: ConfigEntries;
+  /** The one that the user chose. */
+  preset?: Preset;
   checkIds: string[];
   image?: string;
   build: boolean;
@@ -50,7 +52,7 @@ export interface Resolved extends Source {
   spec: TargetSpec;
   /** Why there is nothing to audit. It is a gap, or wrong usage where no target has anything. */
   error?: string;
-  unreadColumns: string[];
+  notices: string[];
 }
 
 export const BUILT_REPOSITORY = 'audit-cleanroom-built';
@@ -138,18 +140,11 @@ function layoutGaps({ row: { task, fields }, preset }: Source): GapDraft[] {
   return [{ probe: 'task', reason }];
 }
 
-function settingsOf(
-  source: Source,
-  task: Task,
-  levels: Settings[],
-  options: SpecOptions,
-): { settings: TargetSettings; unread: string[] } {
+function settingsOf(source: Source, task: Task, levels: Settings[], options: SpecOptions): TargetSettings {
   const { row, preset } = source;
   const derived = derivedSettings(row, task.fields, preset);
-  // The other keys of a benchmark's task file are its harness's business.
-  const { settings: stated, unread } = row.task && preset ? { settings: {}, unread: [] } : statedSettings(row, preset);
   const harness = harnessSettings(source, derived);
-  const own = [preset ? {} : derived, stated, ...levels, row.isArgument ? options.argumentSettings : {}];
+  const own = [preset ? {} : derived, ...levels, row.isArgument ? options.argumentSettings : {}];
   // As with `docker run`, an entrypoint of the user's drops the command that the harness would give.
   if ([options.config.settings, ...own].some(({ entrypoint }) => entrypoint))
     harness.command = preset?.settings.command;
@@ -159,7 +154,24 @@ function settingsOf(
     ...own,
   );
   const env = { ...row.task?.facts?.settings.env, ...merged.env };
-  return { settings: { ...merged, env, ...options.overrides } as TargetSettings, unread };
+  return { ...merged, env, ...options.overrides } as TargetSettings;
+}
+
+/** The settings that a row, or a task's file, holds under the config's own names. */
+function statedBy({ row, preset }: Source, options: SpecOptions): { settings: Settings; notices: string[] } {
+  // Beside a preset that the user chose, the other keys of a task's file are its harness's business.
+  if (row.task && (options.preset || options.noTaskConfig)) return { settings: {}, notices: [] };
+  const { settings, unread } = statedSettings(row, preset);
+  const keys = row.task ? Object.keys(settings) : [];
+  return {
+    settings,
+    notices: [
+      ...unread.map(
+        (column) => `The column "${column}" is named like a setting, but holds something else. It was not read.`,
+      ),
+      ...(keys.length > 0 ? [`The task's own ${row.origin} sets ${keys.map((key) => `"${key}"`).join(', ')}.`] : []),
+    ],
+  };
 }
 
 async function taskConfigOf({ task, folder }: Row, options: SpecOptions): Promise<LoadedTaskConfig | undefined> {
@@ -185,17 +197,16 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
   if (!id)
     throw new UsageError(`${row.origin}: no image or task id. Expected a field such as "image" or "instance_id"`);
 
+  if (row.task && task.image?.startsWith('container:'))
+    throw new UsageError(`${row.origin}: a task may not name a running container as its image`);
   const facts = row.task?.facts;
   const build = options.build && !options.image ? facts?.build : undefined;
-  const stated = build ? builtName(id, row.folder) : (named?.image ?? presetImage(task, preset));
-  const image = options.image ? imageFromTemplate(options.image, task, id, preset) : stated;
+  const own = build ? builtName(id, row.folder) : (named?.image ?? presetImage(task, preset));
+  const image = options.image ? imageFromTemplate(options.image, task, id, preset) : own;
   const taskConfig = await taskConfigOf(row, options);
-  const { settings, unread } = settingsOf(
-    source,
-    task,
-    [...entries.map((each) => each.settings), taskConfig?.settings ?? {}],
-    options,
-  );
+  const stated = statedBy(source, options);
+  const levels = [stated.settings, ...entries.map((each) => each.settings), taskConfig?.settings ?? {}];
+  const settings = settingsOf(source, task, levels, options);
   const gaps = [...layoutGaps(source), ...(facts?.gaps ?? [])];
   const spec: TargetSpec = {
     ...settings,
@@ -214,7 +225,7 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
   };
   const isExplained = row.task && !row.task.layout && gaps.length > 0;
   const error = row.task?.error ?? (image || isExplained ? undefined : noImageError(id, row, options.build));
-  return { ...source, spec, error, unreadColumns: unread };
+  return { ...source, spec, error, notices: stated.notices };
 }
 
 /** Undefined for a task that its preset leaves out. One task's broken file does not stop the others. */
@@ -227,7 +238,7 @@ export async function resolveSource(source: Source, options: SpecOptions): Promi
     const bare = {
       ...row,
       fields: new Map([['id', row.fields.get('id')]]),
-      task: { ...row.task, error: error.message },
+      task: { ...row.task, facts: undefined, error: error.message },
     };
     return resolveRow({ row: bare }, { ...options, noTaskConfig: true });
   }

@@ -88,18 +88,18 @@ describe.concurrent.each([
   });
 
   test("a failed build's log shows no secret, and stays text", async () => {
-    const [token, key, word] = [githubToken(), privateKey(), password()];
+    const [token, key, word, own] = [githubToken(), privateKey(), password(), password()];
     const files = {
       ...composeWith({ build: { args: { DB_PASSWORD: word } } }),
-      Dockerfile: `${FROM}ARG DB_PASSWORD\nCOPY log /\nRUN cat /log; echo "login $DB_PASSWORD"; seq 1 7; false`,
+      Dockerfile: `${FROM}ARG DB_PASSWORD\nENV API_TOKEN ${own}\nCOPY log /\nRUN cat /log; echo "login $DB_PASSWORD"; echo $API_TOKEN; seq 1 6; false`,
       log: `${key}${token}\n::error::x\n`,
     };
     const out = folderWith();
     const { stdout, stderr } = await build(benchmarkWith(terminalTask('t', files)), ['--out', out]);
     const text = readFileSync(join(out, 'report.txt'), 'utf8');
-    expect([token, key.split('\n').at(-3), word].filter((secret) => (stdout + stderr + text).includes(secret))).toEqual(
-      [],
-    );
+    expect(
+      [token, key.split('\n').at(-3), word, own].filter((secret) => (stdout + stderr + text).includes(secret)),
+    ).toEqual([]);
     expect(text).toMatch(/ \| ::error::x\n +\| login \[redacted\]\n/);
   });
 

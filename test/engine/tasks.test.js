@@ -103,8 +103,15 @@ describe.concurrent('a folder of tasks, with no config', () => {
         ...mounting(['./data:/app', `${outside}:/host`], ['sh', '-c', '[ ! -e /app/old ] && . /app/start']),
         'data/start': 'touch /app/written; sleep 600',
       }),
-      harborTask('upload', { 'steps/one/workdir/hint': HIDDEN_TEST }),
+      harborTask('upload', {
+        'steps/one/workdir/hint': HIDDEN_TEST,
+        'steps/two/workdir/hint': 'none',
+        'steps/x/a': '',
+        'steps/y/a': '',
+      }),
     );
+    symlinkSync('../../solution', join(cwd, 'upload/steps/x/workdir'));
+    symlinkSync(outside, join(cwd, 'upload/steps/y/workdir'));
     symlinkSync(join(outside, 'key'), join(cwd, 'inputs/data/key'));
     const image = await withFiles({ 'srv/': {}, link: symlink('srv'), 'app/old': 'x' }, { WorkingDir: '/app' });
     const result = await auditJson(['.', '--image', image, ...mode], { cwd });
@@ -112,7 +119,7 @@ describe.concurrent('a folder of tasks, with no config', () => {
       all: ['error answer-content /srv/task/solution.sh', 'error answer-content /srv/task/tests/test_line.py'],
       file: ['error answer-content /etc/motd'],
       inputs: [],
-      upload: ['error answer-content /app/hint'],
+      upload: ['error answer-content /app/hint', 'error answer-content /app/solve.sh'],
     });
     expect(result.image.findings[0].fix).toContain("in the task's folder, which the harness puts at /srv/task");
     expect([result.report.images[2].leftOut, readdirSync(join(cwd, 'inputs/data'))]).toEqual([
@@ -145,14 +152,20 @@ describe.concurrent('"passed" says what it means', () => {
       harborTask('whole', { 'solution/solve.sh': undefined }),
       under('none', { 'task.toml': '', 'tests/__init__.py': '' }),
       harborTask('dangling'),
+      harborTask('lost', { 'solution/solve.sh': undefined }),
+      harborTask('stray'),
       sweTask('a__b-1', { 'gold.patch': 'not a diff' }),
     );
+    symlinkSync('gone', join(cwd, 'lost/solution'));
+    symlinkSync('/etc', join(cwd, 'stray/tests/host'));
     symlinkSync('gone', join(cwd, 'dangling/tests/expected'));
     const image = await makeImage();
     expect(verdicts(await noStart(['.', '--image', image], { cwd }))).toEqual({
       whole: [],
       none: ['note answer-content the answer tests', 'gap answers'],
       dangling: ['gap answers'],
+      lost: ['gap answers'],
+      stray: ['gap answers'],
       'a__b-1': ['gap answers', 'gap answers'],
     });
     expect((await noStart(['--preset', 'harbor', 'mistyped', '--image', image])).gaps).toEqual(['answers']);
@@ -216,6 +229,14 @@ describe.concurrent("a pull request's check", () => {
     expect(verdicts(await noStart([...flags, '--no-task-config'], { cwd: join(cwd, 'own') }))).toEqual({ own: LEAK });
     writeFileSync(join(cwd, 'own/audit.config.json'), '{"severity": []}');
     expect(verdicts(await noStart(flags, { cwd })).own).toEqual(['gap task']);
+  });
+
+  test("a task's own config cannot allow a gap", async () => {
+    const cwd = benchmarkWith(harborTask('t'));
+    const flags = ['t', '--image', 'cleanroom-test/absent:1'];
+    const [{ fingerprint }] = (await noStart(flags, { cwd })).image.gaps;
+    writeFileSync(join(cwd, 't/audit.config.json'), JSON.stringify({ allow: [{ fingerprint }] }));
+    expect((await noStart(flags, { cwd })).code).toBe(3);
   });
 
   test('the last entry of "severity" that matches decides, and lowers a secret only by name', async () => {

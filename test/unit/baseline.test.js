@@ -11,6 +11,8 @@ describe("a baseline's image stands for", () => {
     ['only its own tag, where the run has several', ['a/b:x'], ['a/b:y', 'a/b:z'], []],
     ['no other tag that is spelled like a task', ['a/b:pr-1'], ['a/b:pr-2'], []],
     ["a pull request's build", ['a/b:main'], ['a/b:pr-2'], ['a/b:main']],
+    ['no other tag that is spelled like a title', ['a/b:fix-ledger'], ['a/b:parse-logs'], []],
+    ["a title's new version", ['a/b:fix-ledger'], ['a/b:fix-ledger-v2'], ['a/b:fix-ledger']],
     ['no other repository', ['a/b:1'], ['a/c:1'], []],
   ])('%s', (_, old, now, expected) => {
     const own = now.map(named);

@@ -91,10 +91,14 @@ describe('a layout tells the answers, and how the harness starts the image', () 
     expect([spec.command, spec.env]).toEqual([undefined, { TEST_DIR: '/tests', A: '1' }]);
   });
 
-  test("a task's file cannot set what the config does", async () => {
-    const files = terminalTask('t', { 'task.yaml': 'instruction: x\nallow: ["/**"]\nsetup: rm -r /app\n' });
-    const spec = await specOf(files);
-    expect([spec.allow, spec.setup]).toEqual([[], undefined]);
+  test("keys of the config in a task's file count as its own config, and are named", async () => {
+    const root = benchmarkWith(terminalTask('t', { 'task.yaml': 'instruction: x\nallow: ["/a"]\nforbid: /b\n' }));
+    expect(await plan(root)).toMatchObject({
+      specs: [{ allow: [{ source: 'task' }], forbid: ['/b'] }],
+      notices: [expect.stringContaining('task.yaml sets "allow", "forbid".')],
+    });
+    for (const options of [{ noTaskConfig: true }, { preset: 'terminal-bench' }])
+      expect((await plan(root, options)).specs).toMatchObject([{ allow: [], forbid: [] }]);
   });
 });
 
@@ -124,6 +128,8 @@ describe('finding tasks', () => {
       harborTask('e', { 'task.toml': 'version = ' }),
       terminalTask('f', { 'docker-compose.yaml': 'services: {other: {}}' }),
       terminalTask('g', { 'audit.config.json': { watch: [] } }),
+      harborTask('i', { 'task.toml': '[environment]\ndocker_image = "container:db"' }),
+      harborTask('j', { 'audit.config.json': { answers: ['/etc'] } }),
       harborTask('h', { 'task.toml': undefined, 'steps/one/instruction.md': '' }),
     );
     const gap = (id, text) => [id, expect.stringContaining(text)];
@@ -136,6 +142,8 @@ describe('finding tasks', () => {
       gap('f', 'no service "client"'),
       gap('g', 'unknown key "watch"'),
       gap('h', 'has no task.toml or task.yaml'),
+      gap('i', 'may not name a running container'),
+      gap('j', "in the task's repository"),
     ]);
   });
 

@@ -115,6 +115,8 @@ describe('lists as they come', () => {
     const [own, listed] = await plan({ ...options, targets: ['a'] });
     expect(own).toMatchObject({ patch: { file: '/p' }, answers: ['/a'], baseCommit: 'abcdef1' });
     expect([listed.patch, listed.answers]).toEqual([undefined, []]);
+    const described = { ...options, targets: ['a'], targetLists: [fileWith('list', [{ image: 'a', user: 'dev' }])] };
+    expect(await plan(described)).toMatchObject([{ user: 'dev', patch: { file: '/p' }, answers: ['/a'] }]);
     await expect(plan(options)).rejects.toThrow('for the targets on the command line');
   });
 });

@@ -1,8 +1,9 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { describeIssues } from '../../config/json-file.js';
 import { UsageError } from '../../model/errors.js';
+import { isInFolder } from '../../model/host-paths.js';
 import type { Mount } from '../../model/spec.js';
 import { type ComposeHarness, HARNESS_LOGS, readCompose } from '../compose/service.js';
 import { Variables } from '../compose/variables.js';
@@ -61,6 +62,20 @@ function stepsIn(folder: string): string[] {
   return (isFolder(steps) ? readdirSync(steps).sort() : []).map((name) => `steps/${name}`);
 }
 
+/** Each step's `workdir/`, which Harbor uploads into the work folder before the agent starts on that step. */
+function uploadsOf(folder: string, steps: string[]): { mounts: Mount[]; leftOut: string[] } {
+  const names = steps.map((step) => `${step}/workdir`).filter((name) => isFolder(join(folder, name)));
+  const own = names.filter((name) => isInFolder(join(folder, name), folder));
+  const scripts = own.filter((name) => existing(join(folder, name), 'setup.sh').length > 0);
+  return {
+    mounts: own.map((name) => ({ source: realpathSync(join(folder, name)), name, target: '.', kind: 'upload' })),
+    leftOut: [
+      ...names.filter((name) => !own.includes(name)).map((name) => `the upload ${name}`),
+      ...scripts.map((name) => `running ${name}/setup.sh`),
+    ],
+  };
+}
+
 export const harbor: Layout = {
   name: 'harbor',
   taskFiles: ['task.toml'],
@@ -75,17 +90,7 @@ export const harbor: Layout = {
     const [file] = existing(context, 'docker-compose.yaml');
     const service: TaskFacts = file ? await readCompose(file, folder, harnessFor(context)) : { settings: {} };
     const steps = stepsIn(folder);
-    const uploads = steps
-      .map(
-        (step): Mount => ({
-          source: join(folder, step, 'workdir'),
-          name: `${step}/workdir`,
-          target: '.',
-          kind: 'upload',
-        }),
-      )
-      .filter(({ source }) => isFolder(source));
-    const scripts = uploads.filter(({ source }) => existing(source, 'setup.sh').length > 0);
+    const uploads = uploadsOf(folder, steps);
     const [variables, agent] = [environmentOf(task.environment.env ?? {}), agentUser(task)];
     const workdir = task.environment.workdir || service.settings.workdir;
     return {
@@ -101,13 +106,8 @@ export const harbor: Layout = {
         answers: ['.', ...steps].flatMap((step) => existing(join(folder, step), 'solution', 'tests')),
       },
       build: service.build ?? plainBuild(folder, context),
-      mounts: [...(service.mounts ?? []), ...uploads],
-      leftOut: [
-        ...(service.leftOut ?? []),
-        ...variables.leftOut,
-        ...agent.leftOut,
-        ...scripts.map(({ name }) => `running ${name}/setup.sh`),
-      ],
+      mounts: [...(service.mounts ?? []), ...uploads.mounts],
+      leftOut: [...(service.leftOut ?? []), ...variables.leftOut, ...agent.leftOut, ...uploads.leftOut],
     };
   },
 };

@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Settings } from '../../config/settings.js';
 import type { GapDraft } from '../../model/errors.js';
@@ -35,9 +35,11 @@ export interface Layout {
 /** How Harbor and Terminal-Bench keep a container alive. */
 export const SLEEP = ['sh', '-c', 'sleep infinity'];
 
-/** The paths of those names that the folder has. */
+/** The paths of those names that the folder has. A link that leads nowhere counts, so that reading it fails. */
 export function existing(folder: string, ...names: string[]): string[] {
-  return names.map((name) => join(folder, name)).filter((path) => existsSync(path));
+  return names
+    .map((name) => join(folder, name))
+    .filter((path) => isFolder(folder) && lstatSync(path, { throwIfNoEntry: false }));
 }
 
 export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
