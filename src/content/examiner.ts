@@ -37,6 +37,10 @@ function asSingleBytes(piece: Buffer, head: Buffer): Buffer {
   return isUtf16 ? Buffer.from(piece.filter((byte) => byte !== 0)) : piece;
 }
 
+/** Otherwise an answer may also stand beside the members: in a launcher, or in a part that could not be opened. */
+const isOnlyItsMembers = ({ kind, members, unopened }: Content): boolean =>
+  kind === 'archive' && Boolean(members?.length) && !unopened;
+
 /** Turns the bytes of a file into facts, archives included. */
 export class Examiner {
   private readonly scanner: SecretScanner;
@@ -50,8 +54,8 @@ export class Examiner {
   async examine(path: string, source: Bytes, depth = 0, budget = new ExpansionBudget(source.size)): Promise<Content> {
     const bytes = source.size <= PIECE ? Bytes.of(source.read()) : source;
     const head = bytes.read(0, 4096);
-    const format = archiveFormatOf(head);
-    const content: Content = { kind: format ? 'archive' : kindOf(head), sha256: '', blobId: '' };
+    const format = archiveFormatOf(bytes);
+    const content: Content = { kind: format && !format.isAppended ? 'archive' : kindOf(head), sha256: '', blobId: '' };
     if (format) await this.openArchive(content, bytes, format, depth, budget);
     this.scan(content, bytes, head);
     if (content.kind === 'text' && !content.secrets && CREDENTIAL_FILE.test(path)) {
@@ -96,7 +100,7 @@ export class Examiner {
       }
       content.unopened = await visitMembers(bytes, format, budget, async (path, inner) => {
         // A compressed tar is one level, not two.
-        const isTar = path === '' && archiveFormatOf(inner.read(0, 512))?.name === 'tar';
+        const isTar = path === '' && archiveFormatOf(inner)?.name === 'tar';
         const examined = await this.examine(path, inner, isTar ? depth : depth + 1, budget);
         members.push({ path: this.withoutSecrets(path), size: inner.size, content: examined });
       });
@@ -117,7 +121,7 @@ export class Examiner {
       blobId.update(piece.subarray(0, PIECE));
       const data = asSingleBytes(piece, head);
       const decoded = this.scanner.decoder.decode(data);
-      if (!content.members?.length) {
+      if (!isOnlyItsMembers(content)) {
         for (const text of [data, ...decoded.map((each) => each.text)]) this.needles.search(text, found);
       }
       try {
@@ -141,7 +145,12 @@ export class Examiner {
     const inner = (content.members ?? []).flatMap((member) => [...withMembers(member)]);
     const innerHits = inner.flatMap((member) => member.content.secrets ?? []);
     const innerDigests = new Set(innerHits.map((hit) => hit.digest));
-    for (const member of inner) for (const key of Object.keys(member.content.found ?? {})) found.delete(key);
+    for (const member of inner) {
+      for (const [key, needles] of Object.entries(member.content.found ?? {})) {
+        for (const at of needles) found.get(key)?.delete(at);
+        if (found.get(key)?.size === 0) found.delete(key);
+      }
+    }
     const hits = uniqueBy(matches.map(hitOf), (hit) => hit.digest).filter((hit) => !innerDigests.has(hit.digest));
     if (hits.length > 0) content.secrets = hits;
     if (found.size > 0) content.found = Object.fromEntries(Array.from(found, ([key, indexes]) => [key, [...indexes]]));

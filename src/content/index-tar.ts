@@ -4,7 +4,7 @@ import { LIMITS } from '../model/limits.js';
 import { absolute } from '../model/paths.js';
 import { plural } from '../model/text.js';
 import { pacer } from '../model/time.js';
-import { readTar } from './archives/tar.js';
+import { AFTER_THE_END, readTar, type TarEntry } from './archives/tar.js';
 import type { Bytes } from './bytes.js';
 import type { ScanPool } from './pool.js';
 
@@ -25,11 +25,18 @@ export interface IndexOptions {
 const BATCH_BYTES = 8 * 1024 * 1024;
 const BATCH_ENTRIES = 2000;
 
+/** No engine unpacks what follows a layer's end, but it ships. As a whiteout's content, it counts as only in that layer. */
+function* withWhatFollows(tar: Bytes, needsEnd: boolean): Generator<TarEntry> {
+  const offset = yield* readTar(tar, needsEnd);
+  const size = tar.size - offset;
+  if (size > 0) yield { name: `.wh.${AFTER_THE_END}`, link: '', type: 'file', mode: 0, uid: 0, gid: 0, size, offset };
+}
+
 async function listEntries(tar: Bytes, { signal, needsEnd, pathOf = absolute }: IndexOptions): Promise<TarIndex> {
   const entries: Entry[] = [];
   const pace = pacer(signal);
   try {
-    for (const { name, link, type, mode, uid, gid, size, offset } of readTar(tar, needsEnd)) {
+    for (const { name, link, type, mode, uid, gid, size, offset } of withWhatFollows(tar, needsEnd)) {
       if (entries.length === LIMITS.layerEntries)
         throw new LimitError(`more than ${plural(entries.length, 'entry', 'entries')}`);
       if (name.length > LIMITS.pathBytes) throw new LimitError(`a path is longer than ${LIMITS.pathBytes} bytes`);

@@ -39,7 +39,7 @@ export class ItemReader {
     members: Map<string, Bytes>,
     depth = 0,
   ): Promise<void> {
-    const format = archiveFormatOf(bytes.read(0, 512));
+    const format = archiveFormatOf(bytes);
     if (!format && this.isWanted(path)) members.set(path, await this.spool.collect(bytes.chunks(), Infinity));
     // Each level may be a compressed tar, which is two steps.
     if (!format || depth === 2 * LIMITS.archiveDepth) return;

@@ -47,6 +47,25 @@ const LEAKS = {
   sendgrid: `SG.${random(22)}.${random(43)}`,
   databricks: `dapi${hex(32)}`,
   digitalocean: `dop_v1_${hex(64)}`,
+  'github-app': `ghs_15368_${jwt({ iss: 'github' })}.${random(86)}`,
+  gemini: `curl host?key=AQ.Ab8RN6${random(44)}`,
+  'google-refresh': `"refresh_token": "1//0g${random(98)}"`,
+  modal: `token_secret = "as-7Q${random(20)}"`,
+  daytona: `dtn_${hex(64)}`,
+  kaggle: `KGAT_${hex(32)}`,
+  runpod: `rpa_${random(40).toUpperCase()}${random(6)}`,
+  minimax: `sk-api-${random(119)}`,
+  'z-ai': `ZAI_API_KEY=${hex(32)}.${random(16)}`,
+  vercel: `vcp_${random(56)}`,
+  cursor: `CURSOR_API_KEY=key_${hex(64)}`,
+  pinecone: `pcsk_${random(6)}_${random(63)}`,
+  vault: `hvs.${random(95)}`,
+  artifactory: `AKCp${random(69)}`,
+  tailscale: `tskey-auth-${random(12)}CNTRL-${random(32)}`,
+  age: `AGE-SECRET-KEY-1${random(58, 'QPZRY9X8GF2TVDW0S3JN54KHCE6MUA7L')}`,
+  rubygems: `rubygems_${hex(48)}`,
+  'crates-io': `token = "cio7Q${random(30)}"`,
+  'signed-url': `https://b.s3.internal/k?X-Amz-Date=20270101T000000Z&X-Amz-Security-Token=${random(900)}&X-Amz-Signature=${hex(64)}`,
   'private-key': JSON.stringify({ private_key: privateKey() }),
   jwt: `${jwt({ sub: 'ci' })}.${random(43)}`,
   'url-password': `postgres://app:${password()}@db.internal/app`,
@@ -60,8 +79,16 @@ const LEAKS = {
 
 describe('secret rules', () => {
   test.each(SECRET_RULES.map(({ id }) => id))('%s is found, and masked', (id) => {
-    expect(rulesIn(`x = ${LEAKS[id]}\n`, id !== 'password-argument')).toEqual([id]);
-    expect(rulesIn(new Redactor([]).text(LEAKS[id]))).toEqual([]);
+    const inFile = id !== 'password-argument';
+    expect(rulesIn(`x = ${LEAKS[id]}\n`, inFile)).toEqual([id]);
+    expect(rulesIn(new Redactor([]).text(LEAKS[id]), inFile)).toEqual([]);
+  });
+
+  test.each([
+    `https://a.blob.internal/c?sig=${random(43)}%3D&se=2031-01-01T00%3A00Z&sv=2022-11-02`,
+    `https://cdn.internal/f?Expires=2000000000&amp;Signature=${random(200)}`,
+  ])('a signed URL is found with its expiry on either side', (url) => {
+    expect(rulesIn(url)).toEqual(['signed-url']);
   });
 
   test.each([
@@ -70,6 +97,8 @@ describe('secret rules', () => {
     ['AKIA', 'IOSFODNN7EXAMPLE'].join(''),
     `${random(30)}AIza${random(80)}`,
     `task-${random(48)}`,
+    `canvas-${random(22)} as-internationalizationss pre${'cio'}${random(32)} cache_key_${hex(64)} ${random(9)}1//0${random(60)}`,
+    `https://b.s3.internal/k?X-Amz-Date=20190101T000000Z&X-Amz-Signature=${hex(64)} /hook?a=1&signature=${hex(64)}`,
     `GPG_KEY=${hex(40)} GIT_COMMIT=${hex(40)}`,
     'adduser --disabled-password user1; psql --no-password test1db; gcc -lmysqlclient -pthread',
     ['train', '--eos-token', 'endoftext', '--max-token', '4096'].join('\0'),

@@ -3,8 +3,9 @@ import { createGunzip, createInflateRaw, gunzipSync, inflateRawSync } from 'node
 import { Decompress } from 'fzstd';
 import xz from 'xz-decompress';
 import type { Bytes } from '../bytes.js';
+import { throughBzip2 } from './bzip2.js';
 
-export type Compression = 'gzip' | 'zstd' | 'xz' | 'deflate';
+export type Compression = 'gzip' | 'zstd' | 'xz' | 'bzip2' | 'deflate';
 
 const SMALL_INPUT = 256 * 1024;
 const SMALL_OUTPUT = 8 * 1024 * 1024;
@@ -14,6 +15,7 @@ export function compressionOf(head: Buffer): Compression | undefined {
   const magic = head.toString('hex', 0, 6);
   if (magic.startsWith('1f8b08')) return 'gzip';
   if (magic === 'fd377a585a00') return 'xz';
+  if (/^425a683[1-9](3141|1772)/.test(magic)) return 'bzip2';
   // A zstd stream may open with a skippable frame.
   return /^(28b52ffd|5.2a4d18)/.test(magic) ? 'zstd' : undefined;
 }
@@ -62,6 +64,7 @@ async function* throughXz(bytes: Bytes): AsyncGenerator<Uint8Array> {
 }
 
 export function decompress(bytes: Bytes, method: Compression): AsyncIterable<Uint8Array> | Iterable<Uint8Array> {
+  if (method === 'bzip2') return throughBzip2(bytes);
   if (method === 'zstd') return throughZstd(bytes);
   return method === 'xz' ? throughXz(bytes) : throughZlib(bytes, method === 'gzip');
 }

@@ -5,8 +5,8 @@ import { plural, sizeText } from '../../model/text.js';
 import type { Bytes } from '../bytes.js';
 import { Spool } from '../spool.js';
 import { type Compression, compressionOf, decompress } from './compression.js';
-import { isTarHeader, readTar } from './tar.js';
-import { readZip, type StoredMember } from './zip.js';
+import { AFTER_THE_END, isTarHeader, readTar } from './tar.js';
+import { appendedZip, readZip, type StoredMember } from './zip.js';
 
 type Reader = (bytes: Bytes) => AsyncIterable<StoredMember> | Iterable<StoredMember>;
 
@@ -14,20 +14,40 @@ export interface ArchiveFormat {
   name: string;
   /** Missing for a format that is known only by sight. */
   read?: Reader;
+  /** It ends a file of another kind, which is still a file of that kind. */
+  isAppended?: boolean;
 }
 
-function* tarMembers(bytes: Bytes): Generator<StoredMember> {
-  for (const { name, type, offset, size } of readTar(bytes, false)) {
-    if (type === 'file') yield { name, bytes: bytes.slice(offset, size) };
-  }
+function* tarMembers(whole: Bytes): Generator<StoredMember> {
+  let bytes = whole;
+  do {
+    const entries = readTar(bytes, false);
+    let next = entries.next();
+    for (; !next.done; next = entries.next()) {
+      const { name, type, offset, size } = next.value;
+      if (type === 'file') yield { name, bytes: bytes.slice(offset, size) };
+    }
+    bytes = bytes.slice(next.value);
+  } while (isTarHeader(bytes.read(0, 512)));
+  if (bytes.size > 0) yield { name: AFTER_THE_END, bytes };
 }
 
-function* debMembers(bytes: Bytes): Generator<StoredMember> {
+/** A deb or a static library. GNU keeps long names in the member `//`, and BSD before the member's bytes. */
+function* arMembers(bytes: Bytes): Generator<StoredMember> {
+  let longNames = '';
   for (let at = 8; at < bytes.size; ) {
     const header = bytes.read(at, 60).toString('latin1');
     const size = Number(/^\d+/.exec(header.slice(48, 58))?.[0]);
     if (!(at + 60 + size <= bytes.size)) throw new Error('a member is cut short');
-    yield { name: header.slice(0, 16).trim(), bytes: bytes.slice(at + 60, size) };
+    const stated = header.slice(0, 16).trim();
+    const body = bytes.slice(at + 60, size);
+    const [, gnuOffset, bsdLength = '0'] = /^\/(\d+)$|^#1\/(\d+)$/.exec(stated) ?? [];
+    if (stated === '//') longNames = body.read(0, LIMITS.documentBytes).toString();
+    const long = gnuOffset
+      ? longNames.slice(Number(gnuOffset), Number(gnuOffset) + LIMITS.pathBytes)
+      : body.read(0, Math.min(Number(bsdLength), LIMITS.pathBytes)).toString();
+    const name = long ? long.replace(/(\/?\n|\0).*/s, '') : stated.replace(/^\/\/?$/, '(index)');
+    yield { name, bytes: body.slice(Number(bsdLength)) };
     at += 60 + size + (size % 2);
   }
 }
@@ -43,9 +63,9 @@ function* pipCacheBody(bytes: Bytes): Generator<StoredMember> {
 const BY_MAGIC: [RegExp, ArchiveFormat][] = [
   [/^504b0304/, { name: 'zip', read: readZip }],
   [/^4a4d0100504b0304/, { name: 'jmod', read: (bytes) => readZip(bytes.slice(4)) }],
-  [/^213c617263683e0a64656269616e/, { name: 'deb', read: debMembers }],
+  [/^213c617263683e0a64656269616e/, { name: 'deb', read: arMembers }],
+  [/^213c617263683e0a/, { name: 'ar', read: arMembers }],
   [/^63633d342c/, { name: 'pip cache entry', read: pipCacheBody }],
-  [/^425a683.314159/, { name: 'bzip2' }],
   [/^377abcaf271c/, { name: '7z' }],
   [/^526172211a07/, { name: 'rar' }],
   [/^04224d18/, { name: 'lz4' }],
@@ -58,12 +78,16 @@ const BY_MAGIC: [RegExp, ArchiveFormat][] = [
   [/^6167652d656e6372797074696f6e/, { name: 'age-encrypted' }],
 ];
 
-export function archiveFormatOf(head: Buffer): ArchiveFormat | undefined {
+export function archiveFormatOf(file: Bytes): ArchiveFormat | undefined {
+  const head = file.read(0, 512);
   const compression = compressionOf(head);
   if (compression) return { name: compression, read: (bytes) => [{ name: '', bytes, compression }] };
   const magic = head.toString('hex', 0, 16);
   const known = BY_MAGIC.find(([pattern]) => pattern.test(magic))?.[1];
-  return known ?? (isTarHeader(head) ? { name: 'tar', read: tarMembers } : undefined);
+  if (known) return known;
+  if (isTarHeader(head)) return { name: 'tar', read: tarMembers };
+  const zip = appendedZip(file);
+  return zip && { name: 'zip', read: () => readZip(zip), isAppended: true };
 }
 
 /** What one file may expand to, over all its levels. */

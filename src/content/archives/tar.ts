@@ -10,6 +10,9 @@ export interface TarEntry extends Pick<Entry, 'type' | 'mode' | 'uid' | 'gid' | 
   link: string;
 }
 
+/** The name for the bytes that follow a tar's end, which `tar` passes over and `tail` does not. */
+export const AFTER_THE_END = '(after the end of the tar)';
+
 const BLOCK = 512;
 const LONGEST_EXTENSION = 1024 * 1024;
 const TYPES: Record<string, EntryType> = { 1: 'hardlink', 2: 'symlink', 3: 'device', 4: 'device', 5: 'dir', 6: 'fifo' };
@@ -77,18 +80,29 @@ function entryOf(header: Buffer, extended: Record<string, string>, offset: numbe
   return entry;
 }
 
+function endOfZeros(bytes: Bytes, from: number): number {
+  let at = from;
+  for (const chunk of bytes.slice(from).chunks(64 * 1024)) {
+    const found = chunk.findIndex((byte) => byte !== 0);
+    if (found >= 0) return at + found;
+    at += chunk.length;
+  }
+  return at;
+}
+
 /**
  * Yields an entry whose bytes are cut short before it throws, so that its name is not lost.
+ * Returns where it ends, with the zeros that pad it.
  * `needsEnd` is for a tar that no digest vouches for: without its end marker it may have been cut between entries.
  */
-export function* readTar(bytes: Bytes, needsEnd: boolean): Generator<TarEntry> {
+export function* readTar(bytes: Bytes, needsEnd: boolean): Generator<TarEntry, number> {
   let extended: Record<string, string> = {};
   for (let at = 0; ; ) {
     const header = bytes.read(at, BLOCK);
-    if (header.length === 0 && !needsEnd) return;
+    if (header.length === 0 && !needsEnd) return bytes.size;
     if (header.length < BLOCK) throw new Error('the tar is cut short');
     if (!isTarHeader(header)) {
-      if (bytes.read(at, 2 * BLOCK).every((byte) => byte === 0)) return;
+      if (bytes.read(at, 2 * BLOCK).every((byte) => byte === 0)) return endOfZeros(bytes, at);
       throw new Error(`damaged tar header at byte ${at}`);
     }
     at += BLOCK;

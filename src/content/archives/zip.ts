@@ -12,7 +12,7 @@ export interface StoredMember {
   problem?: string;
 }
 
-const METHODS: Record<number, Compression> = { 8: 'deflate', 93: 'zstd', 95: 'xz' };
+const METHODS: Record<number, Compression> = { 8: 'deflate', 12: 'bzip2', 93: 'zstd', 95: 'xz' };
 
 class BytesReader extends yauzl.RandomAccessReader {
   constructor(private readonly bytes: Bytes) {
@@ -35,6 +35,22 @@ function nextEntry(zip: yauzl.ZipFile): Promise<yauzl.Entry | undefined> {
   return new Promise((resolve, reject) => {
     zip.removeAllListeners().on('entry', resolve).on('end', resolve).on('error', reject).readEntry();
   });
+}
+
+const END_RECORD = { mark: Buffer.from('PK\x05\x06', 'latin1'), size: 22, longestComment: 65_535 };
+
+/** The zip that ends a file which starts as something else, such as a launcher. Its offsets may count from either start. */
+export function appendedZip(bytes: Bytes): Bytes | undefined {
+  const from = Math.max(0, bytes.size - END_RECORD.size - END_RECORD.longestComment);
+  const tail = bytes.read(from);
+  const at = tail.lastIndexOf(END_RECORD.mark);
+  if (at < 0 || at + END_RECORD.size > tail.length) return undefined;
+  if (at + END_RECORD.size + tail.readUInt16LE(at + 20) !== tail.length) return undefined;
+  // The 64-bit records before this one have the offsets, and those are taken as they stand.
+  if (at >= 20 && tail.toString('latin1', at - 20, at - 16) === 'PK\x06\x07') return bytes;
+  const directory = from + at - tail.readUInt32LE(at + 12);
+  const start = directory - tail.readUInt32LE(at + 16);
+  return start >= 0 && bytes.read(directory, 4).toString('latin1') === 'PK\x01\x02' ? bytes.slice(start) : undefined;
 }
 
 export async function* readZip(bytes: Bytes): AsyncGenerator<StoredMember> {

@@ -11,6 +11,8 @@ export interface SecretRule {
   pattern: RegExp;
   /** The prefix is short enough to occur by chance, so the match may not be a part of a longer word. */
   isolated?: boolean;
+  /** How far before the keyword the pattern looks, where that is more than a few words. */
+  lookBehind?: number;
   /** No vendor issues this shape, so test suites and manuals are full of harmless ones. */
   generic?: boolean;
   /** `inFile` asks for more caution than a command line or a variable needs. */
@@ -65,7 +67,23 @@ function isLiveJwt(value: string): boolean {
   return header.includes('"alg"') && looksRandom(value) && !/John Doe|"iss":"joe"|"1234567890"|example/i.test(claims);
 }
 
+/** For a prefix that also starts ordinary words. */
+function wordLikeToken(id: string, title: string, prefix: string, length: number): SecretRule {
+  const pattern = new RegExp(`(?<![\\w+/-])${prefix}[A-Za-z\\d]{${length}}(?![\\w+/=-])`);
+  const accept = (value: string): boolean => looksRandom(value) && looksLikeRealPassword(value.slice(prefix.length));
+  return { id, title, keywords: [prefix], pattern, accept };
+}
+
+/** A signed URL states when it expires, or for AWS and Google when it was made, a week before at most. */
+function isLiveSignedUrl(query: string): boolean {
+  const year = /(?:^|[&;?])(?:X-(?:Amz|Goog)-Date|se)=(\d{4})/i.exec(query)?.[1];
+  const seconds = /(?:^|[&;?])Expires=(\d{9,11})\b/.exec(query)?.[1];
+  // Manuals are full of old ones. A fixed year keeps a cached result true.
+  return (year ? Number(year) : new Date(Number(seconds) * 1000).getUTCFullYear()) >= 2026;
+}
+
 // Prefixes: https://docs.github.com/en/code-security/secret-scanning/introduction/supported-secret-scanning-patterns
+// Lengths of the newer ones: the rules of https://github.com/betterleaks/betterleaks and https://github.com/mongodb/kingfisher
 export const SECRET_RULES: SecretRule[] = [
   token('anthropic', 'an Anthropic key', ['sk-ant-'], /sk-ant-[a-z]{2,6}\d\d-[\w-]{32,200}/),
   token('openrouter', 'an OpenRouter key', ['sk-or-'], /sk-or-v1-[0-9a-f]{64}/),
@@ -91,6 +109,13 @@ export const SECRET_RULES: SecretRule[] = [
     ['ghp_', 'gho_', 'ghu_', 'ghs_', 'ghr_', 'github_pat_'],
     /gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{82}/,
   ),
+  // https://github.com/aquasecurity/trivy/issues/10591
+  token(
+    'github-app',
+    'a GitHub token',
+    ['ghs_'],
+    /ghs_\d{1,12}_(?<value>[\w-]{10,1000}\.[\w-]{10,2000}\.[\w-]{10,1000})/,
+  ),
   token(
     'gitlab',
     'a GitLab token',
@@ -107,6 +132,8 @@ export const SECRET_RULES: SecretRule[] = [
   ),
   token('google-api', 'a Google API key', ['AIza'], /AIza[\w-]{35}/, true),
   token('google-oauth', 'a Google OAuth credential', ['ya29.', 'GOCSPX-'], /ya29\.[\w.-]{50,2000}|GOCSPX-[\w-]{28}/),
+  token('gemini', 'a Gemini key', ['AQ.'], /AQ\.Ab8[\w-]{40,100}/),
+  token('google-refresh', 'a Google refresh token', ['1//0'], /(?<![\w+/])1\/\/0[\w-]{40,300}(?![\w+/=-])/),
   named(
     'azure-storage',
     'an Azure access key',
@@ -151,6 +178,36 @@ export const SECRET_RULES: SecretRule[] = [
   token('sendgrid', 'a SendGrid key', ['SG.'], /SG\.[\w-]{22}\.[\w-]{43}/, true),
   token('databricks', 'a Databricks token', ['dapi'], /dapi[0-9a-f]{32}/, true),
   token('digitalocean', 'a DigitalOcean token', ['dop_v1_'], /dop_v1_[0-9a-f]{64}/),
+  wordLikeToken('modal', 'a Modal token', 'as-', 22),
+  token('daytona', 'a Daytona key', ['dtn_'], /dtn_[0-9a-f]{64}/),
+  token('kaggle', 'a Kaggle token', ['KGAT_'], /KGAT_[A-Za-z\d]{32,64}/),
+  token('runpod', 'a RunPod key', ['rpa_'], /rpa_[A-Za-z\d]{46}/, true),
+  token('minimax', 'a MiniMax key', ['sk-api-'], /sk-api-[\w-]{119}/),
+  named(
+    'z-ai',
+    'a Z.ai key',
+    ['zai_api_key', 'z_ai_api_key', 'zhipu_api_key', 'zhipuai_api_key', 'glm_api_key', 'anthropic_auth_token'],
+    '[0-9a-f]{32}\\.[A-Za-z\\d]{16}',
+  ),
+  token('vercel', 'a Vercel token', ['vcp_', 'vci_', 'vca_', 'vcr_', 'vck_'], /vc[piark]_[A-Za-z\d]{56}/, true),
+  named('cursor', 'a Cursor key', ['cursor_api_key'], 'key_[0-9a-f]{64}'),
+  token('pinecone', 'a Pinecone key', ['pcsk_'], /pcsk_[A-Za-z\d]{5,6}_[A-Za-z\d]{63}/),
+  token('vault', 'a Vault token', ['hvs.', 'hvb.'], /hv[sb]\.[\w-]{90,300}/),
+  token('artifactory', 'an Artifactory token', ['AKCp', 'cmVmd'], /AKCp[A-Za-z\d]{68,70}|cmVmd[A-Za-z\d]{59}/, true),
+  token('tailscale', 'a Tailscale key', ['tskey-'], /tskey-[a-z]{3,10}-\w{8,24}-\w{20,80}/),
+  token('age', 'an age key', ['AGE-SECRET-KEY-1'], /AGE-SECRET-KEY-1[A-Z\d]{58}/),
+  token('rubygems', 'a RubyGems key', ['rubygems_'], /rubygems_[0-9a-f]{48}/),
+  wordLikeToken('crates-io', 'a crates.io token', 'cio', 32),
+  {
+    id: 'signed-url',
+    title: 'a signed URL',
+    keywords: ['signature=', 'sig='],
+    pattern:
+      /(?<=(?<before>\?[^\s\0"'<>?]{0,4000})(?<=[?&;](?:X-Amz-|X-Goog-)?))(?:Signature|sig)=(?<value>[\w%+/=~-]{28,1100})(?<after>[^\s\0"'<>]{0,3000})/i,
+    lookBehind: 4096,
+    generic: true,
+    accept: (value, { groups }) => looksRandom(value) && isLiveSignedUrl(`${groups.before}&${groups.after}`),
+  },
   {
     id: 'private-key',
     title: 'a private key',

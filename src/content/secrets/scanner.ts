@@ -37,7 +37,7 @@ function isIsolated(text: string, start: number, end: number): boolean {
 }
 
 function matchAt(data: Buffer, at: number, rule: SecretRule, sticky: RegExp, inFile: boolean): SecretMatch | undefined {
-  const from = Math.max(0, at - LOOK_BEHIND);
+  const from = Math.max(0, at - (rule.lookBehind ?? LOOK_BEHIND));
   const text = data.toString('latin1', from, at + LONGEST_MATCH);
   sticky.lastIndex = at - from;
   const match = sticky.exec(text);

@@ -44,11 +44,17 @@ const LONGEST_CHANGE = 1500;
 const MOST_PER_PART = 300;
 const COMMENT = /^\s*(#(?!\s*(define|include|if|\[))|\/\/|\/\*|\*( |\/|$)|<!--)/;
 const BOILERPLATE =
-  /^\s*(#!|import\b|from \S+ import\b|#include|using \w|package \w|use \w.*;|(const|var|let) \w+ = require\(|set -[a-z]|if __name__|['"]use strict|(sudo )?apt(-get)? |pip3? install|source |unittest\.main|@pytest\.fixture|def (__init__|setUp|main)\((self)?\))|copyright|licen[sc]e|warrant/i;
+  /^\s*(#!|import\b|from \S+ import\b|#include|using \w|package \w|use \w.*;|(const|var|let) \w+ = require\(|set -[a-z]|if __name__|['"]use strict|(sudo )?apt(-get)? |pip3? install|source |unittest\.main|@pytest\.fixture|def (__init__|setUp|main)\((self)?\))|\b(copyright|licen[sc]ed?|warrant(y|ies))\b(?![.([]\w| ?=)/i;
 const WORD = /"((?:[^"\\\n]|\\.){8,200})"|'((?:[^'\\\n]|\\.){8,200})'|([A-Za-z_]\w{7,80})/g;
 
 /** Evenly spread, so that a copy of any part of a long file still counts. */
 const sample = <T>(items: T[]): T[] => items.filter((_, at) => at % Math.ceil(items.length / MOST_PER_PART) === 0);
+
+/** What any project has, by its name and its content together. */
+function isStockFile(name: string, text: string): boolean {
+  if (name === '.gitignore') return text.split('\n').every((line) => /^\s*(#.*|\S*)\s*$/s.test(line));
+  return /^(licen[sc]e|copying)([-.]\w+)*$/i.test(name) && /\b(warrant(y|ies)|public domain|as is)\b/i.test(text);
+}
 
 function wordsOf(lines: string[]): string[] {
   const literals = lines.flatMap((line) =>
@@ -90,7 +96,7 @@ export class AnswerKey {
 
   /** `text` is missing for a binary file. */
   addFile(origin: string, path: string, bytes: Buffer, text: string | undefined): void {
-    if (/^(licen[sc]e|copying|\.gitignore)/i.test(baseName(path))) return;
+    if (text !== undefined && isStockFile(baseName(path), text)) return;
     if (text !== undefined && /^@@ /m.test(text) && this.addPatch(origin, bytes, text)) return;
     const { files, rest: lines } = /\.(ba)?sh$/.test(path)
       ? splitHeredocs(text ?? '')
