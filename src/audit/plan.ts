@@ -1,6 +1,8 @@
+import { resolve } from 'node:path';
 import { CHECKS } from '../checks/index.js';
-import { loadConfig } from '../config/config.js';
+import { type LoadedConfig, loadConfig } from '../config/config.js';
 import { loadPreset } from '../config/preset.js';
+import { taskConfigSchema } from '../config/schema.js';
 import { mergeSettings, toSettings } from '../config/settings.js';
 import { UsageError } from '../model/errors.js';
 import type { TargetSpec } from '../model/spec.js';
@@ -9,11 +11,25 @@ import { type Plan, resolveTargets } from '../targets/resolve.js';
 import { NameLookup } from './lookup.js';
 import type { Options } from './options.js';
 
+/** In a task's folder the default file is that task's own config, unless it sets more than such a one may. */
+async function loadMainConfig(
+  { config, targets, targetLists, noTaskConfig }: Options,
+  checkIds: string[],
+): Promise<LoadedConfig> {
+  if (config !== undefined || !taskFileIn('.')) return loadConfig(config, checkIds);
+  const found = await loadConfig(noTaskConfig ? {} : undefined, checkIds);
+  const given = [...targets, ...targetLists];
+  const isTheTarget = given.length === 1 && resolve(given[0] ?? '') === process.cwd();
+  const setsMore =
+    found.preset ||
+    found.images.length > 0 ||
+    Object.keys(found.settings).some((key) => !(key in taskConfigSchema.shape));
+  return isTheTarget && !setsMore ? loadConfig({}, checkIds) : found;
+}
+
 export async function planRun(options: Options): Promise<Plan> {
   const checkIds = CHECKS.map(({ id }) => id);
-  // In a task's folder, the default config is that task's own.
-  const ignoresDefault = options.noTaskConfig && taskFileIn('.');
-  const config = await loadConfig(options.config ?? (ignoresDefault ? {} : undefined), checkIds);
+  const config = await loadMainConfig(options, checkIds);
   const presetName = options.preset ?? config.preset;
   const preset = presetName ? await loadPreset(presetName, options.preset ? '.' : config.folder, checkIds) : undefined;
   const { user, platform, allowEnv, patch, testPatch, answers, baseCommit } = options;

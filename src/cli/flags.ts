@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { FORMATS } from '../formats/index.js';
 
 export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
@@ -9,6 +9,12 @@ export const commaList = (value: string, before: string[] = []): string[] => [
     .map((item) => item.trim())
     .filter(Boolean),
 ];
+
+/** The second would win in silence, and the first answer go unsearched. */
+function once(value: string, before: string | undefined): string {
+  if (before !== undefined) throw new InvalidArgumentError('It is given twice. --answers takes any number of patches.');
+  return value;
+}
 
 export function addOutputFlags(command: Command): Command {
   return command
@@ -37,10 +43,10 @@ export function addImageFlags(command: Command): Command {
     .option('--remove-pulled', 'remove the images that this run pulled')
     .option('--toolbox <image>', 'take busybox and strace from this image, not from the host')
     .optionsGroup('Checks:')
-    .option('--patch <file>', 'the gold patch of the targets on the command line')
-    .option('--test-patch <file>', 'their patch with the hidden tests')
+    .option('--patch <file>', 'the gold patch of the targets on the command line', once)
+    .option('--test-patch <file>', 'their patch with the hidden tests', once)
     .option('--answers <path>', 'a file or folder that must not be in them (repeats)', repeated)
-    .option('--base-commit <id>', 'the commit that they start from')
+    .option('--base-commit <id>', 'the commit that they start from', once)
     .option('--require-answers', 'a target with no answer to compare is incomplete')
     .option('--user <user>', "whom the agent runs as (default: the preset's, else the image's USER)")
     .option('--allow-env <list>', 'the only variables that may be present: PORT,DB_*,-DB_PASSWORD', commaList)

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { globProblem } from '../model/glob.js';
+import { globProblem, likelySlip } from '../model/glob.js';
 import { SEVERITIES } from '../model/report.js';
 import { didYouMean } from '../model/spelling.js';
 
@@ -20,6 +20,7 @@ const imageGlob = z
   .string()
   .regex(/^(\/|\*\*)/, 'must be an absolute path in the image, or start with **')
   .refine((glob) => !globProblem(glob), { error: ({ input }) => globProblem(String(input)) });
+const ruleGlob = imageGlob.refine((glob) => !likelySlip(glob), { error: ({ input }) => likelySlip(String(input)) });
 export const commitSchema = z.string().regex(/^[0-9a-fA-F]{7,64}$/, 'must be a commit id of 7 or more hex digits');
 
 export const platformSchema = z.string().regex(/^\w+\/\w+(\/\w+)?$/, 'must look like linux/amd64');
@@ -74,9 +75,9 @@ export const settingsSchema = strict({
   severity: z.array(severityEntry).describe('How grave a finding is. The last entry that matches decides.'),
   allowEnv: texts.describe('Once set, any other variable fails. `*` is a wildcard, and `-NAME` takes a name out.'),
   allowProcesses: texts.describe('Once set, any other command line fails. `*` is a wildcard.'),
-  protect: z.array(imageGlob).describe('Files that the agent may run but never read.'),
-  forbid: z.array(imageGlob).describe('Files that must not be there.'),
-  require: z.array(imageGlob).describe('Files that must be there.'),
+  protect: z.array(ruleGlob).describe('Files that the agent may run but never read.'),
+  forbid: z.array(ruleGlob).describe('Files that must not be there.'),
+  require: z.array(ruleGlob).describe('Files that must be there.'),
   entrypoint: z.array(z.string()).describe('How the harness starts the image.'),
   command: z.array(z.string()).describe('The arguments of the entrypoint.'),
   env: z.record(text, z.string()).describe('Variables that the harness sets.'),

@@ -1,5 +1,6 @@
 import type { AllowEntry, Report } from '../model/report.js';
 import { groupBy, plural, shorten, someOf } from '../model/text.js';
+import { labelOf } from './causes.js';
 import { comparedRemarks } from './compared.js';
 import { taskRemarks } from './task-remarks.js';
 
@@ -12,6 +13,7 @@ export function remarksOf({ images, allowlist, mode, shard, notices = [] }: Repo
     .filter(({ reason }) => reason.startsWith(`--${mode} `));
   const allowed = images.reduce((sum, image) => sum + image.allowed.length, 0);
   const unopened = [...new Set(images.flatMap((image) => image.unopened.map(({ path }) => path)))];
+  const renamed = images.flatMap((image) => (image.knownFrom ? `${image.knownFrom} for ${labelOf(image)}` : []));
   const expired = allowlist.expired.map((entry) => `${entryText(entry)} (${entry.expires})`);
   return [
     ...(mode === 'run' ? [] : comparedRemarks(images, most)),
@@ -24,6 +26,7 @@ export function remarksOf({ images, allowlist, mode, shard, notices = [] }: Repo
       },
     ),
     shard && `This is shard ${shard.index} of ${shard.count}.`,
+    renamed.length > 0 && `The baseline was applied across names: ${someOf(renamed, Math.min(most, 3))}.`,
     allowed > 0 && `${plural(allowed, 'finding')} allowed.`,
     expired.length > 0 && `Allow entries that have expired and silence nothing: ${someOf(expired, most)}.`,
     allowlist.unused.length > 0 && `Unused allow entries: ${someOf(allowlist.unused.map(entryText), most)}.`,

@@ -106,3 +106,11 @@ export function globProblem(glob: string): string | undefined {
   if (/\{[^}]*,[^}]*$/.test(bare)) return 'a "{" is not closed; write \\{ for the character';
   return undefined;
 }
+
+/** For a rule that would match nothing in silence. An entry of `allow` may name such a path, and is listed when unused. */
+export function likelySlip(glob: string): string | undefined {
+  const bare = withoutEscapes(glob);
+  if (/\s$/.test(glob.replace(/\\./gs, '_'))) return 'it ends in white space; write \\ before it if that is meant';
+  if (/(^|\/)(\$[A-Z_]+|\$\{\w+\}|~)(\/|$)/.test(bare)) return 'no variable or ~ is filled in: write the path out';
+  return undefined;
+}

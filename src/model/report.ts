@@ -110,6 +110,8 @@ export interface ImageReport {
   platform?: string;
   user?: string;
   status: Status;
+  /** The image of the baseline that was taken for an earlier version of this one, where its name differs. */
+  knownFrom?: string;
   checks: { ran: string[]; skipped: { check: string; reason: string }[] };
   examined: { files: number; bytes: number; processes: number };
   /** The answers that were looked for, by their origin. A stored report may lack it. */

@@ -14,18 +14,17 @@ const TASK_TAG = /:([^:/]*[-_.])?(pr|task|instance|issue)[-_.]?\d[^:/]*$|:[^:/]*
 const targetOf = ({ image, target, built }: Named): string => (built ? target : image || target);
 const nameOf = (image: Named): string => image.tag ?? targetOf(image);
 const keyOf = (name: string): string => spellingsOf(name)[0] ?? name;
-/** The words of a tag, less those that tell a version: `fix-ledger-v2` has `fix` and `ledger`. */
-const wordsOf = (name: string): string[] =>
-  name
-    .slice(withoutTag(name).length + 1)
-    .split(/[-_.]/)
-    .filter((word) => /^[a-z]{3,}$/i.test(word));
+/** The words of a tag of several parts, less those that tell a version: `fix-ledger-v2` has `fix` and `ledger`. */
+function wordsOf(name: string): string[] {
+  const parts = name.slice(withoutTag(name).length + 1).split(/[-_.]/);
+  return parts.length > 1 ? parts.filter((word) => /^[a-z]{3,}$/i.test(word)) : [];
+}
 
 /** For images that are known by their repository alone: whether their tags are spelled like two tasks. */
 function areTaskTags(a: Named, b: Named): boolean {
   const names = [a, b].filter((image) => isSameName(withoutTag(nameOf(image)), image.id)).map(nameOf);
   const [first = [], second = []] = names.map(wordsOf);
-  const areTitles = first.length > 1 && second.length > 1 && first.join() !== second.join();
+  const areTitles = first.length > 0 && second.length > 0 && first.join() !== second.join();
   return names.length === 2 && (areTitles || names.every((name) => TASK_TAG.test(name)));
 }
 
@@ -94,5 +93,12 @@ export function underBaseline(image: ImageReport, counterparts: ImageReport[], f
   const findings = image.findings.map(({ known: _, ...finding }) =>
     isKnown(finding) ? { ...finding, known: true } : finding,
   );
-  return { ...image, findings, status: statusOf({ findings, gaps: image.gaps }, failOn) };
+  const [other] = findings.some((finding) => 'known' in finding) ? counterparts : [];
+  const isRenamed = other && !keysOf(other).some((key) => keysOf(image).includes(key));
+  return {
+    ...image,
+    knownFrom: isRenamed ? nameOf(other) : undefined,
+    findings,
+    status: statusOf({ findings, gaps: image.gaps }, failOn),
+  };
 }

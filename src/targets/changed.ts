@@ -20,7 +20,7 @@ async function changedPaths(repository: string, ref: string): Promise<Set<string
   } catch (error) {
     const cause = (error as { stderr?: string }).stderr?.trim().split('\n')[0] || messageOf(error);
     throw new UsageError(
-      `--changed-since: git cannot compare ${repository} with "${ref}" (${cause}). A shallow clone has to fetch that ref first`,
+      `--changed-since: git cannot compare ${repository} with "${ref}" (${cause}). It takes one ref, which a shallow clone has to fetch first`,
     );
   }
   const paths = new Set<string>();

@@ -13,7 +13,7 @@ export const COMMON_FIELDS = {
   image: ['{image}', '{image_name}', '{docker_image}'],
   baseCommit: ['{base_commit}'],
   fixCommit: ['{fix_commit}'],
-  patch: ['{patch}'],
+  patch: ['{patch}', '{gold_patch}', '{fix_patch}'],
   testPatch: ['{test_patch}'],
 };
 

@@ -9,6 +9,7 @@ const SIGN =
   /^(task([-_.].*)?\.(toml|ya?ml|json)|instruction\.md|problem_statement\.md|run-tests\.sh|solution(\.sh|\.ya?ml)?|(gold|test)\.patch)$/i;
 /** These do so only beside other tasks, since any project has them. */
 const WEAK_SIGN = /^(Dockerfile|(docker-)?compose\.ya?ml|environment|tests|tests\.json|steps)$/;
+const PART_OF_A_TASK = /^(environment|solution|tests|steps)$/;
 const NOT_SEARCHED = /^(\..*|node_modules|__pycache__|venv|site-packages)$/;
 const TEMPLATE = /^(task[-_])?templates?([-_]task)?$/;
 
@@ -23,6 +24,9 @@ export const taskFileIn = (folder: string): string | undefined => existing(folde
 
 const hasSign = (folder: string, sign: RegExp): boolean => readdirSync(folder).some((name) => sign.test(name));
 
+const isWholeTask = (folder: string): boolean =>
+  taskFileIn(folder) !== undefined && existing(folder, 'tests', 'steps', 'gold.patch', 'tests.json').length > 0;
+
 /** A link may lead anywhere, so it is followed only to a task or to a folder of them. */
 function isSearched(path: string): boolean {
   if (!isFolder(path)) return false;
@@ -33,15 +37,15 @@ function isSearched(path: string): boolean {
 }
 
 function search(folder: string, depth: number, seen: Set<string>): FoundTasks {
-  if (taskFileIn(folder)) return { folders: [folder], templates: [] };
   const real = realpathSync(folder);
   const found: FoundTasks = { folders: [], templates: [] };
-  if (seen.has(real)) return found;
+  const isOwnTask = taskFileIn(folder) !== undefined;
+  if (seen.has(real)) return isOwnTask ? { folders: [folder], templates: [] } : found;
   seen.add(real);
   const children = readdirSync(folder)
     .sort()
     .map((name) => join(folder, name))
-    .filter(isSearched);
+    .filter((child) => !(isOwnTask && PART_OF_A_TASK.test(basename(child))) && isSearched(child));
   const holdsTasks = children.some((child) => !TEMPLATE.test(basename(child)) && taskFileIn(child));
   for (const child of children) {
     const inner = search(child, depth + 1, seen);
@@ -50,6 +54,8 @@ function search(folder: string, depth: number, seen: Set<string>): FoundTasks {
     else found.folders.push(...inner.folders);
     found.templates.push(...inner.templates);
   }
+  // A task's files may hold anything, so only a whole task counts within one.
+  if (isOwnTask) return { folders: [folder, ...found.folders.filter(isWholeTask)], templates: [] };
   // The parts of a task, such as its steps, look like tasks too.
   const isTask = !found.folders.some(taskFileIn) && found.templates.length === 0 && hasSign(folder, SIGN);
   return isTask ? { folders: [folder], templates: [] } : found;

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, relative, resolve } from 'node:path';
 import type { Preset } from '../config/preset.js';
 import { UsageError } from '../model/errors.js';
 import { hasScheme, isImageName } from '../model/reference.js';
-import { plural } from '../model/text.js';
+import { plural, someOf } from '../model/text.js';
 import { findTasks, taskFileIn } from './find-tasks.js';
 import { isFolder } from './layouts/layout.js';
 import { expandGlob, parquetFilesIn } from './list-files.js';
@@ -12,6 +12,7 @@ import type { Row } from './row.js';
 import { isTaskFile, readTaskFolder } from './task-folders.js';
 
 const LIST_FILE = /\.(parquet|jsonl?|ndjson|[ct]sv|txt)$/i;
+const DOCUMENT = /\.(md|rst)$|^(LICEN[SC]E|README)$/;
 
 export interface InputOptions {
   preset?: Preset;
@@ -37,7 +38,9 @@ export class InputReader {
   /** A value of `--targets`: a file, a folder, a glob of those, or `-`. */
   async readLists(given: string): Promise<Row[]> {
     const rows: Row[][] = [];
-    for (const path of given === '-' || existsSync(given) ? [given] : expandGlob(given)) {
+    for (const path of given === '-' || existsSync(given)
+      ? [given]
+      : expandGlob(given).filter((each) => !this.isDocument(each))) {
       if (!isFolder(path) && !isTaskFile(path)) {
         for (const row of await readList(path)) rows.push(await this.readName(row));
         continue;
@@ -55,13 +58,23 @@ export class InputReader {
     const { name } = row;
     if (!name || hasScheme(name)) return [row];
     const path = [relative('.', resolve(row.folder, name)) || '.', name].find((each) => existsSync(each));
-    const isPath = /^\.{0,2}\/|\/$|^\.{1,2}$/.test(name);
+    // Where names are tasks, one in a folder that exists is a slip, not an image.
+    const isInFolder = !this.options.isImage && /^[^:]+\/[^:]+$/.test(name) && isFolder(dirname(name));
+    const isPath = isInFolder || /^\.{0,2}\/|\/$|^\.{1,2}$/.test(name);
+    if (path && this.isDocument(path)) return [];
     if (!path && isPath) throw new UsageError(`${row.origin}: there is no folder ${name}`);
     if (!path || !(isFolder(path) || isTaskFile(path))) return [row];
     if (await this.isImage(name)) return [await this.imageBeside(row, path)];
     const rows = await this.readPath(path);
     if (!rows && isPath) throw new UsageError(`${row.origin}: ${name} holds no task and no Parquet file`);
     return rows ?? [row];
+  }
+
+  /** `tasks/*` also brings the README beside the tasks. */
+  private isDocument(path: string): boolean {
+    if (!DOCUMENT.test(basename(path)) || isFolder(path)) return false;
+    this.notices.push(`${path} is no task, and was passed over.`);
+    return true;
   }
 
   private async isImage(name: string): Promise<boolean> {
@@ -87,7 +100,12 @@ export class InputReader {
       this.notices.push(`Not audited, as ${plural(templates.length, 'template')} for tasks: ${templates.join(', ')}.`);
     const rows: Row[][] = [];
     for (const folder of folders) rows.push([await readTaskFolder(folder, preset)]);
-    if (!folders.some(taskFileIn)) for (const file of parquetFilesIn(path)) rows.push(await readList(join(path, file)));
+    // A dataset has its shards at the top or in data/. Elsewhere beside tasks, such a file is their data.
+    const isOfTasks = folders.some(taskFileIn);
+    const shards = isOfTasks && taskFileIn(path) ? [] : parquetFilesIn(path, isOfTasks ? ['.', 'data'] : undefined);
+    if (!isOfTasks) for (const file of shards) rows.push(await readList(file));
+    else if (shards.length > 0)
+      this.notices.push(`Not read as lists, since they stand beside tasks: ${someOf(shards)}. Give them to --targets.`);
     return rows.length > 0 ? rows.flat() : undefined;
   }
 }

@@ -6,11 +6,15 @@ import { isFolder } from './layouts/layout.js';
 
 const isHidden = (path: string): boolean => /(^|[\\/])\./.test(path);
 
-/** The shards of a dataset at any depth, relative to the folder. */
-export function parquetFilesIn(folder: string): string[] {
-  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((name) => /\.parquet$/i.test(name) && !isHidden(name) && !isFolder(join(folder, name)))
-    .sort();
+/** The shards of a dataset: at any depth, or only directly in the folders `only`. */
+export function parquetFilesIn(root: string, only?: string[]): string[] {
+  const folders = (only ?? ['.']).map((name) => join(root, name)).filter(isFolder);
+  return folders.flatMap((folder) =>
+    readdirSync(folder, { recursive: !only, encoding: 'utf8' })
+      .filter((name) => /\.parquet$/i.test(name) && !isHidden(name) && !isFolder(join(folder, name)))
+      .sort()
+      .map((name) => join(folder, name)),
+  );
 }
 
 /** For a glob that no shell has expanded, as in a CI step's arguments. A plain path stands for itself. */

@@ -88,10 +88,16 @@ function withoutRepeats(all: Resolved[], argumentSettings: Settings): Resolved[]
   });
 }
 
-/** Where two folders have one name, each is shown by its path. */
+/** Where two folders have one name, each is shown by its path. That is its id too, unless its image tells it apart. */
 function tellApart(all: Resolved[]): void {
-  for (const group of groupBy(all, ({ spec }) => spec.id).values())
-    for (const { spec, row } of group.length > 1 ? group : []) spec.target = row.task?.path ?? spec.target;
+  for (const group of groupBy(all, ({ spec }) => spec.id).values()) {
+    const hasOwnImages = new Set(group.map(({ spec }) => (spec.build ? '' : spec.image))).size === group.length;
+    for (const { spec, row } of group.length > 1 ? group : []) {
+      if (!row.task) continue;
+      spec.target = row.task.path;
+      if (!hasOwnImages) Object.assign(spec, { id: row.task.path, aliases: [...(spec.aliases ?? []), spec.id] });
+    }
+  }
 }
 
 async function filtered(all: Resolved[], { filter, exclude }: Selection): Promise<Resolved[]> {

@@ -124,6 +124,7 @@ function harnessSettings({ row, preset }: Source, derived: Settings): Settings {
 
 function answersExpectedBy({ row, preset }: Source, options: SpecOptions): string | undefined {
   if (options.requireAnswers) return '--require-answers';
+  if (row.isArgument && options.argumentSettings.answers) return '--answers';
   if (row.task?.layout?.hasAnswers) return `the ${row.task.layout.name} layout`;
   // A bare id has no columns, so it is not expected to fill any.
   const hasColumns = row.fields.size > 0 && (preset?.task.patch || preset?.task.testPatch);

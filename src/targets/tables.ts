@@ -16,9 +16,11 @@ const MOST_TITLE_LINES = 20;
 export function withoutTitle(text: string, file: string): string {
   const lines = text.split('\n', MOST_TITLE_LINES + 1);
   const cellsOf = (line: string): string[] => line.split(/[,;\t]/).map((cell) => fieldKey(cell.replaceAll('"', '')));
-  const at = lines.findIndex(
-    (line) => !/^\s*#/.test(line) && cellsOf(line).some((cell) => HEADER_CELLS.includes(cell)),
-  );
+  const couldBeHeader = (line = ''): boolean =>
+    !/^\s*#/.test(line) && cellsOf(line).some((cell) => HEADER_CELLS.includes(cell));
+  // A title such as "Image" is followed by the real header.
+  const nextAfter = (at: number): string | undefined => lines.slice(at + 1).find((line) => /[^\s,;]/.test(line));
+  const at = lines.findIndex((line, index) => couldBeHeader(line) && !couldBeHeader(nextAfter(index)));
   const above = lines.slice(0, Math.max(at, 0));
   // In a plain list, a line may be an image that happens to be called "image".
   const holdsNames = !/\.[ct]sv$/i.test(file) && above.some((line) => isImageName(line.trim()));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { auditJson, cli, noStart, verdicts } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
-import { makeImage, symlink, withFiles } from '../support/images.js';
+import { digest, makeImage, symlink, withFiles } from '../support/images.js';
 import { bash } from '../support/project.js';
 import {
   benchmarkWith,
@@ -186,6 +186,23 @@ describe.concurrent('"passed" says what it means', () => {
     expect((await cli([...flags, '--quick'])).code).toBe(2);
   });
 
+  test('a Git LFS pointer stands for the bytes that it names', async () => {
+    const pointer = `version https://git-lfs.github.com/spec/v1\noid ${digest(PICTURE)}\nsize ${PICTURE.length}\n`;
+    const image = await withFiles({ 'opt/notes': PICTURE });
+    expect((await noStart([image, '--answers', fileWith('a.png', pointer)])).findings).toEqual(LEAK);
+  });
+
+  test('a slip on the command line does not pass', async () => {
+    const [cwd, image] = [benchmarkWith(harborTask('tasks/a'), { 'empty/.keep': '', p: PATCH }), await makeImage()];
+    const slips = [
+      ['tasks/b', '--image', image],
+      [image, '--patch', 'p', '--patch', 'p'],
+      [image, '--answers', 'empty'],
+    ];
+    const results = await Promise.all(slips.map((args) => cli([...args, '--no-start', '--pull', 'never'], { cwd })));
+    expect(results.map(({ code }) => code)).toEqual([2, 2, 3]);
+  });
+
   test('names count beside answers, but not where the content has told', async () => {
     const image = await withFiles({ 'solution/a': 'another way', 'opt/solution/b': SOLUTION });
     expect((await noStart([image, '--answers', fileWith('s.sh', SOLUTION)])).findings).toEqual([
@@ -227,6 +244,7 @@ describe.concurrent("a pull request's check", () => {
       );
     expect(verdicts(await noStart([...flags, '--no-task-config'], { cwd }))).toEqual({ own: LEAK, plain: LEAK });
     expect(verdicts(await noStart([...flags, '--no-task-config'], { cwd: join(cwd, 'own') }))).toEqual({ own: LEAK });
+    expect((await noStart(flags, { cwd: join(cwd, 'own') })).image.taskConfig.file).toBe('audit.config.json');
     writeFileSync(join(cwd, 'own/audit.config.json'), '{"severity": []}');
     expect(verdicts(await noStart(flags, { cwd })).own).toEqual(['gap task']);
   });

@@ -13,6 +13,7 @@ describe("a baseline's image stands for", () => {
     ["a pull request's build", ['a/b:main'], ['a/b:pr-2'], ['a/b:main']],
     ['no other tag that is spelled like a title', ['a/b:fix-ledger'], ['a/b:parse-logs'], []],
     ["a title's new version", ['a/b:fix-ledger'], ['a/b:fix-ledger-v2'], ['a/b:fix-ledger']],
+    ['no other tag that is spelled like an issue', ['a/b:django-11'], ['a/b:astropy-12'], []],
     ['no other repository', ['a/b:1'], ['a/c:1'], []],
   ])('%s', (_, old, now, expected) => {
     const own = now.map(named);

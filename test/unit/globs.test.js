@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Glob, globProblem, literalGlob, pathMatcher } from '../../dist/model/glob.js';
+import { Glob, globProblem, likelySlip, literalGlob, pathMatcher } from '../../dist/model/glob.js';
 
 describe('a glob means what it does in a shell', () => {
   test.each([
@@ -47,4 +47,9 @@ describe('a glob means what it does in a shell', () => {
   ])('%s is refused', (glob, message) => {
     expect(globProblem(glob)).toContain(message);
   });
+});
+
+test('a rule with a slip in it is told from a path that is only unusual', () => {
+  const slips = ['/fix.patch ', '/$HOME/x', '/~/x'];
+  expect([...slips, '/a\\ ', '/routes/$id', '/a~'].filter(likelySlip)).toEqual(slips);
 });

@@ -169,6 +169,28 @@ describe('finding tasks', () => {
     ]);
   });
 
+  test("a task within a task counts, and a prop that has a task's file does not", async () => {
+    const props = { 'playbook/task.yml': '', 'environment/sample/task.toml': '', 'environment/sample/tests/a': '' };
+    expect(problems(await plan(benchmarkWith(harborTask('a', props), harborTask('a/variants/hard'))))).toEqual([
+      ['a'],
+      ['hard'],
+    ]);
+  });
+
+  test('what stands beside the tasks and is not read is named', async () => {
+    const root = benchmarkWith(harborTask('a', { 'environment/input.parquet': '' }), {
+      'README.md': '',
+      'rows.parquet': '',
+    });
+    expect((await plan(root)).notices).toEqual([expect.stringMatching(/beside tasks: \S+rows.parquet\. /)]);
+    const listed = await plan(root, { targets: [join(root, 'a'), join(root, 'README.md')] });
+    expect([problems(listed), listed.notices]).toEqual([[['a']], [expect.stringContaining('README.md is no task')]]);
+  });
+
+  test('a SWE-bench task without its gold patch has a gap', async () => {
+    expect((await specOf(sweTask('a__b-1', { 'gold.patch': undefined }))).gaps).toMatchObject([{ probe: 'answers' }]);
+  });
+
   test('--build with no task is wrong usage', async () => {
     await expect(plan('mistyped', building)).rejects.toThrow('no target is one');
   });
@@ -176,7 +198,7 @@ describe('finding tasks', () => {
   test('two tasks of one name are both built, under different tags', async () => {
     const root = benchmarkWith(terminalTask('v1/t'), harborTask('v2/t'));
     const { specs } = await plan(root, building);
-    expect(specs.map(({ target }) => relative(root, target))).toEqual(['v1/t', 'v2/t']);
+    expect(specs.map(({ id }) => relative(root, id))).toEqual(['v1/t', 'v2/t']);
     expect(new Set(specs.map(({ image }) => image)).size).toBe(2);
   });
 
@@ -243,10 +265,12 @@ services:
       '/anonymous',
       `$T_BENCH_TASK_LOGS_PATH:/logs`,
       '..:/all',
+      '$PWD/data:/here',
+      'bound:/bound',
     ];
     const compose = composeWith(
       { volumes, privileged: true, secrets: ['key'] },
-      { secrets: { key: { file: 'data/a' } } },
+      { secrets: { key: { file: 'data/a' } }, volumes: { bound: { driver_opts: { o: 'bind', device: './tests' } } } },
     );
     const root = benchmarkWith(terminalTask('t', { ...compose, 'data/a': '' }));
     symlinkSync('/etc', join(root, 't/out'));
@@ -254,6 +278,8 @@ services:
     expect(mounts.map(({ name, target }) => `${name} ${target}`)).toEqual([
       'data /data',
       'data/a /a',
+      'data /here',
+      'tests /bound',
       'data/a /run/secrets/key',
     ]);
     expect(leftOut).toEqual([

@@ -32,6 +32,7 @@ describe('a dataset gives the same tasks however it is saved', () => {
         '\r\n',
       ),
       'CSV under a title': `Nightly tasks, March\n"Exported by: the sheet";;\n\n${table(';')}`,
+      "CSV under a title that is a column's name": `Task ID,,\n${table(',')}`,
       'UTF-16 with tabs': Buffer.from(`\ufeff${table('\t')}`, 'utf16le'),
       Parquet: Buffer.from(
         parquetWriteBuffer({

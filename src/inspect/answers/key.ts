@@ -97,6 +97,9 @@ export class AnswerKey {
   /** `text` is missing for a binary file. */
   addFile(origin: string, path: string, bytes: Buffer, text: string | undefined): void {
     if (text !== undefined && isStockFile(baseName(path), text)) return;
+    // A checkout without Git LFS has a pointer in place of the file, and that names the file's bytes.
+    const sha256 = /^version https:\/\/git-lfs.*\r?\noid sha256:([0-9a-f]{64})/.exec(text ?? '')?.[1];
+    if (sha256) this.wholes.push({ origin: `${origin}'s file ${path}`, sha256, blobId: sha256 });
     if (text !== undefined && /^@@ /m.test(text) && this.addPatch(origin, bytes, text)) return;
     const { files, rest: lines } = /\.(ba)?sh$/.test(path)
       ? splitHeredocs(text ?? '')

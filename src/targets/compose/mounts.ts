@@ -22,6 +22,12 @@ function volumeOf(volume: NonNullable<Service['volumes']>[number]): AskedMount {
   return target === undefined ? { type: 'volume', target: source } : { type: typeOf(source), source, target };
 }
 
+/** A named volume may be declared as a folder of the host. */
+function withDevice(mount: AskedMount, { volumes }: ComposeFile): AskedMount {
+  const { o = '', device } = (mount.type === 'volume' && volumes?.[mount.source ?? '']?.driver_opts) || {};
+  return device && o.includes('bind') ? { ...mount, type: 'bind', source: device } : mount;
+}
+
 /** A config or a secret is a file that is mounted by its name. */
 function grantedFiles(service: Service, compose: ComposeFile, kind: 'configs' | 'secrets'): AskedMount[] {
   return (service[kind] ?? []).map((each) => {
@@ -39,7 +45,7 @@ export function mountsOf(
   { base, root }: { base: string; root: string },
 ): { mounts: Mount[]; leftOut: string[]; gaps: GapDraft[] } {
   const asked: AskedMount[] = [
-    ...(service.volumes ?? []).map(volumeOf),
+    ...(service.volumes ?? []).map((volume) => withDevice(volumeOf(volume), compose)),
     ...[service.tmpfs ?? []].flat().map((each) => ({ type: 'tmpfs', target: each.replace(/:.*/, '') })),
     ...grantedFiles(service, compose, 'configs'),
     ...grantedFiles(service, compose, 'secrets'),

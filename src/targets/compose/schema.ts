@@ -45,6 +45,7 @@ const sources = z.record(z.string(), z.object({ file: z.string().optional() }).n
 
 export const composeSchema = z.object({
   services: z.record(z.string(), z.record(z.string(), z.unknown()).nullable()).nullish(),
+  volumes: z.record(z.string(), z.object({ driver_opts: z.record(z.string(), scalar).nullish() }).nullable()).nullish(),
   configs: sources,
   secrets: sources,
   include: z.unknown().optional(),

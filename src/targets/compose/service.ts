@@ -23,9 +23,10 @@ export interface ComposeHarness {
   needsAgent: boolean;
 }
 
-/** Keys that would reach into the host or other containers. They are named in the report, and never granted. */
+/** Keys that reach into the host or other containers, or run something. They are named in the report, and never obeyed. */
 const REFUSED = {
-  service: 'privileged cap_add devices security_opt pid ipc userns_mode network_mode volumes_from gpus'.split(' '),
+  service:
+    'privileged cap_add devices security_opt pid ipc userns_mode network_mode volumes_from gpus post_start'.split(' '),
   build: 'additional_contexts secrets ssh network privileged entitlements'.split(' '),
 };
 
@@ -81,11 +82,19 @@ export async function readCompose(file: string, root: string, harness: ComposeHa
   const services = compose.services ?? {};
   const name = harness.agentOf(services);
   if (harness.needsAgent && !(name in services)) throw new UsageError(`${file} has no service "${name}" for the agent`);
-  const variables = new Variables({ ...(await readEnvFile(join(base, '.env'), root)), ...harness.variables });
+  const variables = new Variables({
+    PWD: base,
+    ...(await readEnvFile(join(base, '.env'), root)),
+    ...harness.variables,
+  });
   // Only the keys that are read: a variable in any other is not missed.
   const stated = Object.entries(services[name] ?? {}).filter(([key]) => key in serviceSchema.shape);
   const service = checked(serviceSchema, variables.expandAll(Object.fromEntries(stated)), `${file}: ${name}`);
-  const { mounts, leftOut, gaps } = mountsOf(service, compose, { base, root });
+  const { mounts, leftOut, gaps } = mountsOf(
+    service,
+    { ...compose, volumes: variables.expandAll(compose.volumes ?? {}) },
+    { base, root },
+  );
 
   const env: Record<string, string> = {};
   for (const entry of [service.env_file ?? []].flat()) {

@@ -7,7 +7,7 @@ import { isInFolder } from '../../model/host-paths.js';
 import type { Mount } from '../../model/spec.js';
 import { type ComposeHarness, HARNESS_LOGS, readCompose } from '../compose/service.js';
 import { Variables } from '../compose/variables.js';
-import { existing, isFolder, type Layout, plainBuild, SLEEP, type TaskFacts } from './layout.js';
+import { existing, isFolder, type Layout, plainBuild, SLEEP, type TaskFacts, TERMINAL_ANSWERS } from './layout.js';
 
 const OWN_IMAGE = 'harbor-main';
 
@@ -103,7 +103,7 @@ export const harbor: Layout = {
         workdir,
         startWorkdir: workdir,
         env: { ...service.settings.env, ...variables.env },
-        answers: ['.', ...steps].flatMap((step) => existing(join(folder, step), 'solution', 'tests')),
+        answers: ['.', ...steps].flatMap((step) => existing(join(folder, step), ...TERMINAL_ANSWERS)),
       },
       build: service.build ?? plainBuild(folder, context),
       mounts: [...(service.mounts ?? []), ...uploads.mounts],

@@ -35,6 +35,9 @@ export interface Layout {
 /** How Harbor and Terminal-Bench keep a container alive. */
 export const SLEEP = ['sh', '-c', 'sleep infinity'];
 
+/** Tasks are often converted from one terminal layout to the other, so each takes the names of both. */
+export const TERMINAL_ANSWERS = ['solution', 'solution.sh', 'solution.yaml', 'tests', 'run-tests.sh'];
+
 /** The paths of those names that the folder has. A link that leads nowhere counts, so that reading it fails. */
 export function existing(folder: string, ...names: string[]): string[] {
   return names
@@ -46,6 +49,6 @@ export const isFolder = (path: string): boolean => existsSync(path) && statSync(
 
 /** The build of the `Dockerfile` in `context`, if there is one. */
 export function plainBuild(root: string, context: string): BuildPlan | undefined {
-  const [file] = existing(context, 'Dockerfile');
+  const [file] = existing(context, 'Dockerfile', 'dockerfile');
   return file ? { root, context, dockerfile: { file }, args: {} } : undefined;
 }

@@ -24,5 +24,9 @@ export const sweBench: Layout = {
       startUser: 'root',
     },
     build: plainBuild(folder, folder),
+    gaps:
+      patchIn(folder, 'gold.patch') || 'patch' in record
+        ? []
+        : [{ probe: 'answers', reason: 'its gold.patch is missing or empty, so the fix was not looked for' }],
   }),
 };

@@ -1,5 +1,5 @@
 import { type ComposeHarness, HARNESS_LOGS, readCompose } from '../compose/service.js';
-import { existing, type Layout, plainBuild, SLEEP } from './layout.js';
+import { existing, type Layout, plainBuild, SLEEP, TERMINAL_ANSWERS } from './layout.js';
 
 const OWN_IMAGE = 'terminal-bench-client';
 
@@ -30,7 +30,7 @@ export const terminalBench: Layout = {
     'descriptions' in record ||
     existing(folder, 'run-tests.sh', 'solution.sh', 'solution.yaml').length > 0,
   async read({ folder }) {
-    const answers = existing(folder, 'solution.sh', 'solution.yaml', 'tests', 'run-tests.sh');
+    const answers = existing(folder, ...TERMINAL_ANSWERS);
     const [file] = existing(folder, 'docker-compose.yaml', 'docker-compose.yml');
     if (!file)
       return { settings: { answers, command: SLEEP, env: { TEST_DIR: '/tests' } }, build: plainBuild(folder, folder) };
