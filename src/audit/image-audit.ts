@@ -165,6 +165,7 @@ export class ImageAudit {
           builtAt,
           tarOf,
           cache: run.cache,
+          pool: run.pool,
           deadline,
           gaps,
         })

@@ -35,7 +35,7 @@ function draftOf(repository: RepositoryFacts): Draft[] {
       ...locateRepository(repository),
       severity: grave && repository.exposure === 'readable' ? 'error' : 'warning',
       identity: grave ? undefined : SUSPICION,
-      holds: [...new Set(leaks.map(({ kind }) => `git:${kind}`))],
+      holds: [...new Set(leaks.flatMap(({ kind, holds }) => holds ?? `git:${kind}`))],
       message: leaks.map((leak) => SENTENCES[leak.kind]?.(leak)).join(' ') + commandThatShows(repository, first),
       fix: ['past', 'diff'].includes(first.kind) ? startAfresh : REBUILD_ADVICE,
     },

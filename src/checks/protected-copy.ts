@@ -44,10 +44,10 @@ function copiesInGit({ git }: Evidence): Draft[] {
   return git.repositories.flatMap((repository) =>
     repository.leaks
       .filter(({ kind }) => kind === 'protected')
-      .map(({ example, detail }) => ({
+      .map(({ example, detail, holds = [] }) => ({
         ...locateRepository(repository),
         severity: repository.exposure === 'readable' ? 'error' : 'warning',
-        holds: [`the protected ${detail}`],
+        holds: [...new Set([detail, ...holds])].map((path) => `the protected ${path}`),
         message: `The git blob ${example.slice(0, 12)} is a copy of the protected ${detail}.`,
         fix: REBUILD_ADVICE,
       })),

@@ -33,7 +33,12 @@ export function secretsInFiles(evidence: Evidence): Draft[] {
       ({ key, kind }) =>
         content.found?.[key] && (kind === 'secret-env' || (node.exposure === 'readable' && node.layer === undefined)),
     );
-    const unvouched = (content.secrets ?? []).filter((hit) => !stock.vouchesFor(item, hit));
+    const hits = (content.secrets ?? []).map((hit) => ({ hit, excuse: stock.excuseFor(item, hit) }));
+    const unvouched = hits.flatMap(({ hit, excuse }) => (excuse ? [] : hit));
+    for (const { hit, excuse } of hits) {
+      const excusedBy = excuse?.manifest && `it is unchanged from ${excuse.manifest}`;
+      if (excusedBy) drafts.push({ ...secretDraft(hit, 'file', 'The file', values), ...locate(node, path), excusedBy });
+    }
     const shippedWith = unvouched.length > 0 && packageOfTestData(path);
     const own = unvouched.filter(({ rule }) => !shippedWith || !RULES_BY_ID.get(rule)?.generic);
     if (shippedWith && own.length < unvouched.length) drafts.push(testDataDraft(shippedWith, item));
@@ -52,11 +57,13 @@ export function secretsInFiles(evidence: Evidence): Draft[] {
   }
   for (const repository of evidence.git.repositories) {
     for (const { secret, example } of repository.leaks) {
-      if (secret)
-        drafts.push({
-          ...secretDraft(secret, 'file', `The git blob ${example.slice(0, 12)}`, values),
-          ...locateRepository(repository),
-        });
+      if (!secret) continue;
+      const known = values.byKey.get(secret.rule);
+      const holder = known ? 'A git blob' : `The git blob ${example.slice(0, 12)}`;
+      drafts.push({
+        ...secretDraft(known ? knownHit(known) : secret, 'file', holder, values),
+        ...locateRepository(repository),
+      });
     }
   }
   return drafts;

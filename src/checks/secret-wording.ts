@@ -37,6 +37,7 @@ export function secretDraft(hit: SecretHit, place: Place, holder: string, values
     severity: hit.rule === IN_CREDENTIAL_FILE.id ? 'warning' : 'error',
     place,
     identity: hit.digest,
+    secret: hit.length ? { digest: hit.digest, length: hit.length } : undefined,
     message: `${holder} holds ${titleOf(hit, values)}.`,
     fix: isDecoy ? `A real secret would leak the same way. ${SAFE_WAY}` : `Revoke it. ${ADVICE[place]}`,
   };

@@ -53,12 +53,29 @@ function sudoers(text: string): Metadata {
   return { sudoers: principals.flatMap((name) => aliases.get(name) ?? name) };
 }
 
+/** `pattern` has the groups `digest` and `name`. */
+function listedBy(text: string, pattern: RegExp, encoding: 'hex' | 'base64url' = 'hex'): Metadata['listed'] {
+  return Array.from(text.matchAll(pattern), ({ groups: { digest = '', name = '' } = {} }) => [
+    shortDigest(Buffer.from(digest, encoding).toString('hex')),
+    name,
+  ]);
+}
+
 function wheelRecord(text: string): Metadata {
-  const digests = captures(text, /,sha256=([\w-]{43})/g).map((digest) => Buffer.from(digest, 'base64url'));
   return {
-    vouches: digests.map((digest) => shortDigest(digest.toString('hex'))),
+    listed: listedBy(text, /^"?(?<name>.{1,4096}?)"?,sha256=(?<digest>[\w-]{43})/gm, 'base64url'),
     modules: [...new Set(captures(text, /^(\w+)(?:\/__init__)?\.py,/gm))],
   };
+}
+
+/** Each file is an object with its `_path`, and a second digest where conda has put the prefix into it. */
+function condaPaths(text: string): Metadata {
+  const listed = captures(text, /\{([^{}]*)\}/g).flatMap((file) => {
+    const [name] = captures(file, /"_path": *"([^"]+)"/g);
+    const digests = new Set(captures(file, /"sha256(?:_in_prefix)?": *"([0-9a-f]{64})"/g));
+    return name ? Array.from(digests, (digest): [string, string] => [shortDigest(digest), name]) : [];
+  });
+  return { listed };
 }
 
 function packageJson(text: string): Metadata {
@@ -70,16 +87,17 @@ function packageJson(text: string): Metadata {
   }
 }
 
-const vouching = (pattern: RegExp) => (text: string) => ({ vouches: captures(text, pattern).map(shortDigest) });
+const listing = (pattern: RegExp) => (text: string) => ({ listed: listedBy(text, pattern) });
 
 const READERS: [RegExp, (text: string) => Metadata][] = [
   [/(^|\/)passwd$/, passwd],
   [/(^|\/)group$/, group],
   [/(^|\/)sudoers(\.d\/[^/.]*[^/.~])?$/, sudoers],
-  [/\/dpkg\/(info|status\.d)\/[^/]+\.md5sums$/, vouching(/^([0-9a-f]{32}) /gm)],
-  [/(\/conda-meta\/[^/]+|(^|\/)info\/paths)\.json$/, vouching(/"sha256(?:_in_prefix)?": *"([0-9a-f]{64})"/g)],
-  [/\/\.cargo-checksum\.json$/, vouching(/"([0-9a-f]{64})"/g)],
+  [/\/dpkg\/(info|status\.d)\/[^/]+\.md5sums$/, listing(/^(?<digest>[0-9a-f]{32}) +(?<name>.+)/gm)],
+  [/(\/conda-meta\/[^/]+|(^|\/)info\/paths)\.json$/, condaPaths],
+  [/\/\.cargo-checksum\.json$/, listing(/"(?<name>[^"]{1,4096})": *"(?<digest>[0-9a-f]{64})"/g)],
   [/\.dist-info\/RECORD$/, wheelRecord],
+  [/\.dist-info\/direct_url\.json$/, (text) => ({ isBuiltLocally: text.includes('"dir_info"') })],
   [/(\.dist-info\/METADATA|PKG-INFO)$/, (text) => ({ packageName: /^Name: *([\w.-]{1,214})/m.exec(text)?.[1] })],
   [/-info\/top_level\.txt$/, (text) => ({ modules: captures(text, /^(\w{1,100})\r?$/gm) })],
   [/(^|\/)package\.json$/, packageJson],

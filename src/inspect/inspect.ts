@@ -1,4 +1,5 @@
 import type { Bytes } from '../content/bytes.js';
+import type { ScanPool } from '../content/pool.js';
 import { Spool } from '../content/spool.js';
 import type { Cache } from '../layers/cache.js';
 import type { Content } from '../model/entry.js';
@@ -8,7 +9,7 @@ import { type AnswerFacts, type GitFacts, NO_GIT } from '../model/inspection.js'
 import { absolute, isWithin, parentOf } from '../model/paths.js';
 import type { TargetSpec } from '../model/spec.js';
 import { digestOf } from '../model/text.js';
-import { abortable, type Deadline, pacer } from '../model/time.js';
+import { abortable, type Deadline } from '../model/time.js';
 import { answerLikePart } from '../tree/answer-names.js';
 import { protectedFiles } from '../tree/protected.js';
 import type { View } from '../tree/view.js';
@@ -27,12 +28,13 @@ export interface Subject {
   /** The tar that a node's `source` stands for. For a cached layer this means a new export or download. */
   tarOf(source: number): Promise<Bytes>;
   cache: Cache;
+  pool: ScanPool;
   deadline: Deadline;
   gaps: GapDraft[];
 }
 
 async function gitFacts(
-  { spec, view, key, builtAt, tarOf, cache }: Subject,
+  { spec, view, key, builtAt, tarOf, cache, pool }: Subject,
   workdir: string | undefined,
   signal: AbortSignal,
 ): Promise<GitFacts> {
@@ -50,6 +52,7 @@ async function gitFacts(
       path,
       content: entry.content as Content,
     })),
+    valueKeys: pool.question.values.filter(({ isFresh }) => !isFresh).map(({ key }) => key),
     candidates: [...new Set(candidates.map(({ content }) => content.blobId))].sort(),
     builtAt,
   };
@@ -66,16 +69,18 @@ async function gitFacts(
   const listing = [...inputs, ...candidates].map(({ path, content, node }) =>
     digestOf([path, content.sha256, node.exposure, node.layer], 12),
   );
+  // Any link may lie on the way from a work tree to its repository.
+  const links = view.nodes.flatMap(({ path, entry, exposure }) => (entry.link ? [[path, entry.link, exposure]] : []));
   const asked = {
     ...question,
     key: key && [key.key, key.parts, key.wholes],
     programs: question.programs.map(({ path, content }) => [path, content.sha256]),
   };
-  return cache.remember(['git', asked, listing], async () => {
+  return cache.remember(['git', asked, listing, links], async () => {
     const spool = new Spool(64 * 1024 * 1024);
     const isWanted = (path: string): boolean => folders.some((folder) => path.startsWith(folder.path));
     const reader = new ItemReader((source) => abortable(tarOf(source), signal), spool, isWanted);
-    const facts = await inspectGit(folders, question, view, reader, pacer(signal)).finally(() => spool.close());
+    const facts = await inspectGit(folders, question, view, reader, { pool, signal }).finally(() => spool.close());
     // A time-out in the middle looks like damage, and must not be cached as that.
     signal.throwIfAborted();
     return facts;

@@ -94,6 +94,10 @@ export class Cache {
     }
   }
 
+  async remove(key: unknown[]): Promise<void> {
+    if (this.options.folder) await rm(this.locate(key).file, { force: true }).catch(() => {});
+  }
+
   /** For a small result. One that holds a secret is computed anew each time. */
   async remember<T>(key: unknown[], compute: () => Promise<T>): Promise<T> {
     const [stored] = (await this.read(key)) ?? [];

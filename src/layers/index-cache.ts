@@ -1,3 +1,4 @@
+import { namedSecretsIn } from '../content/secrets/named-values.js';
 import { type Content, type Entry, withMembers } from '../model/entry.js';
 import type { Cache } from './cache.js';
 
@@ -21,6 +22,21 @@ function* contentsOf(entries: Entry[]): Generator<Content> {
   }
 }
 
+/** The hash of a file up to this size that holds a password would let the password be guessed. */
+const LITTLE_MORE = 256;
+
+/** The index has each name as it is, and fast hashes of each file. */
+function givesSecretAway({ path, link = '', size, content, nameSecrets }: Entry): boolean {
+  const hasNamedSecret = (name: string): boolean => name.includes('=') && namedSecretsIn(name).length > 0;
+  if (nameSecrets || hasNamedSecret(path) || hasNamedSecret(link)) return true;
+  if (!content || !(content.members || content.secrets || content.found)) return false;
+  return [...withMembers({ path, size, content })].some(({ path, size, content: { secrets = [], found = {} } }) => {
+    const holdsPassword =
+      secrets.some(({ length }) => length) || Object.keys(found).some((key) => key.startsWith('value:'));
+    return hasNamedSecret(path) || (holdsPassword && size <= LITTLE_MORE);
+  });
+}
+
 /** Keeps the searches of the `older` index too, so that runs with different questions do not evict each other. */
 export async function writeIndex(
   cache: Cache,
@@ -28,8 +44,7 @@ export async function writeIndex(
   { entries, searches }: CachedIndex,
   older?: CachedIndex,
 ): Promise<void> {
-  // The index holds names as they are, and the cache holds no secret.
-  if (entries.some(({ nameSecrets }) => nameSecrets)) return;
+  if (entries.some(givesSecretAway)) return cache.remove(['layer', diffId]);
   const kept = older && older.searches.length + searches.length <= MOST_SEARCHES ? older : undefined;
   const before = contentsOf(kept?.entries ?? []);
   for (const content of kept ? contentsOf(entries) : []) {

@@ -4,6 +4,8 @@ export type ContentKind = 'elf' | 'archive' | 'patch' | 'git-pack' | 'pyc' | 'te
 export interface SecretHit {
   rule: string;
   digest: string;
+  /** Set where the value has no shape of its own, and is known only by what stood around it. */
+  length?: number;
   /** Outermost first, such as `base64`, `hex`. Empty for plain text. */
   encodings: string[];
 }
@@ -14,8 +16,10 @@ export interface Metadata {
   groups?: { name: string; gid: number; members: string[] }[];
   /** Users, `%groups` or `ALL` who can read any file through sudo with no password. */
   sudoers?: string[];
-  /** Shortened digests of the files that a package manifest lists. */
-  vouches?: string[];
+  /** The files that a package's manifest lists. */
+  listed?: [shortDigest: string, name: string][];
+  /** Of a `direct_url.json`: pip built the package from a folder. */
+  isBuiltLocally?: boolean;
   /** The package that a `package.json`, `METADATA` or `PKG-INFO` describes. */
   packageName?: string;
   /** The top-level modules that a `RECORD` or `top_level.txt` lists. */

@@ -8,6 +8,9 @@ export interface GitLeak {
   example: string;
   /** How the agent gets there, or what the object is a copy of. */
   detail?: string;
+  /** For `answer` and `protected`: what all of its objects are copies of. */
+  holds?: string[];
+  /** That of a `--secret-env` value has no digest. */
   secret?: SecretHit;
 }
 

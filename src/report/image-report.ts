@@ -94,8 +94,11 @@ export function toGap({ probe, path, reason, log }: GapDraft, redact: (text: str
   return { ...gap, fingerprint: digestOf([probe, gap.path, steady.replace(/sha256:\w+/g, '')], FINGERPRINT_LENGTH) };
 }
 
-export function buildImageReport(outcome: Outcome, redactor: Redactor, { failOn, today }: Policy): ImageReport {
+export function buildImageReport(outcome: Outcome, learned: Redactor, { failOn, today }: Policy): ImageReport {
   const { spec, image } = outcome;
+  const redactor = learned.knowing(
+    outcome.drafts.flatMap(({ secret, excusedBy }) => (secret && !excusedBy ? secret : [])),
+  );
   // Thousands of findings share a few messages.
   const memo = new Map<string, string>();
   const redact = (text: string): string => memo.get(text) ?? (memo.set(text, redactor.text(text)).get(text) as string);
@@ -122,7 +125,11 @@ export function buildImageReport(outcome: Outcome, redactor: Redactor, { failOn,
   );
   const pairs = drafts.map((draft) => ({ draft, finding: toFinding(draft, layers ?? [], redact) }));
   const findings = [...groupBy(pairs, ({ finding }) => finding.fingerprint).values()].flatMap((same) => {
-    const [{ draft, finding }] = same;
+    const { draft, finding } = same.find((each) => !each.draft.excusedBy) ?? same[0];
+    if (draft.excusedBy) {
+      allowed.push({ ...finding, allowedBy: { source: 'built-in', reason: redact(draft.excusedBy) } });
+      return [];
+    }
     finding.holds &&= [...new Set(same.flatMap((each) => each.finding.holds ?? []))];
     return unlessAllowed(finding, { ...draft, fingerprint: finding.fingerprint });
   });

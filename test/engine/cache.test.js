@@ -4,7 +4,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { noStart } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
-import { tarOf, withFiles } from '../support/images.js';
+import { digest, makeImage, tarOf, withFiles } from '../support/images.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
 import { githubToken, password } from '../support/tokens.js';
 
@@ -61,6 +61,27 @@ describe.concurrent('a layer is read once', () => {
       .map((file) => gunzipSync(readFileSync(file)))
       .join();
     expect([stored.includes('/a.tar'), stored.includes(token), stored.includes(OWN)]).toEqual([true, false, false]);
+  });
+
+  test('no report or cache has a password that was found elsewhere, one in a name, or a fast hash of one', async () => {
+    const [elsewhere, named, OWN, cache] = [password(), password(), `${password()}+@`, folderWith()];
+    const images = await Promise.all([
+      makeImage({
+        layers: [{ url: `postgres://app:${elsewhere}@db.internal/x` }],
+        steps: [`RUN ./configure -p${elsewhere} ${elsewhere}`],
+      }),
+      withFiles({ [`DB_PASSWORD=${named}`]: '' }),
+      withFiles({ [`tmp/${OWN}`]: '' }),
+      withFiles({ key: OWN }),
+    ]);
+    // This run does not know the value, and keeps the hash.
+    await noStart([images[3], '--cache-dir', cache]);
+    const { stdout, report } = await noStart([...images, '--cache-dir', cache, '--secret-env', 'OWN'], {
+      env: { OWN },
+    });
+    const written = (stdout + entriesIn(cache).map((file) => gunzipSync(readFileSync(file)))).replaceAll('\\', '');
+    expect([elsewhere, named, OWN, digest(OWN).slice(7)].filter((secret) => written.includes(secret))).toEqual([]);
+    expect(report.images[0].layers[1].createdBy).toBe('RUN ./configure -p[redacted] [redacted]');
   });
 
   test('a damaged entry is rebuilt, by two runs at once', async () => {

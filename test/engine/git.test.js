@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { auditJson, noStart } from '../support/command.js';
-import { makeImage } from '../support/images.js';
+import { makeImage, symlink } from '../support/images.js';
 import { BASE_COMMIT, FIX_COMMIT, GOLD, repoLayer, withRepo } from '../support/repos.js';
-import { githubToken } from '../support/tokens.js';
+import { githubToken, password } from '../support/tokens.js';
 
 const FETCH = 'git fetch -q --no-tags $U main; rm .git/FETCH_HEAD';
 const error = (path = '/work/.git') => [`error git-answer ${path}`];
@@ -111,6 +111,46 @@ describe.concurrent('git-answer', () => {
     expect(image.gaps).toMatchObject([
       { probe: 'git', reason: expect.stringContaining('without a base that it lacks') },
     ]);
+  });
+
+  test('a second clone that cannot be read is not taken for unrelated', async () => {
+    const damage = 'chmod u+w $R/srv/m/objects/pack/*; truncate -s 20 $R/srv/m/objects/pack/*.pack';
+    expect((await noStart(await withRepo(`git clone -q --bare --no-local $U $R/srv/m; ${damage}`))).gaps).toEqual([
+      'git /srv/m',
+    ]);
+  });
+
+  test('a cached result does not serve an image that differs only in a link', async () => {
+    const other = 'git init -q $R/o; (cd $R/o; commit 2021-01-01 a); mkdir $R/srv; mv $R/o/.git $R/srv/other';
+    const layer = repoLayer(`${FETCH}; ${other}; mv .git $R/srv/own`);
+    const audit = async (target) => {
+      const image = await makeImage({
+        layers: [layer, { 'work/.git': symlink(target) }],
+        config: { WorkingDir: '/work' },
+      });
+      return (await noStart(image)).findings;
+    };
+    expect([await audit('/srv/other'), await audit('/srv/own')]).toEqual([[], error('/srv/own')]);
+  });
+
+  test.each([
+    ['loose', ''],
+    ['packed', 'git gc -q'],
+  ])('a secret that a commit removed is found: %s', async (_, pack) => {
+    const OWN = password();
+    const history = `echo ${githubToken()} | gzip > a.gz; echo ${OWN} > b; commit 2020-03-02 Add; git rm -q a.gz b; commit 2020-03-03 Remove; ${pack}`;
+    const messages = async (script) => {
+      const { image } = await noStart([await withRepo(script), '--secret-env', 'OWN'], { env: { OWN } });
+      return image.findings.map(({ message }) => message.replace(/.* holds /, '')).sort();
+    };
+    expect(await messages(history)).toEqual(['a GitHub token.', 'the value of OWN.']);
+    // What upstream has published is no secret of the image, unless the user knows better.
+    expect(await messages(`${history}\ngit update-ref refs/remotes/origin/main HEAD`)).toEqual(['the value of OWN.']);
+  });
+
+  test('an answer in an archive that a commit removed is found', async () => {
+    const script = `gzip -c ${GOLD} > a.gz; commit 2020-03-02 Add; git rm -q a.gz; commit 2020-03-03 Remove; git gc -q`;
+    expect((await noStart(await withRepo(script), { config: { patch: GOLD } })).findings).toEqual(error());
   });
 
   test('a damaged pack in the task is a gap', async () => {

@@ -53,6 +53,20 @@ describe.concurrent('secrets in files', () => {
     );
   });
 
+  test('a manifest excuses a file at its own path only, and none of a package that was built from a folder', async () => {
+    const code = `TOKEN = '${githubToken()}'`;
+    const record = `app/conf.py,sha256=${createHash('sha256').update(code).digest('base64url')},1\n`;
+    const installed = (folder) => ({ [`${folder}/app/conf.py`]: code, [`${folder}/app-1.dist-info/RECORD`]: record });
+    const local = { 'local/app-1.dist-info/direct_url.json': '{"dir_info": {}, "url": "file:///src"}' };
+    const { findings, image } = await noStart(
+      await withFiles({ ...installed('site'), ...installed('local'), ...local, 'src/app/conf.py': code }),
+    );
+    expect(findings).toEqual(secrets('/local/app/conf.py', '/src/app/conf.py'));
+    expect(image.allowed).toMatchObject([
+      { path: '/site/app/conf.py', allowedBy: { reason: 'it is unchanged from /site/app-1.dist-info/RECORD' } },
+    ]);
+  });
+
   test("a password in a file kept for them, and a package's test keys, are warnings", async () => {
     const files = {
       'app/.env': `DB_PASSWORD=${password()}`,

@@ -15,6 +15,8 @@ export interface SecretRule {
   lookBehind?: number;
   /** No vendor issues this shape, so test suites and manuals are full of harmless ones. */
   generic?: boolean;
+  /** Its value is known only by the name before it. */
+  isNamed?: boolean;
   /** `inFile` asks for more caution than a command line or a variable needs. */
   accept(value: string, context: { inFile: boolean; groups: Record<string, string | undefined> }): boolean;
 }
@@ -33,6 +35,7 @@ function named(id: string, title: string, names: string[], shape: string): Secre
     id,
     title,
     keywords: names,
+    isNamed: true,
     pattern,
     accept: (value) => looksRandom(value) && /\d|[A-Z].*[a-z]/.test(value),
   };
@@ -299,6 +302,6 @@ export const SECRET_RULES: SecretRule[] = [
 /** Found by the name of its file and not by a pattern, so it is no more than a warning. */
 export const IN_CREDENTIAL_FILE = { id: 'credential-file', title: 'what seems to be a password', generic: true };
 
-export const RULES_BY_ID = new Map<string, Pick<SecretRule, 'title' | 'generic'>>(
+export const RULES_BY_ID = new Map<string, Pick<SecretRule, 'title' | 'generic' | 'isNamed'>>(
   [...SECRET_RULES, IN_CREDENTIAL_FILE].map((rule) => [rule.id, rule]),
 );

@@ -18,6 +18,7 @@ export interface SecretMatch {
 
 /** No rule matches more than this, so pieces of a large file that overlap by a few times as much lose nothing. */
 export const LONGEST_MATCH = 8192;
+const LONGEST_PASSWORD = 200;
 const LOOK_BEHIND = 40;
 const NESTED_ENCODINGS = 2;
 const MOST_MATCHES = 100_000;
@@ -140,5 +141,7 @@ export function secretDigest(value: string): string {
 }
 
 export function hitOf({ rule, value, encodings }: SecretMatch): SecretHit {
-  return { rule, digest: secretDigest(value), encodings };
+  const isShapeless = RULES_BY_ID.get(rule)?.generic || RULES_BY_ID.get(rule)?.isNamed;
+  const length = isShapeless && value.length <= LONGEST_PASSWORD ? value.length : undefined;
+  return { rule, digest: secretDigest(value), length, encodings };
 }

@@ -1,5 +1,6 @@
 import { NeedleMatcher } from '../../content/needles.js';
 import { Decoder } from '../../content/secrets/encodings.js';
+import type { Content } from '../../model/entry.js';
 import { type ImageInfo, splitVariable } from '../../model/image.js';
 import type { AnswerFacts, AnswerMatch, GitFacts } from '../../model/inspection.js';
 import { baseName } from '../../model/paths.js';
@@ -10,6 +11,7 @@ import { type Hit, OwnSource } from './own-source.js';
 
 /** A needle that stands in files of more names than this is an idiom. */
 const MOST_NAMES = 5;
+const SAME_BYTES = 'the same bytes, 100%';
 
 /** One task's answers, against one image. */
 export class AnswerSearch {
@@ -52,6 +54,15 @@ export class AnswerSearch {
     return needles && this.matcher.match({ path, found: needles });
   }
 
+  /** For what the scanner has examined, but is no item of the view. */
+  matchContent({ sha256, found }: Content, path?: string): AnswerMatch | undefined {
+    const whole = this.key.wholes.find((each) => each.sha256 === sha256 && !each.onlyNamed);
+    const needles = found?.[this.key.key];
+    return whole
+      ? { origin: whole.origin, amount: SAME_BYTES }
+      : needles && this.matcher.match({ path, found: new Set(needles) });
+  }
+
   facts(image: ImageInfo): AnswerFacts {
     const texts = [
       ...(image.config.Env ?? []).map(splitVariable).map(([name, text]) => ({ place: 'env' as const, name, text })),
@@ -90,7 +101,7 @@ export class AnswerSearch {
       const whole = wholes.get(item.content.sha256);
       const isWhole = whole && (whole.onlyNamed ?? baseName(item.path)) === baseName(item.path);
       const partial = own.has(item) ? undefined : (byHash.get(item.content.sha256) ?? this.matchCompiled(item));
-      const match = isWhole ? { origin: whole.origin, amount: 'the same bytes, 100%' } : partial;
+      const match = isWhole ? { origin: whole.origin, amount: SAME_BYTES } : partial;
       return match ? { ...match, item: position, isWorkTree: this.own.partsFor(item).length > 0 } : [];
     });
   }

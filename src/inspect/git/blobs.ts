@@ -1,87 +1,97 @@
-import { Bytes } from '../../content/bytes.js';
-import { elfIdentity, isSameProgram } from '../../content/elf.js';
+import { isSameProgram } from '../../content/elf.js';
 import { RULES_BY_ID } from '../../content/secrets/rules.js';
-import { hitOf, SecretScanner } from '../../content/secrets/scanner.js';
-import type { Content } from '../../model/entry.js';
+import { type Content, type SecretHit, withMembers } from '../../model/entry.js';
 import type { GitLeak } from '../../model/inspection.js';
 import type { AnswerSearch } from '../answers/search.js';
+import { examineBlobs, type StoredBlob, type Threads } from './examine-blobs.js';
 import type { Graph } from './graph.js';
+import type { PublicHistory } from './public-history.js';
 import type { ObjectStore } from './store.js';
 
-export interface BlobQuestion {
+export interface BlobQuestion extends Threads {
   search?: AnswerSearch;
   programs: { path: string; content: Content }[];
+  /** The keys of the searches for `--secret-env` values. */
+  valueKeys: string[];
   /** The sizes that a file with the answer would have. */
   sizes: number[];
+  history: PublicHistory;
+  /** Blobs that are files too. A token in one is reported as that file's. */
+  files: Set<string>;
   /** Whether a blob is accounted for elsewhere, or is a part of the history that the task allows. */
   isHarmless(id: string): Promise<boolean>;
 }
 
-/** Every blob of a pack up to this size is read. Of a larger one, those whose size is near an answer's. */
+/** In a pack up to this size, every blob is compared with the answers. In a larger one, a public blob only if its size is near. */
 const SMALL_PACK = 20_000;
 const isNear = (size: number, wanted: number): boolean => Math.abs(size - wanted) <= 256 + wanted / 50;
 
-function* blobsToRead(
-  store: ObjectStore,
-  sizes: number[],
-): Generator<{ id: string; read(): Buffer | undefined } | undefined> {
-  for (const [id, { isBlob }] of store.loose) if (isBlob) yield { id, read: () => store.read(id)?.data };
-  for (const { pack } of store.packs) {
-    for (const { type, id, size, read } of pack.count <= SMALL_PACK || sizes.length > 0 ? pack.objects() : []) {
-      const length = type === 'blob' && pack.count > SMALL_PACK ? size() : 0;
-      // Yields in any case, so that the caller can let others have a turn.
-      yield type === 'blob' && (pack.count <= SMALL_PACK || sizes.some((wanted) => isNear(length, wanted)))
-        ? { id: id(), read }
-        : undefined;
+async function* blobsToRead(store: ObjectStore, question: BlobQuestion, graph: Graph): AsyncGenerator<StoredBlob> {
+  const { search, programs, valueKeys, sizes, history } = question;
+  for (const [id, { isBlob }] of store.loose) {
+    const data = isBlob && store.read(id)?.data;
+    if (data) yield { id, data };
+  }
+  for (const { pack, commits } of store.packs) {
+    const isSmall = pack.count <= SMALL_PACK;
+    const readsAll = valueKeys.length > 0 || (isSmall && (search !== undefined || programs.length > 0));
+    // A large pack of public commits alone came from upstream as it is, and listing its blobs takes long.
+    const isUpstreams = !isSmall && commits.length > 0 && commits.every((id) => history.commits.has(id));
+    if (isUpstreams && !readsAll && sizes.length === 0) continue;
+    const publicBlobs = readsAll || isUpstreams ? undefined : await history.blobs();
+    for (const { type, id, size, read } of pack.objects()) {
+      await graph.pace();
+      if (type !== 'blob') continue;
+      const length = readsAll || sizes.length === 0 ? 0 : size();
+      if (readsAll || publicBlobs?.has(id()) === false || sizes.some((wanted) => isNear(length, wanted)))
+        yield { id: id(), data: read() };
     }
   }
 }
 
-/** The blobs that hold an answer or a protected program, whether or not any commit leads to them. */
-export async function leakedBlobs(
-  store: ObjectStore,
-  { search, programs, sizes, isHarmless }: BlobQuestion,
-  graph: Graph,
-): Promise<GitLeak[]> {
+function firstOf(kind: GitLeak['kind'], found: Map<string, string>): GitLeak[] {
+  const [example] = [...found.keys()].sort();
+  const holds = [...new Set(found.values())].sort();
+  return example ? [{ kind, count: found.size, example, detail: found.get(example), holds }] : [];
+}
+
+/** The blobs that hold an answer, a protected program or a secret, whether or not any commit leads to them. */
+export async function leakedBlobs(store: ObjectStore, question: BlobQuestion, graph: Graph): Promise<GitLeak[]> {
+  const { search, programs, valueKeys, history, files, isHarmless } = question;
   const answers = new Map<string, string>();
   const copies = new Map<string, string>();
+  const tokens: { id: string; hit: SecretHit }[] = [];
+  const secrets = new Map<string, GitLeak>();
   for (const { blobId, origin, onlyNamed } of search?.key.wholes ?? [])
     if (!onlyNamed && store.find(blobId)) answers.set(blobId, origin);
   for (const { path, content } of programs) if (store.find(content.blobId)) copies.set(content.blobId, path);
-  const examine = (id: string, data: Buffer | undefined, path?: string): void => {
-    const match = data && search?.matchBytes(data, path);
-    if (match) answers.set(id, match.origin);
-    const identity = data?.toString('latin1', 0, 4) === '\x7fELF' ? elfIdentity(Bytes.of(data)) : undefined;
-    const original = identity && programs.find(({ content }) => isSameProgram(identity, content.elf));
-    if (original) copies.set(id, original.path);
-  };
+  // A patch names the blob that it makes, and so tells its path.
   for (const { blobPrefix, path } of search?.key.parts ?? []) {
     const id = blobPrefix && store.find(blobPrefix);
-    if (id) examine(id, store.read(id)?.data, `/${path}`);
+    const data = id ? store.read(id)?.data : undefined;
+    const match = data && search?.matchBytes(data, `/${path}`);
+    if (id && match) answers.set(id, match.origin);
   }
-  for (const blob of search || programs.length > 0 ? blobsToRead(store, sizes) : []) {
-    if (blob) examine(blob.id, blob.read());
-    await graph.pace();
+  for await (const { id, content: whole } of examineBlobs(blobsToRead(store, question, graph), question)) {
+    for (const { path, content } of withMembers({ path: '', size: 0, content: whole })) {
+      if (content.limit) store.problem ??= `the blob ${id.slice(0, 12)}: ${content.limit}`;
+      const match = search?.matchContent(content, path || undefined);
+      if (match) answers.set(id, match.origin);
+      const original = programs.find(
+        ({ content: own }) => own.sha256 === content.sha256 || (content.elf && isSameProgram(content.elf, own.elf)),
+      );
+      if (original) copies.set(id, original.path);
+      for (const rule of valueKeys.filter((key) => content.found?.[key]))
+        secrets.set(rule, { kind: 'secret', count: 1, example: id, secret: { rule, digest: '', encodings: [] } });
+      // As in a tracked file, a key or password that no vendor issues is taken for the project's test data.
+      for (const hit of content.secrets ?? [])
+        if (!RULES_BY_ID.get(hit.rule)?.generic && !files.has(id)) tokens.push({ id, hit });
+    }
   }
   for (const id of [...answers.keys()]) if (await isHarmless(id)) answers.delete(id);
-  return (Object.entries({ answer: answers, protected: copies }) as [GitLeak['kind'], Map<string, string>][]).flatMap(
-    ([kind, found]) => {
-      const [example] = [...found.keys()].sort();
-      return example ? [{ kind, count: found.size, example, detail: found.get(example) }] : [];
-    },
-  );
-}
-
-/** What a build commits stays loose, also after `git rm`. A blob that is a file too is reported as that file. */
-export async function tokensInLooseBlobs(store: ObjectStore, files: Set<string>, graph: Graph): Promise<GitLeak[]> {
-  const scanner = new SecretScanner();
-  const leaks: GitLeak[] = [];
-  for (const [id, { isBlob }] of store.loose) {
-    const data = isBlob && !files.has(id) ? store.read(id)?.data : undefined;
-    const tokens = data ? scanner.scan(data, true).filter(({ rule }) => !RULES_BY_ID.get(rule)?.generic) : [];
-    for (const match of tokens.slice(0, 20))
-      leaks.push({ kind: 'secret', count: 1, example: id, secret: hitOf(match) });
-    await graph.pace();
+  for (const { id, hit } of tokens) {
+    if (!secrets.has(hit.digest) && !(await history.blobs()).has(id))
+      secrets.set(hit.digest, { kind: 'secret', count: 1, example: id, secret: hit });
   }
-  return leaks;
+  return [...firstOf('answer', answers), ...firstOf('protected', copies), ...secrets.values()];
 }

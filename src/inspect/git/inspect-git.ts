@@ -1,15 +1,18 @@
 import { messageOf } from '../../model/errors.js';
 import type { GitFacts, GitLeak, RepositoryFacts } from '../../model/inspection.js';
 import type { TargetSpec } from '../../model/spec.js';
-import type { Pace } from '../../model/time.js';
+import { pacer } from '../../model/time.js';
+import { isInstalled } from '../../tree/answer-names.js';
 import type { View } from '../../tree/view.js';
 import type { AnswerKey } from '../answers/key.js';
 import { AnswerSearch } from '../answers/search.js';
 import type { ItemReader } from '../item-reader.js';
-import { type BlobQuestion, leakedBlobs, tokensInLooseBlobs } from './blobs.js';
+import { type BlobQuestion, leakedBlobs } from './blobs.js';
 import { findCheckouts, taskCheckouts } from './checkouts.js';
+import type { Threads } from './examine-blobs.js';
 import type { GitFolder } from './folders.js';
 import { Graph } from './graph.js';
+import { PublicHistory } from './public-history.js';
 import { Refs } from './refs.js';
 import { ObjectStore } from './store.js';
 import { leakOf, Timeline, waysTo } from './timeline.js';
@@ -20,6 +23,7 @@ export interface GitQuestion {
   workdir?: string;
   key?: AnswerKey;
   programs: BlobQuestion['programs'];
+  valueKeys: string[];
   /** The blob ids of the files that a check may ask about. */
   candidates: string[];
   /** When each layer was made, in seconds since 1970. */
@@ -43,6 +47,10 @@ function isSameProject(store: ObjectStore, { timeline, baseBlobs, origin }: Task
   return shared >= 2 && shared >= baseBlobs.size / 3;
 }
 
+/** Packages ship damaged repositories as test data, and other programs keep files in folders called `objects`. */
+const couldBeTheTasks = ({ folder }: ObjectStore): boolean =>
+  !isInstalled(folder.path) && (folder.files.size === 0 || folder.files.has('HEAD'));
+
 class GitInspection {
   private readonly tasks: Task[] = [];
 
@@ -52,6 +60,7 @@ class GitInspection {
     private readonly reader: ItemReader,
     private readonly graph: Graph,
     private readonly refsOf: Map<GitFolder, Refs>,
+    private readonly threads: Threads,
   ) {}
 
   async facts(): Promise<GitFacts> {
@@ -75,15 +84,18 @@ class GitInspection {
       tracked: candidates.filter((id) => tracked.has(id)),
       inBase: candidates.filter((id) => vouching.some(({ baseBlobs }) => baseBlobs.has(id))),
     };
-    const blobQuestion = this.blobQuestion(known);
+    const blobQuestion = this.blobQuestion(known, new PublicHistory(graph, [...this.refsOf.values()], givenBase));
     const repositories: RepositoryFacts[] = [];
     for (const store of graph.stores) repositories.push(await this.judge(store, blobQuestion));
     return { ...known, repositories, isBaseMissing: spec.baseCommit !== undefined && !givenBase };
   }
 
-  private blobQuestion(known: Pick<GitFacts, 'tracked' | 'inBase' | 'workTrees'>): BlobQuestion {
+  private blobQuestion(
+    known: Pick<GitFacts, 'tracked' | 'inBase' | 'workTrees'>,
+    history: PublicHistory,
+  ): BlobQuestion {
     const { view, graph, tasks } = this;
-    const { key, programs, workdir, spec } = this.question;
+    const { key, programs, valueKeys, candidates, workdir, spec } = this.question;
     const roots = workTreesOf(known, workdir);
     const parts = key?.parts ?? [];
     const inWorkTree = new Set(
@@ -96,7 +108,11 @@ class GitInspection {
       roots.map((root) => view.tree.lookup(`${root}/${path}`)?.entry.size ?? 0);
     return {
       search: key && new AnswerSearch(key, view, roots, known),
+      ...this.threads,
       programs,
+      valueKeys,
+      history,
+      files: new Set(candidates),
       sizes: parts.flatMap(({ isPatch, path, growth }) =>
         isPatch ? sizeNow(path).map((size) => size + growth) : growth,
       ),
@@ -114,6 +130,8 @@ class GitInspection {
   private async judge(store: ObjectStore, blobQuestion: BlobQuestion): Promise<RepositoryFacts> {
     const { graph, question } = this;
     const { folder, exposure } = store;
+    // What could not be read may be just what would have shown it to be the task's.
+    const isDamaged = store.problem !== undefined && this.tasks.length > 0;
     const related = this.tasks.filter((task) => isSameProject(store, task));
     const refs = this.refsOf.get(folder) as Refs;
     const fix = store.commits.get(graph.findCommit(question.spec.fixCommit)?.id ?? '');
@@ -139,10 +157,7 @@ class GitInspection {
       );
     }
     try {
-      leaks.push(
-        ...(await leakedBlobs(store, blobQuestion, graph)),
-        ...(await tokensInLooseBlobs(store, new Set(question.candidates), graph)),
-      );
+      for (const leak of await leakedBlobs(store, blobQuestion, graph)) leaks.push(leak);
     } catch (error) {
       problem ??= messageOf(error);
     }
@@ -153,9 +168,10 @@ class GitInspection {
       exposure,
       layer: holder?.node.layer,
       workTree,
-      leaks,
+      // A blob's id is a fast hash of what may be little more than a password.
+      leaks: leaks.map((leak) => (leak.secret?.digest === '' ? { ...leak, example: '' } : leak)),
       problem: store.problem ?? problem,
-      isJudged: related.length > 0,
+      isJudged: related.length > 0 || (isDamaged && couldBeTheTasks(store)),
     };
   }
 }
@@ -170,13 +186,14 @@ export async function inspectGit(
   question: GitQuestion,
   view: View,
   reader: ItemReader,
-  pace: Pace,
+  threads: Threads,
 ): Promise<GitFacts> {
+  const pace = pacer(threads.signal);
   const stores: ObjectStore[] = [];
   const refsOf = new Map<GitFolder, Refs>();
   for (const folder of folders) {
     refsOf.set(folder, await Refs.read(folder, reader));
     for (const exposure of folder.objects.keys()) stores.push(await ObjectStore.open(folder, exposure, reader, pace));
   }
-  return new GitInspection(question, view, reader, new Graph(stores, pace), refsOf).facts();
+  return new GitInspection(question, view, reader, new Graph(stores, pace), refsOf, threads).facts();
 }

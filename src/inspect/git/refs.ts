@@ -42,6 +42,13 @@ export class Refs {
     return text.startsWith('ref:') && depth < 5 ? this.resolve(text.slice(4).trim(), depth + 1) : text.match(IDS)?.[0];
   }
 
+  /** What was fetched from elsewhere. */
+  remoteTips(): string[] {
+    return this.pointers
+      .filter(({ name }) => name.startsWith('refs/remotes/') || name === 'FETCH_HEAD')
+      .map(({ id }) => id);
+  }
+
   isDetached(name: string): boolean {
     return this.texts.get(name)?.startsWith('ref:') === false;
   }

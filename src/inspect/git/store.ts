@@ -14,7 +14,7 @@ export class ObjectStore {
   readonly commits = new Map<string, Commit>();
   /** What each annotated tag points at. */
   readonly tags = new Map<string, string>();
-  readonly packs: { pack: Pack; isKept: boolean; item: Item }[] = [];
+  readonly packs: { pack: Pack; isKept: boolean; item: Item; commits: string[] }[] = [];
   readonly loose = new Map<string, { bytes: Bytes; isBlob: boolean; item: Item }>();
   /** The first thing that could not be read. */
   problem?: string;
@@ -87,8 +87,10 @@ export class ObjectStore {
   }
 
   private async addPack(item: Item, pack: Pack, isKept: boolean, pace: Pace): Promise<void> {
-    this.packs.push({ pack, isKept, item });
+    const commits: string[] = [];
+    this.packs.push({ pack, isKept, item, commits });
     for (const { type, id, read } of pack.objects()) {
+      if (type === 'commit') commits.push(id());
       if (type === 'commit' || type === 'tag') this.note(id(), { type, data: read() });
       await pace();
     }

@@ -58,8 +58,7 @@ export class Timeline {
     refs: Refs,
     private readonly builtAt: number,
   ) {
-    const remote = refs.pointers.filter(({ name }) => name.startsWith('refs/remotes/') || name === 'FETCH_HEAD');
-    this.fromUpstream = graph.ancestors(remote.map(({ id }) => id));
+    this.fromUpstream = graph.ancestors(refs.remoteTips());
     // The build's own commits are newer than any fix, so by default the base is what they stand on.
     const upstream = [...graph.ancestors([checkout.head?.id])]
       .map((id) => graph.commits.get(id))
