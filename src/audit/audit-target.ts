@@ -49,7 +49,10 @@ function specFor(spec: TargetSpec, name: string | undefined, isAlone: boolean): 
   return { ...spec, id: idInArchive(spec.id, name, isAlone), image: isAlone ? spec.image : `${spec.image}:${name}` };
 }
 
-/** Where nothing is started, the same image and question give the same report. A file has to be verified each time, and a mount read. */
+/**
+ * Where nothing is started, the same image and question give the same report.
+ * A file has to be verified each time, and a mount read.
+ */
 async function cachedOrCarriedOut(audit: ImageAudit, procedure: Procedure): Promise<ImageReport> {
   const { spec, image, run } = audit;
   if (run.mode !== 'no-start' || image.origin === 'file' || spec.mounts.length > 0) return audit.carryOut(procedure);

@@ -22,6 +22,7 @@ import type { Redactor } from '../report/redactor.js';
 import { applyContainerFiles, layMount } from '../tree/container-files.js';
 import { mergeLayers } from '../tree/layers.js';
 import { View } from '../tree/view.js';
+import { hollowImageGaps } from './coverage.js';
 import { unexaminedOutcome } from './judge.js';
 import type { RunContext } from './run-context.js';
 
@@ -56,10 +57,7 @@ export class ImageAudit {
   ) {
     this.user = spec.user ?? (image.info.config.User || 'root');
     const built = spec.build && (run.options.removeBuilt ? 'removed' : 'kept');
-    const tag =
-      image.origin === 'file' && image.name !== undefined && withoutTag(image.name) !== image.name
-        ? image.name
-        : undefined;
+    const tag = image.name && withoutTag(image.name) !== image.name ? image.name : undefined;
     this.outcome = { ...unexaminedOutcome(spec), image: image.info, user: this.user, built, tag };
     this.gaps = this.outcome.gaps;
     this.gaps.push(...run.answersOf(spec).gaps, ...(image.gaps ?? []));
@@ -136,17 +134,9 @@ export class ImageAudit {
     );
     if (indexes) outcome.steps = steps.map((step) => step?.createdBy ?? '');
     const tree = mergeLayers(layers);
-    const hasProgram = [image.config.Entrypoint, image.config.Cmd, runtime?.processes].some((list) => list?.length);
-    const hasFile = indexes
-      ? layers.some((entries) => entries.some(({ content }) => content))
-      : image.diffIds.length > 0;
     // A layer that could not be read is a gap already, and explains it.
-    if (hasProgram && !hasFile && !this.gaps.some(({ probe }) => probe === 'layers'))
-      this.gaps.push({
-        probe: 'layers',
-        reason:
-          'the image runs a program and shows no file, so it was not seen whole. Pull or save it again, or read it with --source registry',
-      });
+    if (!this.gaps.some(({ probe }) => probe === 'layers'))
+      this.gaps.push(...hollowImageGaps(image, indexes && layers, runtime));
     const mounts = this.mounts.map((mount, at) => layMount(tree, mount, layers.length + at));
     const subtrees = [...this.mounts, ...(runtime?.files.subtrees ?? [])];
     if (runtime) applyContainerFiles(tree, runtime.files, layers.length + mounts.length);

@@ -77,9 +77,7 @@ export function judge(evidence: Evidence, mode: Mode, outcome: Outcome): void {
   }
   noteUnexamined(evidence, outcome);
   outcome.compared = mode === 'quick' ? [] : comparedAnswers(evidence);
-  // `run` is about its command, unless the user insists.
-  const isExpected = mode === 'run' ? spec.answersExpectedBy === '--require-answers' : mode !== 'quick';
-  if (spec.answersExpectedBy && isExpected && outcome.compared.length === 0) {
+  if (spec.answersExpectedBy && mode !== 'quick' && outcome.compared.length === 0) {
     const reason = `${spec.answersExpectedBy} expects answers, and there is none to compare. Give "patch", "testPatch" or "answers", or check the names of the task's files`;
     outcome.gaps.push({ probe: 'answers', reason });
   }

@@ -105,6 +105,8 @@ export async function run({
     throw new UsageError('run takes an image, not a container');
   if (specs.length > 1 && specs[0]?.folder)
     throw new UsageError(`run takes one image, and ${target} holds ${specs.length} tasks`);
+  // `run` is about its command, and needs no answers unless the user insists.
+  for (const spec of options.requireAnswers ? [] : specs) spec.answersExpectedBy = undefined;
   const copies = await Promise.all(copy.map(readCopy));
 
   const procedureFor = (): Procedure => {

@@ -13,14 +13,18 @@ export interface LoadedTaskConfig {
   shown: TaskConfig;
 }
 
+/** A task must not have any folder of the host read for it. */
+export function refuseStrayAnswers({ answers = [] }: Settings, folder: string, locate: (at: number) => string): void {
+  const stray = answers.findIndex((path) => !isInFolder(path, benchmarkOf(folder)));
+  if (stray >= 0) throw new UsageError(`${locate(stray)}: an answer is no file or folder in the task's repository`);
+}
+
 /** The config in a task's folder. `file` is the path as the user knows it. */
 export async function loadTaskConfig(file: string, folder: string, checkIds: string[]): Promise<LoadedTaskConfig> {
   const document = new JsonDocument(await readTextFile(file), file);
   const { $schema: _, ...raw } = document.parse(taskConfigSchema);
   refuseUnknownChecks(raw, checkIds, (path) => document.locate(path));
   const settings = toSettings(raw, folder, 'task');
-  const stray = settings.answers?.findIndex((path) => !isInFolder(path, benchmarkOf(folder))) ?? -1;
-  if (stray >= 0)
-    throw new UsageError(`${document.locate(['answers', stray])}: no such file or folder in the task's repository`);
+  refuseStrayAnswers(settings, folder, (at) => document.locate(['answers', at]));
   return { settings, shown: { file, ...raw, allow: settings.allow } };
 }

@@ -14,6 +14,7 @@ const TASK_TAG = /:([^:/]*[-_.])?(pr|task|instance|issue)[-_.]?\d[^:/]*$|:[^:/]*
 const targetOf = ({ image, target, built }: Named): string => (built ? target : image || target);
 const nameOf = (image: Named): string => image.tag ?? targetOf(image);
 const keyOf = (name: string): string => spellingsOf(name)[0] ?? name;
+
 /** The words of a tag of several parts, less those that tell a version: `fix-ledger-v2` has `fix` and `ledger`. */
 function wordsOf(name: string): string[] {
   const parts = name.slice(withoutTag(name).length + 1).split(/[-_.]/);

@@ -38,9 +38,9 @@ export class InputReader {
   /** A value of `--targets`: a file, a folder, a glob of those, or `-`. */
   async readLists(given: string): Promise<Row[]> {
     const rows: Row[][] = [];
-    for (const path of given === '-' || existsSync(given)
-      ? [given]
-      : expandGlob(given).filter((each) => !this.isDocument(each))) {
+    const isPlain = given === '-' || existsSync(given);
+    const paths = isPlain ? [given] : expandGlob(given).filter((each) => !this.isDocument(each));
+    for (const path of paths) {
       if (!isFolder(path) && !isTaskFile(path)) {
         for (const row of await readList(path)) rows.push(await this.readName(row));
         continue;
@@ -59,8 +59,8 @@ export class InputReader {
     if (!name || hasScheme(name)) return [row];
     const path = [relative('.', resolve(row.folder, name)) || '.', name].find((each) => existsSync(each));
     // Where names are tasks, one in a folder that exists is a slip, not an image.
-    const isInFolder = !this.options.isImage && /^[^:]+\/[^:]+$/.test(name) && isFolder(dirname(name));
-    const isPath = isInFolder || /^\.{0,2}\/|\/$|^\.{1,2}$/.test(name);
+    const isBesideTasks = !this.options.isImage && /^[^:]+\/[^:]+$/.test(name) && isFolder(dirname(name));
+    const isPath = isBesideTasks || /^\.{0,2}\/|\/$|^\.{1,2}$/.test(name);
     if (path && this.isDocument(path)) return [];
     if (!path && isPath) throw new UsageError(`${row.origin}: there is no folder ${name}`);
     if (!path || !(isFolder(path) || isTaskFile(path))) return [row];

@@ -8,7 +8,8 @@ import { changedFolders } from './changed.js';
 import { ConfigEntries } from './entries.js';
 import { InputReader } from './inputs.js';
 import type { Row } from './row.js';
-import { type ArchiveMember, type Resolved, resolveSource, type Source, type SpecOptions } from './spec.js';
+import type { ArchiveMember, Source, SpecOptions } from './source.js';
+import { type Resolved, resolveSource } from './spec.js';
 
 /** What only an engine, a registry or an archive can tell about a name. */
 export interface ImageLookup {

@@ -1,52 +1,14 @@
-import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { DEFAULT_CONFIG, type ImageEntry, type LoadedConfig, rebaseTarget } from '../config/config.js';
+import { type ImageEntry, rebaseTarget } from '../config/config.js';
 import type { Preset } from '../config/preset.js';
-import { mergeSettings, type Settings } from '../config/settings.js';
-import { type LoadedTaskConfig, loadTaskConfig } from '../config/task-config.js';
 import { type GapDraft, UsageError } from '../model/errors.js';
 import { idInArchive, withoutTag } from '../model/image.js';
 import { hasScheme } from '../model/reference.js';
-import { DEFAULT_WATCH, type TargetSettings, type TargetSpec } from '../model/spec.js';
+import type { TargetSpec } from '../model/spec.js';
 import { digestOf } from '../model/text.js';
-import { derivedSettings, statedSettings } from './columns.js';
-import type { ConfigEntries } from './entries.js';
 import { fieldKey, type Row } from './row.js';
+import { settingsOf } from './row-settings.js';
+import type { Source, SpecOptions } from './source.js';
 import { imageFromTemplate, presetImage, type Task, taskOf } from './task.js';
-
-/** What holds for every row of a run. */
-export interface SpecOptions {
-  config: LoadedConfig;
-  entries: ConfigEntries;
-  /** The one that the user chose. */
-  preset?: Preset;
-  checkIds: string[];
-  image?: string;
-  build: boolean;
-  noTaskConfig: boolean;
-  requireAnswers: boolean;
-  /** What the options say. It replaces, even where it is a list. */
-  overrides: Settings;
-  /** `--patch` and its kin, for the targets on the command line. */
-  argumentSettings: Settings;
-}
-
-/** One image of an archive that holds several: its name there, and the target that picks it. */
-export interface ArchiveMember {
-  name: string;
-  image: string;
-}
-
-/** A row, with the preset that reads it. */
-export interface Source {
-  row: Row;
-  preset?: Preset;
-  /** Where the config's entries are the targets: this one's. */
-  entry?: ImageEntry;
-  /** Other names of its image, such as the tags in an archive. */
-  aliases?: string[];
-  member?: ArchiveMember;
-}
 
 export interface Resolved extends Source {
   spec: TargetSpec;
@@ -55,21 +17,7 @@ export interface Resolved extends Source {
   notices: string[];
 }
 
-export const BUILT_REPOSITORY = 'audit-cleanroom-built';
-
-const DEFAULTS = {
-  allow: [],
-  severity: [],
-  protect: [],
-  forbid: [],
-  require: [],
-  env: {},
-  answers: [],
-  packages: [],
-  gitHistory: 'allowed',
-} satisfies Settings;
-
-const ANSWER_KEYS = ['patch', 'testPatch', 'answers'] as const;
+const BUILT_REPOSITORY = 'audit-cleanroom-built';
 
 const idFromImage = (image: string): string =>
   hasScheme(image) ? image : withoutTag(image.replace(/^docker:\/\//, ''));
@@ -114,14 +62,6 @@ function identify({ row, preset, entry, aliases = [] }: Source, options: SpecOpt
   return { task, entries, named: { written, image: rebaseTarget(written, options.config.folder) } };
 }
 
-/** The layout's word stands above a built-in preset's, and below that of the user's own. */
-function harnessSettings({ row, preset }: Source, derived: Settings): Settings {
-  const layout = { ...row.task?.facts?.settings, ...row.answersBeside };
-  if (!preset || preset.isBuiltIn) return mergeSettings(preset?.settings ?? {}, preset ? derived : {}, layout);
-  for (const key of ANSWER_KEYS) if (preset.task[key]) layout[key] = undefined;
-  return mergeSettings(layout, preset.settings, derived);
-}
-
 function answersExpectedBy({ row, preset }: Source, options: SpecOptions): string | undefined {
   if (options.requireAnswers) return '--require-answers';
   if (row.isArgument && options.argumentSettings.answers) return '--answers';
@@ -139,46 +79,6 @@ function layoutGaps({ row: { task, fields }, preset }: Source): GapDraft[] {
   const lack = task.hasTaskFile ? 'fits no layout that is known' : 'has no task.toml or task.yaml';
   const reason = `it looks like a task, but ${lack}, so its answers are unknown. Mend it, write a preset for it, or leave it out with --exclude`;
   return [{ probe: 'task', reason }];
-}
-
-function settingsOf(source: Source, task: Task, levels: Settings[], options: SpecOptions): TargetSettings {
-  const { row, preset } = source;
-  const derived = derivedSettings(row, task.fields, preset);
-  const harness = harnessSettings(source, derived);
-  const own = [preset ? {} : derived, ...levels, row.isArgument ? options.argumentSettings : {}];
-  // As with `docker run`, an entrypoint of the user's drops the command that the harness would give.
-  if ([options.config.settings, ...own].some(({ entrypoint }) => entrypoint))
-    harness.command = preset?.settings.command;
-  const merged = mergeSettings(
-    DEFAULTS,
-    { watch: DEFAULT_WATCH, ...mergeSettings(harness, options.config.settings) },
-    ...own,
-  );
-  const env = { ...row.task?.facts?.settings.env, ...merged.env };
-  return { ...merged, env, ...options.overrides } as TargetSettings;
-}
-
-/** The settings that a row, or a task's file, holds under the config's own names. */
-function statedBy({ row, preset }: Source, options: SpecOptions): { settings: Settings; notices: string[] } {
-  // Beside a preset that the user chose, the other keys of a task's file are its harness's business.
-  if (row.task && (options.preset || options.noTaskConfig)) return { settings: {}, notices: [] };
-  const { settings, unread } = statedSettings(row, preset);
-  const keys = row.task ? Object.keys(settings) : [];
-  return {
-    settings,
-    notices: [
-      ...unread.map(
-        (column) => `The column "${column}" is named like a setting, but holds something else. It was not read.`,
-      ),
-      ...(keys.length > 0 ? [`The task's own ${row.origin} sets ${keys.map((key) => `"${key}"`).join(', ')}.`] : []),
-    ],
-  };
-}
-
-async function taskConfigOf({ task, folder }: Row, options: SpecOptions): Promise<LoadedTaskConfig | undefined> {
-  const file = task && !options.noTaskConfig ? join(task.path, DEFAULT_CONFIG) : undefined;
-  if (!file || !existsSync(file) || resolve(file) === options.config.file) return undefined;
-  return loadTaskConfig(file, folder, options.checkIds);
 }
 
 function noImageError(id: string, { origin, task }: Row, isBuilding: boolean): string {
@@ -204,10 +104,7 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
   const build = options.build && !options.image ? facts?.build : undefined;
   const own = build ? builtName(id, row.folder) : (named?.image ?? presetImage(task, preset));
   const image = options.image ? imageFromTemplate(options.image, task, id, preset) : own;
-  const taskConfig = await taskConfigOf(row, options);
-  const stated = statedBy(source, options);
-  const levels = [stated.settings, ...entries.map((each) => each.settings), taskConfig?.settings ?? {}];
-  const settings = settingsOf(source, task, levels, options);
+  const { settings, taskConfig, notices } = await settingsOf(source, task, entries, options);
   const gaps = [...layoutGaps(source), ...(facts?.gaps ?? [])];
   const spec: TargetSpec = {
     ...settings,
@@ -220,13 +117,13 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
     build,
     mounts: facts?.mounts ?? [],
     leftOut: facts?.leftOut ?? [],
-    taskConfig: taskConfig?.shown,
+    taskConfig,
     answersExpectedBy: answersExpectedBy(source, options),
     gaps,
   };
   const isExplained = row.task && !row.task.layout && gaps.length > 0;
   const error = row.task?.error ?? (image || isExplained ? undefined : noImageError(id, row, options.build));
-  return { ...source, spec, error, notices: stated.notices };
+  return { ...source, spec, error, notices };
 }
 
 /** Undefined for a task that its preset leaves out. One task's broken file does not stop the others. */

@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { DEFAULT_CONFIG, type ImageEntry } from '../config/config.js';
+import { mergeSettings, type Settings } from '../config/settings.js';
+import { type LoadedTaskConfig, loadTaskConfig, refuseStrayAnswers } from '../config/task-config.js';
+import type { TaskConfig } from '../model/report.js';
+import { DEFAULT_WATCH, type TargetSettings } from '../model/spec.js';
+import { derivedSettings, statedSettings } from './columns.js';
+import type { Row } from './row.js';
+import type { Source, SpecOptions } from './source.js';
+import type { Task } from './task.js';
+
+const DEFAULTS = {
+  allow: [],
+  severity: [],
+  protect: [],
+  forbid: [],
+  require: [],
+  env: {},
+  answers: [],
+  packages: [],
+  gitHistory: 'allowed',
+} satisfies Settings;
+
+const ANSWER_KEYS = ['patch', 'testPatch', 'answers'] as const;
+
+/** The layout's word stands above a built-in preset's, and below that of the user's own. */
+function harnessSettings({ row, preset }: Source, derived: Settings): Settings {
+  const layout = { ...row.task?.facts?.settings, ...row.answersBeside };
+  if (!preset || preset.isBuiltIn) return mergeSettings(preset?.settings ?? {}, preset ? derived : {}, layout);
+  for (const key of ANSWER_KEYS) if (preset.task[key]) layout[key] = undefined;
+  return mergeSettings(layout, preset.settings, derived);
+}
+
+function merged(source: Source, task: Task, levels: Settings[], options: SpecOptions): TargetSettings {
+  const { row, preset } = source;
+  const derived = derivedSettings(row, task.fields, preset);
+  const harness = harnessSettings(source, derived);
+  const own = [preset ? {} : derived, ...levels, row.isArgument ? options.argumentSettings : {}];
+  // As with `docker run`, an entrypoint of the user's drops the command that the harness would give.
+  if ([options.config.settings, ...own].some(({ entrypoint }) => entrypoint))
+    harness.command = preset?.settings.command;
+  const all = mergeSettings(
+    DEFAULTS,
+    { watch: DEFAULT_WATCH, ...mergeSettings(harness, options.config.settings) },
+    ...own,
+  );
+  const env = { ...row.task?.facts?.settings.env, ...all.env };
+  return { ...all, env, ...options.overrides } as TargetSettings;
+}
+
+/** The settings that a row, or a task's file, holds under the config's own names. */
+function statedBy({ row, preset }: Source, options: SpecOptions): { settings: Settings; notices: string[] } {
+  // Beside a preset that the user chose, the other keys of a task's file are its harness's business.
+  if (row.task && (options.preset || options.noTaskConfig)) return { settings: {}, notices: [] };
+  const { settings, unread } = statedSettings(row, preset);
+  if (row.task) refuseStrayAnswers(settings, row.folder, () => row.origin);
+  const keys = row.task ? Object.keys(settings) : [];
+  return {
+    settings,
+    notices: [
+      ...unread.map(
+        (column) => `The column "${column}" is named like a setting, but holds something else. It was not read.`,
+      ),
+      ...(keys.length > 0 ? [`The task's own ${row.origin} sets ${keys.map((key) => `"${key}"`).join(', ')}.`] : []),
+    ],
+  };
+}
+
+async function taskConfigOf({ task, folder }: Row, options: SpecOptions): Promise<LoadedTaskConfig | undefined> {
+  const file = task && !options.noTaskConfig ? join(task.path, DEFAULT_CONFIG) : undefined;
+  if (!file || !existsSync(file) || resolve(file) === options.config.file) return undefined;
+  return loadTaskConfig(file, folder, options.checkIds);
+}
+
+/** From the lowest: the harness, the config, the row's own keys, its entries, the task's config, and the options. */
+export async function settingsOf(
+  source: Source,
+  task: Task,
+  entries: ImageEntry[],
+  options: SpecOptions,
+): Promise<{ settings: TargetSettings; taskConfig?: TaskConfig; notices: string[] }> {
+  const taskConfig = await taskConfigOf(source.row, options);
+  const stated = statedBy(source, options);
+  const levels = [stated.settings, ...entries.map((each) => each.settings), taskConfig?.settings ?? {}];
+  return { settings: merged(source, task, levels, options), taskConfig: taskConfig?.shown, notices: stated.notices };
+}
