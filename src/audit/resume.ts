@@ -28,7 +28,10 @@ async function currentImages(spec: TargetSpec, run: RunContext): Promise<Identit
   return pull === 'never' ? [] : identitiesOf(run.registry.open(spec.image, spec.platform, deadline));
 }
 
-/** A saved result stands if it has no gap and its name still means the same image. A container or a mount may always have changed. */
+/**
+ * A saved result stands if it has no gap and its name still means the same image. A container or a mount may always
+ * have changed.
+ */
 export async function stillHolds(saved: ImageReport[], spec: TargetSpec, run: RunContext): Promise<boolean> {
   const mayHaveChanged = sourceOf(spec, run.options).scheme === 'container' || spec.mounts.length > 0;
   if (mayHaveChanged || !spec.image || saved.some(({ gaps }) => gaps.length > 0)) return false;

@@ -47,7 +47,8 @@ export function addInitCommand(program: Command, invocation: Invocation): void {
 
       const preset =
         flags.preset && (presetNames().includes(flags.preset) ? flags.preset : relative(dirname(file), flags.preset));
-      // A dataset or a task's folder holds the answers, and a long list would swamp the config, so those stay where they are.
+      // A dataset or a task's folder holds the answers, and a long list would swamp the config, so those stay where
+      // they are.
       const hasPreset = report.images.some((image) => image.preset);
       const hasFolders = hasPreset && targets.some((target) => existsSync(target));
       const keepsList =

@@ -25,7 +25,10 @@ export interface IndexOptions {
 const BATCH_BYTES = 8 * 1024 * 1024;
 const BATCH_ENTRIES = 2000;
 
-/** No engine unpacks what follows a layer's end, but it ships. As a whiteout's content, it counts as only in that layer. */
+/**
+ * No engine unpacks what follows a layer's end, but it ships. As a whiteout's content, it counts as only in that
+ * layer.
+ */
 function* withWhatFollows(tar: Bytes, needsEnd: boolean): Generator<TarEntry> {
   const offset = yield* readTar(tar, needsEnd);
   const size = tar.size - offset;

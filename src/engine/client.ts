@@ -123,7 +123,9 @@ export class Engine {
     return !this.isPodman && this.api >= 39;
   }
 
-  /** From API 1.48 on, an image may have several variants, and a call means the engine's own unless it names another. */
+  /**
+   * From API 1.48 on, an image may have several variants, and a call means the engine's own unless it names another.
+   */
   platformToAskFor(platform: string | undefined): string | undefined {
     const isOther = platform && !platform.includes('unknown') && !samePlatform(platform, this.platform);
     return isOther && !this.isPodman && this.api >= 48 ? platform : undefined;

@@ -90,7 +90,10 @@ export function gapGroupsOf(images: ImageReport[]): { gap: Gap; images: ImageRep
   return Array.from(groups.values(), (group) => ({ gap: group[0].gap, images: group.map(({ image }) => image) }));
 }
 
-/** The reason, and for a failed build the lines of its log. Any other line break comes from the image, and stays escaped. */
+/**
+ * The reason, and for a failed build the lines of its log. Any other line break comes from the image, and stays
+ * escaped.
+ */
 export const gapLines = ({ probe, reason }: Gap): string[] => (probe === 'build' ? reason.split('\n') : [reason]);
 
 /** Such as "elf, 4.9 MiB, mode 0644, owner 0:0, readable by agent". */

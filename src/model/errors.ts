@@ -10,7 +10,9 @@ export class LimitError extends Error {
   override name = 'LimitError';
 }
 
-/** A program's output, uncut, and the variables that it had, as `NAME=value`. Those tell which words of it are secrets. */
+/**
+ * A program's output, uncut, and the variables that it had, as `NAME=value`. Those tell which words of it are secrets.
+ */
 export interface Log {
   text: string;
   variables: string[];

@@ -107,7 +107,9 @@ export function globProblem(glob: string): string | undefined {
   return undefined;
 }
 
-/** For a rule that would match nothing in silence. An entry of `allow` may name such a path, and is listed when unused. */
+/**
+ * For a rule that would match nothing in silence. An entry of `allow` may name such a path, and is listed when unused.
+ */
 export function likelySlip(glob: string): string | undefined {
   const bare = withoutEscapes(glob);
   if (/\s$/.test(glob.replace(/\\./gs, '_'))) return 'it ends in white space; write \\ before it if that is meant';

@@ -13,7 +13,9 @@ export function repositoryOf(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
 }
 
-/** Where a task may keep answers that it shares with others: its repository, else the folder above that of the tasks. */
+/**
+ * Where a task may keep answers that it shares with others: its repository, else the folder above that of the tasks.
+ */
 export function benchmarkOf(taskFolder: string): string {
   return repositoryOf(taskFolder) ?? dirname(dirname(taskFolder));
 }

@@ -20,7 +20,10 @@ export const hasExpired = (entry: AllowEntry, today: string): boolean =>
 export const entriesInScope = (spec: TargetSpec): AllowEntry[] =>
   spec.allow.filter((entry) => isInScope(entry.images, spec));
 
-/** Every part of an entry has to match. A gap has no check, so only its fingerprint silences it, and not in a task's own config. */
+/**
+ * Every part of an entry has to match. A gap has no check, so only its fingerprint silences it, and not in a task's
+ * own config.
+ */
 function matcherOf(entry: AllowEntry): (subject: Subject) => boolean {
   const matchesPath = pathMatcher(entry.path ? [entry.path] : []);
   const check = entry.check ?? (entry.fingerprint ? undefined : 'unexpected-file');

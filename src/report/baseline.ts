@@ -29,7 +29,9 @@ function areTaskTags(a: Named, b: Named): boolean {
   return names.length === 2 && (areTitles || names.every((name) => TASK_TAG.test(name)));
 }
 
-/** The names under which an image is looked up. A report without `tag` has an archive's tag only at the end of `image`. */
+/**
+ * The names under which an image is looked up. A report without `tag` has an archive's tag only at the end of `image`.
+ */
 function keysOf(image: Named): string[] {
   const target = targetOf(image);
   const member = image.image?.startsWith(`${image.target}:`) ? [target.slice(image.target.length + 1)] : [];

@@ -39,7 +39,10 @@ function nextEntry(zip: yauzl.ZipFile): Promise<yauzl.Entry | undefined> {
 
 const END_RECORD = { mark: Buffer.from('PK\x05\x06', 'latin1'), size: 22, longestComment: 65_535 };
 
-/** The zip that ends a file which starts as something else, such as a launcher. Its offsets may count from either start. */
+/**
+ * The zip that ends a file which starts as something else, such as a launcher. Its offsets may count from either
+ * start.
+ */
 export function appendedZip(bytes: Bytes): Bytes | undefined {
   const from = Math.max(0, bytes.size - END_RECORD.size - END_RECORD.longestComment);
   const tail = bytes.read(from);

@@ -152,7 +152,10 @@ export class Pack {
     return object;
   }
 
-  /** Does what `git index-pack` would. A delta against an object elsewhere, as a bundle may hold, counts as `unresolved`. */
+  /**
+   * Does what `git index-pack` would. A delta against an object elsewhere, as a bundle may hold, counts as
+   * `unresolved`.
+   */
   private async walk(count: number, pace: Pace): Promise<PackIndex> {
     let waiting: number[] = [];
     for (let offset = 12; waiting.length < count; await pace()) {

@@ -86,7 +86,8 @@ function isLiveSignedUrl(query: string): boolean {
 }
 
 // Prefixes: https://docs.github.com/en/code-security/secret-scanning/introduction/supported-secret-scanning-patterns
-// Lengths of the newer ones: the rules of https://github.com/betterleaks/betterleaks and https://github.com/mongodb/kingfisher
+// Lengths of the newer ones: the rules of https://github.com/betterleaks/betterleaks and
+// https://github.com/mongodb/kingfisher
 export const SECRET_RULES: SecretRule[] = [
   token('anthropic', 'an Anthropic key', ['sk-ant-'], /sk-ant-[a-z]{2,6}\d\d-[\w-]{32,200}/),
   token('openrouter', 'an OpenRouter key', ['sk-or-'], /sk-or-v1-[0-9a-f]{64}/),

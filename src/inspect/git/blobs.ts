@@ -22,7 +22,10 @@ export interface BlobQuestion extends Threads {
   isHarmless(id: string): Promise<boolean>;
 }
 
-/** In a pack up to this size, every blob is compared with the answers. In a larger one, a public blob only if its size is near. */
+/**
+ * In a pack up to this size, every blob is compared with the answers. In a larger one, a public blob only if its size
+ * is near.
+ */
 const SMALL_PACK = 20_000;
 const isNear = (size: number, wanted: number): boolean => Math.abs(size - wanted) <= 256 + wanted / 50;
 

@@ -23,7 +23,9 @@ export interface ComposeHarness {
   needsAgent: boolean;
 }
 
-/** Keys that reach into the host or other containers, or run something. They are named in the report, and never obeyed. */
+/**
+ * Keys that reach into the host or other containers, or run something. They are named in the report, and never obeyed.
+ */
 const REFUSED = {
   service:
     'privileged cap_add devices security_opt pid ipc userns_mode network_mode volumes_from gpus post_start'.split(' '),
