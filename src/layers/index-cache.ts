@@ -24,6 +24,8 @@ function* contentsOf(entries: Entry[]): Generator<Content> {
 
 /** The hash of a file up to this size that holds a password would let the password be guessed. */
 const LITTLE_MORE = 256;
+/** Longer secrets are keys. Toolchains ship small files of test keys, and their layers have to be cached. */
+const LONGEST_GUESSABLE = 64;
 
 /** The index has each name as it is, and fast hashes of each file. */
 function givesSecretAway({ path, link = '', size, content, nameSecrets }: Entry): boolean {
@@ -32,7 +34,8 @@ function givesSecretAway({ path, link = '', size, content, nameSecrets }: Entry)
   if (!content || !(content.members || content.secrets || content.found)) return false;
   return [...withMembers({ path, size, content })].some(({ path, size, content: { secrets = [], found = {} } }) => {
     const holdsPassword =
-      secrets.some(({ length }) => length) || Object.keys(found).some((key) => key.startsWith('value:'));
+      secrets.some(({ length = Infinity }) => length <= LONGEST_GUESSABLE) ||
+      Object.keys(found).some((key) => key.startsWith('value:'));
     return hasNamedSecret(path) || (holdsPassword && size <= LITTLE_MORE);
   });
 }

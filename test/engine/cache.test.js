@@ -6,7 +6,7 @@ import { noStart } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { digest, makeImage, tarOf, withFiles } from '../support/images.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
-import { githubToken, password } from '../support/tokens.js';
+import { githubToken, password, privateKey } from '../support/tokens.js';
 
 const entriesIn = (cache) =>
   readdirSync(cache)
@@ -82,6 +82,12 @@ describe.concurrent('a layer is read once', () => {
     const written = (stdout + entriesIn(cache).map((file) => gunzipSync(readFileSync(file)))).replaceAll('\\', '');
     expect([elsewhere, named, OWN, digest(OWN).slice(7)].filter((secret) => written.includes(secret))).toEqual([]);
     expect(report.images[0].layers[1].createdBy).toBe('RUN ./configure -p[redacted] [redacted]');
+  });
+
+  test('a layer with a small file of a key is cached all the same', async () => {
+    const args = [await withFiles({ 'key.pem': privateKey() }), '--cache-dir', folderWith()];
+    await noStart(args);
+    expect((await counted([...args, '--user', 'agent'])).exports).toBe(0);
   });
 
   test('a damaged entry is rebuilt, by two runs at once', async () => {
