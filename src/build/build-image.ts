@@ -7,7 +7,7 @@ import { parseReference } from '../model/reference.js';
 import type { BuildPlan } from '../model/spec.js';
 import { credentialsFor } from '../registry/credentials.js';
 import { followBuild } from './build-log.js';
-import { openSession } from './buildkit-session.js';
+import { type BuildKitSession, openSession } from './buildkit-session.js';
 import { type BuildContext, readContext } from './context.js';
 import { type DockerfileFacts, readDockerfile } from './dockerfile.js';
 
@@ -35,14 +35,14 @@ interface Job {
   query: Query;
 }
 
-async function withBuildKit(engine: Engine, { context, dockerfile, query }: Job, signal: AbortSignal): Promise<string> {
-  const session = await openSession(engine, context, signal);
-  try {
-    const request = buildCall({ ...query, version: '2', remote: 'client-session', session: session.id });
-    return await followBuild(engine.chunks(request, signal), dockerfile.variables);
-  } finally {
-    session.close();
-  }
+async function withBuildKit(
+  engine: Engine,
+  session: BuildKitSession,
+  { dockerfile, query }: Job,
+  signal: AbortSignal,
+): Promise<string> {
+  const request = buildCall({ ...query, version: '2', remote: 'client-session', session: session.id });
+  return followBuild(engine.chunks(request, signal), dockerfile.variables);
 }
 
 /** The classic builder reads the Dockerfile from the context, and drops it there if `.dockerignore` lists it. */
@@ -77,7 +77,24 @@ async function withClassicBuilder(
   return followBuild(engine.chunks(request, signal), dockerfile.variables).finally(() => tar.destroy());
 }
 
-/** Builds with BuildKit where the engine has it, unless `DOCKER_BUILDKIT=0`. Returns the image's id. */
+async function refuseMissing(engine: Engine, images: string[], signal: AbortSignal): Promise<void> {
+  for (const name of images) {
+    if (!(await inspectImage(engine, name, signal)))
+      throw new Error(`the build needs ${name}, which the engine does not have, and --pull is never`);
+  }
+}
+
+/** Undefined where BuildKit is missing or turned off, or a proxy before the engine does not let its session through. */
+async function sessionFor(
+  engine: Engine,
+  context: BuildContext,
+  signal: AbortSignal,
+): Promise<BuildKitSession | undefined> {
+  if (!engine.hasBuildKit || process.env.DOCKER_BUILDKIT === '0') return undefined;
+  return openSession(engine, context, signal).catch(() => void signal.throwIfAborted());
+}
+
+/** Returns the image's id. */
 export async function buildImage(
   engine: Engine,
   { plan, tag, platform }: BuildRequest,
@@ -85,17 +102,6 @@ export async function buildImage(
   signal: AbortSignal,
 ): Promise<string> {
   const context = await readContext(plan);
-  const usesBuildKit = engine.hasBuildKit && process.env.DOCKER_BUILDKIT !== '0';
-  const dockerfile = readDockerfile(context.dockerfile.toString(), {
-    ...plan,
-    platforms: { build: engine.platform, target: platform ?? engine.platform },
-    usesBuildKit,
-  });
-  // No builder can be told not to pull.
-  for (const name of pull === 'never' ? dockerfile.images : []) {
-    if (!(await inspectImage(engine, name, signal)))
-      throw new Error(`the build needs ${name}, which the engine does not have, and --pull is never`);
-  }
   const query = {
     t: tag,
     buildargs: JSON.stringify(plan.args),
@@ -104,5 +110,18 @@ export async function buildImage(
     networkmode: ['default', 'bridge'].includes(taskNetwork) ? undefined : taskNetwork,
     pull: pull === 'always' ? '1' : undefined,
   };
-  return (usesBuildKit ? withBuildKit : withClassicBuilder)(engine, { context, dockerfile, query }, signal);
+  const session = await sessionFor(engine, context, signal);
+  try {
+    const dockerfile = readDockerfile(context.dockerfile.toString(), {
+      ...plan,
+      platforms: { build: engine.platform, target: platform ?? engine.platform },
+      usesBuildKit: session !== undefined,
+    });
+    // No builder can be told not to pull.
+    if (pull === 'never') await refuseMissing(engine, dockerfile.images, signal);
+    const job = { context, dockerfile, query };
+    return await (session ? withBuildKit(engine, session, job, signal) : withClassicBuilder(engine, job, signal));
+  } finally {
+    session?.close();
+  }
 }

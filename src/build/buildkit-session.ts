@@ -11,6 +11,7 @@ import { entryOf, type HostEntry } from '../content/archives/tar-writer.js';
 import { Bytes } from '../content/bytes.js';
 import type { Engine } from '../engine/client.js';
 import { DOCKER_HUB } from '../model/reference.js';
+import { Deadline } from '../model/time.js';
 import { credentialsFor } from '../registry/credentials.js';
 import type { BuildContext } from './context.js';
 import { sendFolder } from './file-sync.js';
@@ -40,6 +41,12 @@ const METHODS = {
   files: method('/moby.filesync.v1.FileSync/DiffCopy', 'Packet', 'Packet', true),
 };
 const SERVING = 1;
+const PATIENCE = 20_000;
+
+export interface BuildKitSession {
+  id: string;
+  close(): void;
+}
 
 /** A public image needs no login, so trouble with one shows only as a refusal by the registry. */
 async function loginFor(host: string, signal: AbortSignal): Promise<Messages['Login']> {
@@ -67,20 +74,17 @@ export async function openSession(
   engine: Engine,
   context: BuildContext,
   signal: AbortSignal,
-): Promise<{ id: string; close(): void }> {
+): Promise<BuildKitSession> {
   const id = randomUUID();
-  const socket = await engine.upgrade(
-    '/session',
-    {
-      Upgrade: 'h2c',
-      'X-Docker-Expose-Session-Uuid': id,
-      'X-Docker-Expose-Session-Name': 'audit-cleanroom',
-      // Under a key that it has seen, the builder takes a file of the same size and time for unchanged.
-      'X-Docker-Expose-Session-Sharedkey': id,
-      'X-Docker-Expose-Session-Grpc-Method': Object.values(METHODS).map(({ path }) => path),
-    },
-    signal,
-  );
+  const headers = {
+    Upgrade: 'h2c',
+    'X-Docker-Expose-Session-Uuid': id,
+    'X-Docker-Expose-Session-Name': 'audit-cleanroom',
+    // Under a key that it has seen, the builder takes a file of the same size and time for unchanged.
+    'X-Docker-Expose-Session-Sharedkey': id,
+    'X-Docker-Expose-Session-Grpc-Method': Object.values(METHODS).map(({ path }) => path),
+  };
+  const socket = await new Deadline(PATIENCE, signal).run((limit) => engine.upgrade('/session', headers, limit));
   const server = new Server();
   server.addService(METHODS, {
     health: (_: unknown, reply: sendUnaryData<Messages['Health']>) => reply(null, { status: SERVING }),

@@ -5,6 +5,7 @@ import { auditJson, cli, verdicts } from '../support/command.js';
 import { folderWith } from '../support/files.js';
 import { docker, imageParts, inContainer } from '../support/images.js';
 import { behindLogin } from '../support/login.js';
+import { ENGINE, startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
 import { benchmarkWith, composeWith, FROM, harborTask, SOLUTION, terminalTask } from '../support/tasks.js';
 import { githubToken, password, privateKey, random } from '../support/tokens.js';
@@ -135,4 +136,12 @@ describe.concurrent.each([
     const { code, stdout } = await cli([...BUILD, '--build-timeout', '3s'], { cwd, env: { DOCKER_BUILDKIT } });
     expect([code, stdout]).toEqual([3, expect.stringContaining('timed out after 3s (--build-timeout)')]);
   });
+});
+
+test("behind a proxy that refuses BuildKit's session, the classic builder takes over", async () => {
+  const proxy = await startProxy(ENGINE);
+  const cwd = benchmarkWith(terminalTask('t', { Dockerfile: `${FROM}COPY solution.sh /opt/notes` }));
+  const result = await auditJson([...BUILD, '--no-start'], { cwd, env: { DOCKER_HOST: `tcp://${proxy.host}` } });
+  expect(verdicts(result)).toEqual({ t: ['error answer-content /opt/notes'] });
+  await proxy.close();
 });

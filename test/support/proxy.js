@@ -19,6 +19,8 @@ export async function startProxy(target, intercept = (_request, _response, forwa
       incoming.pipe(outgoing.on('error', () => response.destroy()));
       response.on('close', () => outgoing.destroy());
     };
+    // Like many a proxy, it cannot hand a connection over to another protocol.
+    if (incoming.headers.upgrade) return void response.writeHead(501).end();
     intercept(incoming, response, forward, calls.length - 1);
   });
   return { ...proxy, calls };

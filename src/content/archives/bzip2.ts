@@ -1,4 +1,3 @@
-import Bunzip from 'seek-bzip';
 import type { Bytes } from '../bytes.js';
 
 const CHUNK = 256 * 1024;
@@ -45,7 +44,8 @@ class ByteCollector {
 }
 
 /** Block by block, so that a limit can stop it. Parallel compressors write several streams, one after another. */
-export function* throughBzip2(bytes: Bytes): Generator<Uint8Array> {
+export async function* throughBzip2(bytes: Bytes): AsyncGenerator<Uint8Array> {
+  const { default: Bunzip } = await import('seek-bzip');
   const input = new ByteReader(bytes);
   const output = new ByteCollector();
   do {

@@ -1,6 +1,5 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { split } from 'shlex';
 import type { z } from 'zod';
 import { describeIssues } from '../../config/json-file.js';
 import { readTextFile } from '../../config/text-file.js';
@@ -74,8 +73,9 @@ function buildOf({ build }: Service, base: string, root: string, variables: Vari
   return { root, context, dockerfile, args: valuesOf(build.args, variables), target: build.target };
 }
 
-const wordsOf = (command: Service['command']): string[] | undefined =>
-  typeof command === 'string' ? split(command) : (command ?? undefined);
+async function wordsOf(command: Service['command']): Promise<string[] | undefined> {
+  return typeof command === 'string' ? (await import('shlex')).split(command) : (command ?? undefined);
+}
 
 /** The agent's service of a compose file in the task's folder `root`. */
 export async function readCompose(file: string, root: string, harness: ComposeHarness): Promise<TaskFacts> {
@@ -115,8 +115,8 @@ export async function readCompose(file: string, root: string, harness: ComposeHa
   return {
     image: service.image || undefined,
     settings: {
-      entrypoint: wordsOf(service.entrypoint),
-      command: wordsOf(service.command),
+      entrypoint: await wordsOf(service.entrypoint),
+      command: await wordsOf(service.command),
       env,
       user,
       startUser: user,
