@@ -6,6 +6,8 @@ const ON_CURRENT_DOCKER = ['test/current/*.test.js', 'test/engine/{samples,build
 export default defineConfig(({ mode }) => ({
   test: {
     include: mode === 'current-docker' ? ON_CURRENT_DOCKER : ['test/{unit,engine}/*.test.js'],
+    // A current Docker builds with BuildKit. The classic builder is tested on the other engine.
+    testNamePattern: mode === 'current-docker' ? /^(?!.*classic builder)/ : undefined,
     globalSetup: 'test/support/global-setup.js',
     reporters: ['default', './test/support/totals-reporter.js'],
     testTimeout: 180_000,
