@@ -25,12 +25,19 @@ export class NameLookup implements ImageLookup {
   /** Nothing is pulled to find out: a stranger's image of that name would be audited in place of the task. */
   exists(name: string): Promise<boolean> {
     return this.timed(PATIENCE, async (signal) => {
-      if (this.options.source === 'engine')
-        return (await inspectImage(await this.connect(signal), name, signal)) !== undefined;
-      const { registry, repository, version } = parseReference(name);
-      await new Repository(registry, repository).digestOfTag(version, signal);
-      return true;
-    }).catch(() => false);
+      if (this.options.source === 'registry') {
+        const { registry, repository, version } = parseReference(name);
+        // A registry refuses a name that it does not have in the same way as one that needs a login.
+        const asking = new Repository(registry, repository).digestOfTag(version, signal);
+        return asking.then(
+          () => true,
+          () => false,
+        );
+      }
+      // With no engine there is no image. One that answers and then fails has not told, so that failure is thrown.
+      const engine = await this.connect(signal).catch(() => undefined);
+      return engine !== undefined && (await inspectImage(engine, name, signal)) !== undefined;
+    });
   }
 
   async contentsOf(spec: TargetSpec): Promise<Contents> {

@@ -57,7 +57,7 @@ function search(folder: string, depth: number, seen: Set<string>): FoundTasks {
   // A task's files may hold anything, so only a whole task counts within one.
   if (isOwnTask) return { folders: [folder, ...found.folders.filter(isWholeTask)], templates: [] };
   // The parts of a task, such as its steps, look like tasks too.
-  const isTask = !found.folders.some(taskFileIn) && found.templates.length === 0 && hasSign(folder, SIGN);
+  const isTask = ![...found.folders, ...found.templates].some(taskFileIn) && hasSign(folder, SIGN);
   return isTask ? { folders: [folder], templates: [] } : found;
 }
 

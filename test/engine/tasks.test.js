@@ -5,6 +5,7 @@ import { auditJson, cli, noStart, verdicts } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { digest, makeImage, symlink, withFiles } from '../support/images.js';
 import { bash } from '../support/project.js';
+import { ENGINE, startProxy } from '../support/proxy.js';
 import {
   benchmarkWith,
   COMMIT_ALL,
@@ -76,6 +77,19 @@ describe.concurrent('a folder of tasks, with no config', () => {
       [expect.stringContaining('both an image and a folder')],
     ]);
     expect((await noStart(`./${name}`, { cwd })).findings).toEqual([]);
+  });
+
+  test('an engine that fails to say whether a name is an image gives no verdict', async () => {
+    const cwd = benchmarkWith(
+      harborTask('both', { 'task.toml': `[environment]\ndocker_image = "${await makeImage()}"` }),
+    );
+    const proxy = await startProxy(ENGINE, (request, response, forward) =>
+      request.url.startsWith('/images/both/') ? response.writeHead(500).end('{"message":"busy"}') : forward(),
+    );
+    const env = { DOCKER_HOST: `tcp://${proxy.host}` };
+    const { code, stderr } = await cli(['both', '--no-start', '--pull', 'never'], { cwd, env });
+    expect([code, stderr]).toEqual([3, expect.stringContaining('busy')]);
+    await proxy.close();
   });
 
   test("a task starts as its harness would, without a variable of the caller's", async () => {

@@ -177,6 +177,14 @@ describe('finding tasks', () => {
     ]);
   });
 
+  test('a folder of templates inside what looks like a task does not hide it', async () => {
+    const root = benchmarkWith(
+      terminalTask('x/a', { 'task.yaml': undefined, 'templates/solution.sh': '' }),
+      harborTask('b'),
+    );
+    expect(problems(await plan(root))).toEqual([['b'], ['a', expect.stringContaining('has no task.toml')]]);
+  });
+
   test('what stands beside the tasks and is not read is named', async () => {
     const root = benchmarkWith(harborTask('a', { 'environment/input.parquet': '' }), {
       'README.md': '',
