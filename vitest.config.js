@@ -3,18 +3,43 @@ import { defineConfig } from 'vitest/config';
 /** The main path, and the cases that only the containerd store has. */
 const ON_CURRENT_DOCKER = ['test/current/*.test.js', 'test/engine/{samples,build}.test.js'];
 
+const SHARED = {
+  setupFiles: 'test/support/inline-threads.js',
+  unstubEnvs: true,
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+};
+
 export default defineConfig(({ mode }) => ({
   test: {
-    include: mode === 'current-docker' ? ON_CURRENT_DOCKER : ['test/{unit,engine}/*.test.js'],
+    globalSetup: 'test/support/scratch.js',
+    reporters: ['default', './test/support/totals-reporter.js'],
     // A current Docker builds with BuildKit. The classic builder is tested on the other engine.
     testNamePattern: mode === 'current-docker' ? /^(?!.*classic builder)/ : undefined,
-    globalSetup: 'test/support/global-setup.js',
-    reporters: ['default', './test/support/totals-reporter.js'],
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
-    // Most of a test's time goes to waiting for the engine.
-    maxWorkers: 3,
-    maxConcurrency: 2,
-    server: { deps: { external: [/\/dist\//] } },
+    projects: [
+      {
+        test: {
+          ...SHARED,
+          name: 'unit',
+          include: mode === 'current-docker' ? [] : ['src/**/*.test.js', 'test/unit/*.test.js'],
+          isolate: false,
+          maxWorkers: 3,
+          sequence: { groupOrder: 0 },
+        },
+      },
+      {
+        test: {
+          ...SHARED,
+          name: 'engine',
+          include: mode === 'current-docker' ? ON_CURRENT_DOCKER : ['test/engine/*.test.js'],
+          globalSetup: 'test/support/samples.js',
+          // Most of a test's time goes to waiting for the engine.
+          maxWorkers: 3,
+          maxConcurrency: 2,
+          sequence: { groupOrder: 1 },
+          server: { deps: { external: [/\/dist\//] } },
+        },
+      },
+    ],
   },
 }));

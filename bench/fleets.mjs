@@ -6,7 +6,8 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import { ensurePrograms } from '../scripts/lib/host-tools.mjs';
-import { digest, docker, tarOf } from '../test/support/images.js';
+import { docker } from '../test/support/images.js';
+import { digest, tarOf } from '../test/support/tars.js';
 import { newFolder, timed } from './measure.mjs';
 
 export async function unlessPresent(name, make) {

@@ -2,9 +2,9 @@
 // Given the Lib/test folders of CPython releases, rewrites the list of their secrets' digests. Run `npm run build` first.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { hitOf, SecretScanner } from '../dist/content/secrets/scanner.js';
+import { hitOf, SecretDetector } from '../dist/secrets/detector.js';
 
-const scanner = new SecretScanner();
+const scanner = new SecretDetector();
 const digests = new Set();
 for (const folder of process.argv.slice(2)) {
   for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true }).filter((each) => each.isFile())) {

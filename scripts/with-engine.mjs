@@ -17,9 +17,6 @@ const SAMPLE_TOOLS = {
 };
 const TEST_TOOLS = {
   'docker-registry': 'docker-registry',
-  zip: 'zip',
-  zstd: 'zstd',
-  xz: 'xz-utils',
   ...(!findBrowser() && { chromium: 'chromium' }),
   docker: 'docker.io',
 };

@@ -1,7 +1,3 @@
-export { audit } from './audit/audit.js';
-export type { AuditOptions, BuildProgress, Duration, Progress } from './audit/options.js';
-export { type RunOptions, run } from './audit/run.js';
-export { readReport } from './audit/stored-report.js';
 export type { Config } from './config/schema.js';
 export type { DiffEntry, ReportDiff } from './model/diff.js';
 export { UsageError } from './model/errors.js';
@@ -9,3 +5,7 @@ export type * from './model/report.js';
 export { exitCodeOf } from './model/report.js';
 export { diffReports } from './report/diff.js';
 export { mergeReports } from './report/merge.js';
+export { audit } from './run/audit.js';
+export type { AuditOptions, BuildProgress, Duration, Progress } from './run/options.js';
+export { type RunOptions, run } from './run/run-command.js';
+export { readReport } from './run/stored-report.js';

@@ -4,6 +4,17 @@ import { delimiter, join } from 'node:path';
 
 const SEARCH_PATH = [...process.env.PATH.split(delimiter), '/usr/sbin', '/sbin'];
 
+/** What the tests make their files with, by the Debian package that has it. */
+export const FILE_TOOLS = {
+  git: 'git',
+  gcc: 'gcc',
+  '/usr/include/stdio.h': 'libc6-dev',
+  python3: 'python3',
+  zip: 'zip',
+  zstd: 'zstd',
+  xz: 'xz-utils',
+};
+
 export const which = (program) => SEARCH_PATH.map((folder) => join(folder, program)).find(existsSync);
 
 export const findBrowser = () => ['chromium', 'chromium-browser', 'google-chrome'].map(which).find(Boolean);

@@ -1,11 +1,11 @@
 import { buffer } from 'node:stream/consumers';
-import { entryOf, type HostEntry, packEntries } from '../content/archives/tar-writer.js';
-import { Bytes } from '../content/bytes.js';
 import type { Engine, Request } from '../engine/client.js';
 import { authHeader, inspectImage } from '../engine/images.js';
 import { parseReference } from '../model/reference.js';
 import type { BuildPlan } from '../model/spec.js';
 import { credentialsFor } from '../registry/credentials.js';
+import { entryOf, type HostEntry, packEntries } from '../scan/archives/tar-writer.js';
+import { Bytes } from '../scan/bytes.js';
 import { followBuild } from './build-log.js';
 import { type BuildKitSession, openSession } from './buildkit-session.js';
 import { type BuildContext, readContext } from './context.js';

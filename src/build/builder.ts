@@ -1,5 +1,5 @@
-import pLimit from 'p-limit';
 import type { Engine } from '../engine/client.js';
+import type { Queue } from '../model/queue.js';
 import { Deadline } from '../model/time.js';
 import type { BuildRequest, BuildSettings } from './build-image.js';
 
@@ -7,19 +7,16 @@ export type BuildState = 'started' | 'built' | 'failed';
 
 /** Runs a few builds at once, each within its own time limit. */
 export class Builder {
-  private readonly limit;
-
   constructor(
     private readonly engine: Engine,
-    private readonly options: BuildSettings & { buildJobs: number; buildTimeout: number },
+    private readonly options: BuildSettings & { buildTimeout: number },
     private readonly signal: AbortSignal,
-  ) {
-    this.limit = pLimit(options.buildJobs);
-  }
+    private readonly queue: Queue,
+  ) {}
 
   /** Returns the image's id. */
   build(request: BuildRequest, onState: (state: BuildState) => void): Promise<string> {
-    return this.limit(async () => {
+    return this.queue(async () => {
       this.signal.throwIfAborted();
       // Loaded only now: gRPC and the Dockerfile parser would slow down every start.
       const { buildImage } = await import('./build-image.js');

@@ -7,12 +7,12 @@ import {
   type ServerUnaryCall,
   type sendUnaryData,
 } from '@grpc/grpc-js';
-import { entryOf, type HostEntry } from '../content/archives/tar-writer.js';
-import { Bytes } from '../content/bytes.js';
 import type { Engine } from '../engine/client.js';
 import { DOCKER_HUB } from '../model/reference.js';
 import { Deadline } from '../model/time.js';
 import { credentialsFor } from '../registry/credentials.js';
+import { entryOf, type HostEntry } from '../scan/archives/tar-writer.js';
+import { Bytes } from '../scan/bytes.js';
 import type { BuildContext } from './context.js';
 import { sendFolder } from './file-sync.js';
 import { decode, encode, type Messages } from './messages.js';

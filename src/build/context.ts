@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
 import dockerignore from '@balena/dockerignore';
-import type { HostEntry } from '../content/archives/tar-writer.js';
-import { listFolder } from '../content/host-folder.js';
 import { isInFolder } from '../model/host-paths.js';
 import { ancestorsOf } from '../model/paths.js';
 import type { BuildPlan } from '../model/spec.js';
+import type { HostEntry } from '../scan/archives/tar-writer.js';
+import { listFolder } from '../scan/host-folder.js';
 
 /** All that a builder is given. */
 export interface BuildContext {

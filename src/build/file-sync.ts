@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { ServerDuplexStream } from '@grpc/grpc-js';
-import type { HostEntry } from '../content/archives/tar-writer.js';
+import type { HostEntry } from '../scan/archives/tar-writer.js';
 import type { Messages } from './messages.js';
 
 type Packet = Messages['Packet'];

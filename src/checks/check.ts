@@ -1,42 +1,51 @@
-import type { KnownValues } from '../content/secrets/values.js';
-import type { Draft } from '../model/draft.js';
-import type { GapDraft } from '../model/errors.js';
-import type { ImageInfo } from '../model/image.js';
-import type { AnswerFacts, GitFacts } from '../model/inspection.js';
-import type { Runtime } from '../model/runtime.js';
+import type { Gatherer, Scene } from '../evidence/scene.js';
+import type { Draft, Redacted, Wording } from '../model/draft.js';
+import type { GapDraft } from '../model/gaps.js';
+import type { Mode, Severity } from '../model/report.js';
+import type { SettingTable, ValuesOf } from '../model/settings.js';
 import type { TargetSpec } from '../model/spec.js';
-import type { View } from '../tree/view.js';
 
-/** All that was gathered about one image. */
-export interface Evidence {
-  spec: TargetSpec;
-  image: ImageInfo;
-  view: View;
-  /** Missing where nothing was started. */
-  runtime?: Runtime;
-  /** What the harness brings from the task's folder: its name there, its path in the view, and its files. */
-  mounts: { name: string; path: string; files: Set<string> }[];
-  git: GitFacts;
-  /** Missing where no answers are given. */
-  answers?: AnswerFacts;
-  /** The task's folders. */
-  workTrees: string[];
-  values: KnownValues;
-  /** Masks a command line while its arguments are still apart. */
-  redactArgv(argv: string[]): string[];
-}
+export const WITH_LAYERS: Mode[] = ['full', 'no-start', 'run'];
 
-export interface Check {
+type Gatherers = Record<string, Gatherer<unknown>>;
+type None = Record<never, never>;
+
+/** What a check is given: the scene, with its own settings on `spec` and the results of its own gatherers. */
+export type Evidence<Settings extends SettingTable = None, Needs extends Gatherers = None> = Scene & {
+  spec: ValuesOf<Settings>;
+} & { [Name in keyof Needs]: Needs[Name]['empty'] };
+
+/** Given the names of what a command went for, the places that it should have kept away from. */
+export type OffLimits = (paths: string[], isStart: boolean) => { path: string; severity: Severity }[];
+
+export interface Check<Facts = unknown, Settings extends SettingTable = None, Needs extends Gatherers = None> {
   id: string;
   summary: string;
   /** For `audit-cleanroom checks ID`: what it finds, what stays quiet, and how to mend it. */
   explanation: string;
-  /** The half of an audit that it cannot do without. */
-  needs?: 'layers' | 'container';
+  /** The modes in which it runs. */
+  modes: Mode[];
+  /** The keys of the config that only it reads. */
+  settings?: Settings;
+  /** What it needs beyond the scene. */
+  evidence?: Needs;
+  /** Its finding is left out where the same file has an error. */
+  givesWay?: boolean;
   /** Why there is nothing to check for this target, if so. */
-  skip?(spec: TargetSpec): string | undefined;
+  skip?(spec: TargetSpec & ValuesOf<Settings>): string | undefined;
   /** Why only a lesser form of it can run, if so. It then runs, and is listed as skipped. */
-  partly?(spec: TargetSpec): string | undefined;
-  /** Pure. What it could not judge goes into `gaps`. */
-  run(evidence: Evidence, gaps: GapDraft[]): Draft[];
+  partly?(spec: TargetSpec & ValuesOf<Settings>): string | undefined;
+  /** Pure. It works with real values, and words nothing. */
+  find(evidence: Evidence<Settings, Needs>): { findings: Draft<Facts>[]; gaps?: GapDraft[] };
+  /** Gets a finding only after redaction, so it may quote, escape and shorten. */
+  word(finding: Redacted<Facts>): Wording;
+  /** For `run`. `what` follows a verb, as in "did read a protected file". */
+  offLimits?: { what: string; places(findings: Draft[], evidence: Evidence<Settings, Needs>): OffLimits };
+}
+
+/** Infers a check's types from its parts. */
+export function defineCheck<Facts, Settings extends SettingTable = None, Needs extends Gatherers = None>(
+  check: Check<Facts, Settings, Needs>,
+): Check<Facts, Settings, Needs> {
+  return check;
 }

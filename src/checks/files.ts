@@ -1,45 +1,67 @@
+import type { FileNode } from '../filesystem/file-tree.js';
 import type { Draft } from '../model/draft.js';
-import { UNKNOWN_OWNER, withMembers } from '../model/entry.js';
-import type { Severity } from '../model/report.js';
-import type { FileNode } from '../tree/file-tree.js';
-import type { Item } from '../tree/view.js';
+import { holdsSecret, UNKNOWN_OWNER } from '../model/entry.js';
+import type { RepositoryFacts } from '../model/inspection.js';
+import { isWithin } from '../model/paths.js';
+import type { Finding, Severity } from '../model/report.js';
+import type { OffLimits } from './check.js';
 
 type Location = Pick<Draft, 'place' | 'path' | 'exposure' | 'layer' | 'file' | 'sha256' | 'aliases'>;
+
+/** The identity of a finding that rests on a name or a hint. Once known or allowed, it must not excuse a real one there. */
+export const SUSPICION = 'suspicion';
+
+export const REBUILD_ADVICE =
+  'Deleting refs is not enough. In the step that fetches the code, put a branch on the base commit, copy it with ' +
+  '`git clone --no-local --single-branch --branch BRANCH`, and delete the original. Then check that the build still finds the tags it reads.';
+
+/** Where a folder is, by a file in it or by its repository. */
+export function locateFolder({ exposure, layer }: FileNode | RepositoryFacts, path: string): Location {
+  return { place: 'file', path, exposure, layer };
+}
 
 /** The part of a finding that says where it is. `path` may lead into an archive, or through a symlink. */
 export function locate(node: FileNode, path = node.path): Location {
   const { type, size, mode, uid, gid, content } = node.entry;
-  // The hash of a file that is little more than a password would give the password away.
-  const isSensitive =
-    content && [...withMembers({ path, size, content })].some((each) => each.content.secrets || each.content.found);
   return {
-    place: 'file',
-    path,
+    ...locateFolder(node, path),
     aliases: path === node.path ? undefined : [node.path],
-    exposure: node.exposure,
-    layer: node.layer,
     sha256: content?.sha256,
     file: {
       type: content?.kind ?? type,
       size,
       mode: mode.toString(8).padStart(4, '0'),
       owner: uid === UNKNOWN_OWNER ? 'unknown' : `${uid}:${gid}`,
-      sha256: isSensitive ? undefined : content?.sha256,
+      // The hash of a file that is little more than a password would give the password away.
+      sha256: content && !holdsSecret(content) ? content.sha256 : undefined,
     },
   };
 }
 
+/** `path` is the file's own, or that of a folder above it. */
+export const locateAt = (node: FileNode, path: string): Location =>
+  path === node.path ? locate(node) : locateFolder(node, path);
+
 /** An answer is an error only where the agent can get at it. */
-export function severityByExposure({ node }: Pick<Item, 'node'>): Severity {
-  return node.exposure === 'readable' ? 'error' : 'warning';
+export function severityByExposure({ exposure }: Pick<Finding, 'exposure'>): Severity {
+  return exposure === 'readable' ? 'error' : 'warning';
 }
 
-export function removalAdvice(node: FileNode): string {
-  if (node.exposure === 'lower-layer') {
-    return 'Deleting it in a later step leaves it in the image: remove it in the step that adds it, or use a multi-stage build.';
-  }
-  return 'Keep it out of the image, or remove it in the same step that makes it.';
+export function removalAdvice({ exposure }: Pick<Finding, 'exposure'>): string {
+  return exposure === 'lower-layer'
+    ? 'Deleting it in a later step leaves it in the image: remove it in the step that adds it, or use a multi-stage build.'
+    : 'Keep it out of the image, or remove it in the same step that makes it.';
 }
 
-/** The identity of a finding that rests on a name or a hint. Once known or allowed, it must not excuse a real one there. */
-export const SUSPICION = 'suspicion';
+/** The files of these findings are off limits. A suspicion stays a warning. */
+export function atFindings(findings: Pick<Draft, 'path' | 'identity'>[]): OffLimits {
+  const places = findings.flatMap(({ path, identity }) =>
+    path
+      ? {
+          path: path.split('!')[0] as string,
+          severity: identity === SUSPICION ? ('warning' as const) : ('error' as const),
+        }
+      : [],
+  );
+  return (paths) => places.filter(({ path }) => paths.some((each) => isWithin(each, path)));
+}

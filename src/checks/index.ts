@@ -1,17 +1,18 @@
-import { answerContent } from './answer-content.js';
+import { answerContent } from './answer-content/check.js';
 import type { Check } from './check.js';
-import { forbiddenFile } from './forbidden-file.js';
-import { gitAnswer } from './git-answer.js';
-import { missingFile } from './missing-file.js';
-import { packageCopy } from './package-copy.js';
-import { protectedCopy } from './protected-copy.js';
-import { protectedReadable } from './protected-readable.js';
-import { secret } from './secret.js';
-import { unexpectedEnv } from './unexpected-env.js';
-import { unexpectedFile } from './unexpected-file.js';
-import { unexpectedProcess } from './unexpected-process.js';
+import { forbiddenFile } from './forbidden-file/check.js';
+import { gitAnswer } from './git-answer/check.js';
+import { missingFile } from './missing-file/check.js';
+import { packageCopy } from './package-copy/check.js';
+import { protectedCopy } from './protected-copy/check.js';
+import { protectedReadable } from './protected-readable/check.js';
+import { secret } from './secret/check.js';
+import { unexpectedEnv } from './unexpected-env/check.js';
+import { unexpectedFile } from './unexpected-file/check.js';
+import { unexpectedProcess } from './unexpected-process/check.js';
+import { unreadData } from './unread-data/check.js';
 
-export const CHECKS: Check[] = [
+const LISTED = [
   unexpectedFile,
   unexpectedEnv,
   unexpectedProcess,
@@ -23,4 +24,17 @@ export const CHECKS: Check[] = [
   packageCopy,
   forbiddenFile,
   missingFile,
-];
+  unreadData,
+] as const;
+
+type AllOf<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+
+export const CHECKS = LISTED as readonly unknown[] as Check[];
+
+/** The settings that the checks declare, as one table. */
+export const CHECK_SETTINGS: AllOf<NonNullable<(typeof LISTED)[number]['settings']>> = Object.assign(
+  {},
+  ...CHECKS.map(({ settings }) => settings),
+);

@@ -1,7 +1,7 @@
+import type { Scene } from '../evidence/scene.js';
 import { splitVariable } from '../model/image.js';
 import { processesOf } from '../model/runtime.js';
 import { uniqueBy } from '../model/text.js';
-import type { Evidence } from './check.js';
 
 export interface Variable {
   name: string;
@@ -10,20 +10,14 @@ export interface Variable {
   origin: string;
 }
 
-export const programOf = (argv: string[]): string => argv[0] ?? 'a process';
-
 /** Each variable once, from the image, the container's settings and every process. */
-export function variablesOf({ spec, image, runtime, redactArgv }: Evidence): Variable[] {
-  const processes = processesOf(runtime);
+export function variablesOf({ spec, image, runtime }: Scene): Variable[] {
   // A task's own variables reach the agent, whether or not the audit starts a container.
   const ofTask = spec.folder ? Object.entries(spec.env).map((pair) => pair.join('=')) : [];
   const sources = [
     { env: image.config.Env ?? [], origin: "the image's ENV" },
     { env: runtime?.configured.env ?? ofTask, origin: "the container's settings" },
-    ...processes.map(({ env, argv }) => ({
-      env,
-      origin: `the environment of ${programOf(redactArgv(argv.slice(0, 1)))}`,
-    })),
+    ...processesOf(runtime).map(({ env, argv }) => ({ env, origin: `the environment of ${argv[0] ?? 'a process'}` })),
   ];
   const all = sources.flatMap(({ env, origin }) => env.map((text) => ({ text, origin })));
   return uniqueBy(all, ({ text }) => text).map(({ text, origin }) => {

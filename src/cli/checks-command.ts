@@ -6,8 +6,9 @@ import { didYouMean } from '../model/spelling.js';
 import type { Invocation } from './invocation.js';
 import { print } from './terminal.js';
 
-function explain({ id, summary, explanation, needs }: Check): string {
-  const leftOut = needs ? `\nIt is left out by ${needs === 'layers' ? '--quick' : '--no-start'}.\n` : '';
+function explain({ id, summary, explanation, modes }: Check): string {
+  const unfit = (['quick', 'no-start'] as const).find((mode) => !modes.includes(mode));
+  const leftOut = unfit ? `\nIt is left out by --${unfit}.\n` : '';
   return `${id}: ${summary}\n\n${explanation.replace(/(.{1,100})(?: |$)/g, '$1\n')}${leftOut}`;
 }
 

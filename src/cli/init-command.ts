@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import type { Command } from 'commander';
-import { starterConfig } from '../audit/starter-config.js';
 import { DEFAULT_CONFIG } from '../config/config.js';
 import { presetNames } from '../config/preset.js';
 import { writeAtomically } from '../model/atomic-write.js';
 import { UsageError } from '../model/errors.js';
 import { plural, shellWord } from '../model/text.js';
-import { auditWithProgress, type FleetFlags } from './audit-command.js';
+import type { AuditOptions } from '../run/options.js';
+import { starterConfig } from '../run/starter-config.js';
+import { auditWithProgress } from './audit-command.js';
 import { addFleetFlags } from './flags.js';
 import type { Invocation } from './invocation.js';
 import { print, warn } from './terminal.js';
@@ -15,7 +16,7 @@ import { print, warn } from './terminal.js';
 const MOST_IMAGES_LISTED = 30;
 
 /** Without `targets`, the config lists them. */
-function commandFor(targets: string[] | undefined, { targets: lists = [], build, image }: FleetFlags): string {
+function commandFor(targets: string[] | undefined, { targetLists: lists = [], build, image }: AuditOptions): string {
   const selection = [
     ...lists.flatMap((list) => ['--targets', list]),
     ...(build ? ['--build'] : []),
@@ -28,7 +29,7 @@ export function addInitCommand(program: Command, invocation: Invocation): void {
   const command = program.command('init').description('write a starting audit.config.json from what the targets hold');
   command.argument('[target...]').option('--force', 'overwrite the config');
   addFleetFlags(command).action(
-    async (targets: string[], { force, config, ...flags }: FleetFlags & { force?: boolean }) => {
+    async (targets: string[], { force, config, ...flags }: AuditOptions & { force?: boolean }) => {
       const file = String(config ?? DEFAULT_CONFIG);
       if (existsSync(file) && !force)
         throw new UsageError(`${file} exists. Name another file with --config, or overwrite it with --force`);
@@ -53,7 +54,9 @@ export function addInitCommand(program: Command, invocation: Invocation): void {
       const hasFolders = hasPreset && targets.some((target) => existsSync(target));
       const keepsList =
         hasFolders ||
-        (flags.targets && !flags.targets.includes('-') && (hasPreset || report.images.length > MOST_IMAGES_LISTED));
+        (flags.targetLists &&
+          !flags.targetLists.includes('-') &&
+          (hasPreset || report.images.length > MOST_IMAGES_LISTED));
       const listed = keepsList
         ? []
         : report.images.map(({ target, id, image }) => (image && id === target ? { id, image } : target));

@@ -1,9 +1,9 @@
 import pc from 'picocolors';
-import type { BuildProgress, Progress } from '../audit/options.js';
-import { labelOf } from '../formats/causes.js';
-import { plain } from '../formats/escape.js';
-import { statusMark } from '../formats/text.js';
 import { durationText, someOf } from '../model/text.js';
+import { labelOf } from '../report/formats/causes.js';
+import { plain } from '../report/formats/escape.js';
+import { statusMark } from '../report/formats/text.js';
+import type { BuildProgress, Progress } from '../run/options.js';
 import { usesColor } from './terminal.js';
 
 const isInteractive = process.stderr.isTTY && !process.env.CI && process.env.TERM !== 'dumb';

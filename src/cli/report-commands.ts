@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
-import { ResultsFolder } from '../audit/results-folder.js';
-import { readReport } from '../audit/stored-report.js';
-import { renderDiff } from '../formats/diff-text.js';
-import { safeJson } from '../formats/escape.js';
 import { SEVERITIES, type Severity } from '../model/report.js';
 import { diffReports } from '../report/diff.js';
+import { renderDiff } from '../report/formats/diff-text.js';
+import { safeJson } from '../report/formats/escape.js';
 import { mergeReports } from '../report/merge.js';
+import { ResultsFolder } from '../run/results-folder.js';
+import { readReport } from '../run/stored-report.js';
 import { addOutputFlags } from './flags.js';
 import type { Invocation } from './invocation.js';
 import { type OutputFlags, print, printReport, usesColor } from './terminal.js';

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { type RunOptions, run } from '../audit/run.js';
-import { plainLines } from '../formats/escape.js';
-import { addImageFlags, addOutputFlags, commaList, repeated } from './flags.js';
+import { plainLines } from '../report/formats/escape.js';
+import { type RunOptions, run } from '../run/run-command.js';
+import { addFlags, addImageFlags, addOutputFlags } from './flags.js';
 import type { Invocation } from './invocation.js';
 import { type OutputFlags, print, printReport, warn } from './terminal.js';
 
-type RunFlags = Omit<RunOptions, 'target' | 'command'> & OutputFlags & { cache?: boolean };
+type RunFlags = Omit<RunOptions, 'target' | 'command'> & OutputFlags;
 
 export function addRunCommand(program: Command, invocation: Invocation): void {
   const command = program
@@ -13,13 +13,22 @@ export function addRunCommand(program: Command, invocation: Invocation): void {
     .description('run one command in an image, watched, and report what it touched')
     .usage('[options] <image> -- <command...>')
     .argument('<image>')
-    .argument('<command...>')
-    .optionsGroup('Command:')
-    .option('--copy <file[:/path]>', 'put a file into the work folder, or at a path (repeats)', repeated)
-    .option('--pass-env <list>', 'the variables of this shell that get in: PORT,DB_*,-DB_PASSWORD', commaList)
-    .option('--read-only', "refuse the command's writes, which are still logged");
+    .argument('<command...>');
+  addFlags(command, 'Command:', {
+    copy: {
+      flag: '--copy <file[:/path]>',
+      help: 'put a file into the work folder, or at a path (repeats)',
+      reads: 'repeats',
+    },
+    passEnv: {
+      flag: '--pass-env <list>',
+      help: 'the variables of this shell that get in: PORT,DB_*,-DB_PASSWORD',
+      reads: 'comma-list',
+    },
+    readOnly: { flag: '--read-only', help: "refuse the command's writes, which are still logged" },
+  });
   addOutputFlags(addImageFlags(command)).action(
-    async (target: string, argv: string[], { format, verbose, cache, ...flags }: RunFlags) => {
+    async (target: string, argv: string[], { format, verbose, ...flags }: RunFlags) => {
       let isLineOpen = false;
       const onOutput: RunOptions['onOutput'] = (stream, text) => {
         // Standard output is the report's alone, where a program reads that.
@@ -29,7 +38,6 @@ export function addRunCommand(program: Command, invocation: Invocation): void {
       };
       const report = await run({
         ...flags,
-        noCache: cache === false,
         target,
         command: argv,
         onOutput,

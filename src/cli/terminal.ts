@@ -1,7 +1,7 @@
-import { plain } from '../formats/escape.js';
-import { FORMATS, type FormatName } from '../formats/index.js';
 import { exitCodeOf, type Report } from '../model/report.js';
-import { Redactor } from '../report/redactor.js';
+import { plain } from '../report/formats/escape.js';
+import { FORMATS, type FormatName } from '../report/formats/index.js';
+import { redactorFor } from '../run/known-values.js';
 
 export interface OutputFlags {
   format: FormatName;
@@ -18,8 +18,7 @@ export function safeMessage(message: string): string {
   const names = process.argv.flatMap(
     (word, at) => (word === '--secret-env' ? process.argv[at + 1] : /^--secret-env=(.*)/.exec(word)?.[1]) ?? [],
   );
-  const values = names.flatMap((name) => process.env[name]?.trim() || []).filter((value) => value.length >= 4);
-  return new Redactor(values).text(message).split('\n').map(plain).join('\n');
+  return redactorFor(names).text(message).split('\n').map(plain).join('\n');
 }
 
 export function warn(message: string): void {

@@ -4,29 +4,17 @@ import { fileURLToPath } from 'node:url';
 import type { RE2JS } from 're2js';
 import { z } from 'zod';
 import { UsageError } from '../model/errors.js';
+import { strict } from '../model/schema.js';
 import { didYouMean } from '../model/spelling.js';
-import { refuseUnknownChecks } from './config.js';
 import { JsonDocument } from './json-file.js';
-import { settingsSchema, strict } from './schema.js';
+import { settingsSchema, settingsWhere } from './schema.js';
 import { type Settings, toSettings } from './settings.js';
 import { readTextFile } from './text-file.js';
 
 const BUILT_IN = fileURLToPath(new URL('../../presets/', import.meta.url));
 
 const templates = z.union([z.string(), z.array(z.string())], 'must be a template or a list of them');
-const TEMPLATED = [
-  'id',
-  'user',
-  'startUser',
-  'workdir',
-  'baseCommit',
-  'fixCommit',
-  'patch',
-  'testPatch',
-  'answers',
-  'packages',
-];
-
+const TEMPLATED = ['image', 'id', ...Object.keys(settingsWhere(({ inPresetTask }) => inPresetTask))];
 const presetSchema = strict({
   description: z.string().optional(),
   image: z.string().optional(),
@@ -34,7 +22,7 @@ const presetSchema = strict({
   idPattern: z.string().optional(),
   idInImage: z.record(z.string(), z.string()).default({}),
   exclude: z.array(z.string()).default([]),
-  task: strict(Object.fromEntries(['image', ...TEMPLATED].map((key) => [key, templates.optional()]))).default({}),
+  task: strict(Object.fromEntries(TEMPLATED.map((key) => [key, templates.optional()]))).default({}),
   ...settingsSchema.shape,
 });
 
@@ -64,7 +52,7 @@ export function presetNames(): string[] {
   return readdirSync(BUILT_IN).map((file) => file.replace(/\.json$/, ''));
 }
 
-export async function loadPreset(name: string, folder: string, checkIds: string[]): Promise<Preset> {
+export async function loadPreset(name: string, folder: string): Promise<Preset> {
   const names = presetNames();
   const file = names.includes(name) ? join(BUILT_IN, `${name}.json`) : resolve(folder, name);
   if (!existsSync(file)) {
@@ -81,7 +69,6 @@ export async function loadPreset(name: string, folder: string, checkIds: string[
     task,
     ...raw
   } = document.parse(presetSchema);
-  refuseUnknownChecks(raw, checkIds, (path) => document.locate(path));
   return {
     name,
     isBuiltIn: names.includes(name),

@@ -1,7 +1,6 @@
 import { UsageError } from '../model/errors.js';
 import { benchmarkOf, isInFolder } from '../model/host-paths.js';
 import type { TaskConfig } from '../model/report.js';
-import { refuseUnknownChecks } from './config.js';
 import { JsonDocument } from './json-file.js';
 import { taskConfigSchema } from './schema.js';
 import { type Settings, toSettings } from './settings.js';
@@ -20,10 +19,9 @@ export function refuseStrayAnswers({ answers = [] }: Settings, folder: string, l
 }
 
 /** The config in a task's folder. `file` is the path as the user knows it. */
-export async function loadTaskConfig(file: string, folder: string, checkIds: string[]): Promise<LoadedTaskConfig> {
+export async function loadTaskConfig(file: string, folder: string): Promise<LoadedTaskConfig> {
   const document = new JsonDocument(await readTextFile(file), file);
   const { $schema: _, ...raw } = document.parse(taskConfigSchema);
-  refuseUnknownChecks(raw, checkIds, (path) => document.locate(path));
   const settings = toSettings(raw, folder, 'task');
   refuseStrayAnswers(settings, folder, (at) => document.locate(['answers', at]));
   return { settings, shown: { file, ...raw, allow: settings.allow } };

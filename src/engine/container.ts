@@ -55,6 +55,7 @@ export interface Exec {
 // Bits of Go's os.FileMode, in which the engine reports modes.
 const GO_DIRECTORY = 2 ** 31;
 const GO_SYMLINK = 2 ** 27;
+const GO_STICKY = 2 ** 20;
 
 /** One container, by id or name. */
 export class Container {
@@ -145,7 +146,7 @@ export class Container {
     const header = Buffer.from(String(response.resume().headers['x-docker-container-path-stat']), 'base64');
     const { mode, linkTarget } = parseReply(header.toString(), z.object({ mode: z.number(), linkTarget: z.string() }));
     const type = mode & GO_SYMLINK ? 'symlink' : mode & GO_DIRECTORY ? 'dir' : 'other';
-    return { type, mode: mode & 0o777, linkTarget };
+    return { type, mode: (mode & 0o777) | (mode & GO_STICKY ? 0o1000 : 0), linkTarget };
   }
 
   async putArchive(path: string, tar: Buffer | Readable, signal: AbortSignal): Promise<void> {

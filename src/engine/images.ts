@@ -18,6 +18,8 @@ export interface EngineImage {
   /** The same image in its registry. */
   repoDigest?: string;
   tags: string[];
+  /** Whether the engine has its attestations. Before API 1.48 the containerd store does not tell. */
+  attestations: 'none' | 'maybe-here' | 'absent' | 'never-kept';
 }
 
 const inspectSchema = z.object({
@@ -35,7 +37,22 @@ const inspectSchema = z.object({
   RepoTags: z.array(z.string()).nullish(),
   /** Only the containerd store has it. */
   Descriptor: z.unknown().optional(),
+  Manifests: z.array(z.object({ Kind: z.string(), Available: z.boolean() })).nullish(),
+  GraphDriver: z.object({ Name: z.string() }).nullish(),
 });
+
+const CLASSIC_DRIVER = /^(overlay2?|fuse-overlayfs|vfs|btrfs|zfs|aufs|devicemapper)$/;
+
+function attestationsIn({
+  Manifests,
+  GraphDriver,
+  Descriptor,
+}: z.infer<typeof inspectSchema>): EngineImage['attestations'] {
+  if (!Manifests) return !Descriptor && CLASSIC_DRIVER.test(GraphDriver?.Name ?? 'vfs') ? 'never-kept' : 'maybe-here';
+  const listed = Manifests.filter(({ Kind }) => Kind === 'attestation');
+  if (listed.length === 0) return 'none';
+  return listed.some(({ Available }) => Available) ? 'maybe-here' : 'absent';
+}
 
 const historySchema = z
   .array(z.object({ Created: z.number(), CreatedBy: z.string(), Comment: z.string(), Size: z.number() }))
@@ -57,7 +74,7 @@ export async function inspectImage(
   parseReference(name); // The name goes into a URL.
   const inspect = (path: string, query?: Request['query']): Promise<z.infer<typeof inspectSchema> | undefined> =>
     engine.json({ path: `/images/${path}/json`, query }, inspectSchema, signal).catch(undefinedIfMissing);
-  const whole = await inspect(name);
+  const whole = await inspect(name, [['manifests', '1']]);
   if (!whole) return undefined;
   const wanted = platformQuery(engine, platform);
   const image = (wanted.length > 0 && (await inspect(whole.Id, wanted))) || whole;
@@ -74,6 +91,7 @@ export async function inspectImage(
     id: whole.Id,
     isDescribed: image.Os !== '' && history !== undefined,
     tags: whole.RepoTags ?? [],
+    attestations: attestationsIn(whole),
     size: image.Size,
     repoDigest,
     info: {

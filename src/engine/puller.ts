@@ -1,5 +1,5 @@
-import pLimit from 'p-limit';
 import { samePlatform } from '../model/image.js';
+import type { Queue } from '../model/queue.js';
 import type { Deadline } from '../model/time.js';
 import { type EngineImage, inspectImage, pullImage } from './images.js';
 import type { Session } from './session.js';
@@ -7,7 +7,6 @@ import type { Session } from './session.js';
 export interface PullOptions {
   pull: 'missing' | 'always' | 'never';
   removePulled: boolean;
-  pullJobs: number;
 }
 
 /** Finished images that stay a little longer, each for a different base, so that the base is pulled once. */
@@ -15,7 +14,6 @@ const KEPT_BASES = 3;
 
 /** Gets images into the engine and, where asked, out again. Only a name that this run brought is ever removed. */
 export class Puller {
-  private readonly limit;
   private readonly pulls = new Map<string, Promise<void>>();
   private readonly brought = new Set<string>();
   private readonly users = new Map<string, number>();
@@ -24,9 +22,8 @@ export class Puller {
   constructor(
     private readonly session: Session,
     private readonly options: PullOptions,
-  ) {
-    this.limit = pLimit(options.pullJobs);
-  }
+    private readonly queue: Queue,
+  ) {}
 
   /** Each call that succeeds is followed by one `release`. */
   async acquire(name: string, platform: string | undefined, deadline: Deadline): Promise<EngineImage> {
@@ -41,7 +38,7 @@ export class Puller {
     if (!isId && pull !== 'never' && (pull === 'always' || !image || !fits(image))) {
       if (!image) this.brought.add(name);
       const pulling =
-        this.pulls.get(name) ?? this.limit(() => deadline.run((signal) => pullImage(engine, name, platform, signal)));
+        this.pulls.get(name) ?? this.queue(() => deadline.run((signal) => pullImage(engine, name, platform, signal)));
       this.pulls.set(name, pulling);
       await pulling.finally(() => this.pulls.delete(name));
       image = await deadline.run((signal) => inspectImage(engine, name, signal, platform));

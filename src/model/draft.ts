@@ -1,16 +1,31 @@
+import type { PasswordDigest } from './entry.js';
 import type { Finding } from './report.js';
 
-/** A finding as a check gives it: not yet redacted, fingerprinted or compared with the allowlist. */
-export interface Draft extends Omit<Finding, 'check' | 'fingerprint' | 'layer' | 'known'> {
+/** A finding as a check gives it: data with real values, not yet redacted or worded. */
+export interface Draft<Facts = unknown>
+  extends Pick<Finding, 'severity' | 'place' | 'path' | 'name' | 'exposure' | 'file' | 'holds' | 'defaultSeverity'> {
+  /** What its sentences are made of. Nothing in it is quoted, escaped or shortened. */
+  facts: Facts;
   layer?: number;
   /** Tells apart findings in one place, such as two secrets in a file. It goes into the fingerprint. */
   identity?: string;
   /** Why the check itself allows it. */
   excusedBy?: string;
-  /** The secret that it is about, so that the same one can be masked wherever else it stands. */
-  secret?: { digest: string; length: number };
+  /** The password that it is about, which is then masked wherever else it stands. */
+  password?: PasswordDigest;
   /** For hash pins. */
   sha256?: string;
   /** The same file under other names, which an allow entry may use. */
   aliases?: string[];
+}
+
+/** The parts of a draft that may be worded, after redaction. */
+export type Redacted<Facts> = Pick<Draft<Facts>, 'facts' | 'place' | 'path' | 'name' | 'exposure'>;
+
+/** With `name` where that is made from the facts too. */
+export type Wording = Pick<Finding, 'message' | 'fix' | 'name'>;
+
+export interface CheckedDraft extends Draft {
+  check: string;
+  word(finding: Redacted<unknown>): Wording;
 }

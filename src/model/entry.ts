@@ -1,11 +1,21 @@
+import type { Coverage } from './coverage.js';
+
 export type ContentKind = 'elf' | 'archive' | 'patch' | 'git-pack' | 'pyc' | 'text' | 'binary' | 'empty';
+
+/** Enough to recognise a secret that has no shape of its own, once its value is no longer at hand. */
+export interface PasswordDigest {
+  digest: string;
+  length: number;
+  /** How many slashes and spaces it has. */
+  breaks: number;
+}
 
 /** A secret without its value. */
 export interface SecretHit {
   rule: string;
   digest: string;
-  /** Set where the value has no shape of its own, and is known only by what stood around it. */
-  length?: number;
+  /** Set where the value is known only by what stood around it. */
+  password?: PasswordDigest;
   /** Outermost first, such as `base64`, `hex`. Empty for plain text. */
   encodings: string[];
 }
@@ -16,6 +26,8 @@ export interface Metadata {
   groups?: { name: string; gid: number; members: string[] }[];
   /** Users, `%groups` or `ALL` who can read any file through sudo with no password. */
   sudoers?: string[];
+  /** Those who can write any file that way. */
+  sudoWriters?: string[];
   /** The files that a package's manifest lists. */
   listed?: [shortDigest: string, name: string][];
   /** Of a `direct_url.json`: pip built the package from a folder. */
@@ -24,6 +36,8 @@ export interface Metadata {
   packageName?: string;
   /** The top-level modules that a `RECORD` or `top_level.txt` lists. */
   modules?: string[];
+  /** The build arguments in a provenance that are named like secrets. */
+  secretArguments?: { name: string; password: PasswordDigest }[];
 }
 
 /** Facts about some bytes. None of them is a secret's value. */
@@ -32,20 +46,17 @@ export interface Content {
   sha256: string;
   /** The id that git would give these bytes. */
   blobId: string;
-  /** Only for a file with secrets in it, to compare with dpkg's manifests. */
+  /** Only for a file with secrets or unread data, to compare with dpkg's manifests. */
   md5?: string;
   elf?: { buildId?: string; codeHash?: string };
   /** The size of the source that a `.pyc` was compiled from. */
   sourceSize?: number;
   secrets?: SecretHit[];
-  /** For each search of the question that hit, by its key: which of its needles are here. */
+  /** For each search that hit, by its key: which of its needles are here. */
   found?: Record<string, number[]>;
   metadata?: Metadata;
   members?: Member[];
-  /** Why this archive could not be opened. */
-  unopened?: string;
-  /** Which limit cut the examination short. */
-  limit?: string;
+  coverage: Coverage;
 }
 
 /** A file inside an archive. The one member of a compressed file has an empty path. */
@@ -77,11 +88,29 @@ export interface Entry {
 /** Such a file may be the agent's own. */
 export const UNKNOWN_OWNER = -1;
 
+/** What a scan of a tar gives. */
+export interface FileTable {
+  entries: Entry[];
+  coverage: Coverage;
+}
+
 /** What to look for besides the secret rules. It is the same for a whole run, so a layer is read once. */
-export interface Question {
+export interface Searches {
   /** A fresh value enters the container only now, so no cached layer is searched again for it. */
   values: { key: string; value: string; isFresh?: boolean }[];
   needleSets: { key: string; needles: string[] }[];
+}
+
+/** The key of a search for a known value starts so. */
+export const VALUE_KEY = 'value:';
+
+export const valueKeysIn = ({ found = {} }: Content): string[] =>
+  Object.keys(found).filter((key) => key.startsWith(VALUE_KEY));
+
+/** Whether it, or anything inside it, holds a secret or a known value. */
+export function holdsSecret(content: Content): boolean {
+  const isInside = content.members?.some((member) => holdsSecret(member.content)) ?? false;
+  return isInside || content.secrets !== undefined || (content.found !== undefined && valueKeysIn(content).length > 0);
 }
 
 /** Some content and everything inside it, each under the path that a report shows. */

@@ -1,5 +1,3 @@
-import type { Gap } from './report.js';
-
 /** The user asked for something that cannot be done as asked: exit 2. */
 export class UsageError extends Error {
   override name = 'UsageError';
@@ -18,12 +16,6 @@ export interface Log {
   variables: string[];
 }
 
-/** A gap before redaction, which gives it its fingerprint. */
-export interface GapDraft extends Omit<Gap, 'fingerprint'> {
-  /** Its end is shown after the reason, and is no part of the fingerprint. */
-  log?: Log;
-}
-
 /** A failure that comes with the output of the program that failed. */
 export class LoggedError extends Error {
   constructor(
@@ -39,18 +31,4 @@ export function messageOf(error: unknown): string {
   const cause = error.cause instanceof Error ? messageOf(error.cause) : '';
   const message = error.message || (error as NodeJS.ErrnoException).code || error.name;
   return cause && !message.includes(cause) ? `${message}: ${cause}` : message;
-}
-
-/** Runs a step whose failure must not end the image's audit, and must not pass unseen either. */
-export async function orGap<T>(
-  gaps: GapDraft[],
-  where: Omit<GapDraft, 'reason'>,
-  step: () => Promise<T>,
-): Promise<T | undefined> {
-  try {
-    return await step();
-  } catch (error) {
-    gaps.push({ ...where, reason: messageOf(error), log: error instanceof LoggedError ? error.log : undefined });
-    return undefined;
-  }
 }

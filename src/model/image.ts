@@ -1,3 +1,6 @@
+import type { Content } from './entry.js';
+import { isFile } from './reference.js';
+
 export interface ImageConfig {
   User?: string;
   Env?: string[] | null;
@@ -31,6 +34,12 @@ export interface ImageInfo {
   diffIds: string[];
 }
 
+/** A document that is published with an image, such as its provenance. */
+export interface Attestation {
+  name: 'provenance' | 'attestation';
+  content: Content;
+}
+
 const ARCHITECTURES: Record<string, string> = { x86_64: 'amd64', x64: 'amd64', aarch64: 'arm64' };
 
 export function platformName(os: string, architecture: string, variant?: string): string {
@@ -56,5 +65,5 @@ export function withoutTag(image: string): string {
 /** An image of a file is known by its own name, so that a baseline still fits when the file is called otherwise. */
 export function idInArchive(id: string, name: string | undefined, isAlone: boolean): string {
   if (name === undefined || withoutTag(name) === name) return isAlone ? id : `${id}:${name}`;
-  return /^(docker-archive|oci):/.test(id) ? withoutTag(name) : id;
+  return isFile(id) ? withoutTag(name) : id;
 }

@@ -1,3 +1,4 @@
+import type { Coverage } from './coverage.js';
 import type { SecretHit } from './entry.js';
 import type { Exposure } from './report.js';
 
@@ -21,10 +22,7 @@ export interface RepositoryFacts {
   layer?: number;
   workTree?: string;
   leaks: GitLeak[];
-  /** Why some of it could not be read. */
-  problem?: string;
-  /** Whether it belongs to the task's project. */
-  isJudged: boolean;
+  coverage: Coverage;
 }
 
 export interface GitFacts {
@@ -50,10 +48,8 @@ export interface AnswerMatch {
 }
 
 export interface AnswerFacts {
-  /** The origins that gave something to look for. */
-  compared: string[];
-  /** By position in the view's items. */
-  inFiles: (AnswerMatch & { item: number; isWorkTree: boolean })[];
+  /** By position in the view's files. */
+  inFiles: (AnswerMatch & { file: number; isWorkTree: boolean })[];
   inTexts: (AnswerMatch & { place: 'history' | 'env' | 'config'; name: string })[];
   /** The answers that have too little of their own to be recognised when reworded. */
   tooSmall: string[];

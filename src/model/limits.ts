@@ -8,6 +8,7 @@ export const LIMITS = {
   /** An archive may expand to this many times its size, or to `expansionFloor` where that is more. */
   expansionRatio: 100,
   expansionFloor: 256 * MiB,
+  inlineGzipBytes: 64 * MiB,
   secretsInFile: 1000,
   layerEntries: 2_000_000,
   layerBytes: 64 * GiB,
@@ -20,5 +21,6 @@ export const LIMITS = {
   containerMemory: 2 * GiB,
   containerProcesses: 512,
   gitObjectBytes: 512 * MiB,
+  attestationBytes: 256 * MiB,
   documentBytes: 32 * MiB,
 } as const;

@@ -1,3 +1,5 @@
+import { resolve } from 'node:path';
+
 export interface Reference {
   registry: string;
   repository: string;
@@ -43,5 +45,22 @@ export function isSameName(a: string, b: string): boolean {
 
 export const isImageName = (name: string): boolean => GRAMMAR.test(name);
 
+export type Scheme = 'docker-archive' | 'oci' | 'container' | 'registry';
+
+/** Splits a target such as `oci:PATH`. A plain name has no scheme. */
+export function parseTarget(target: string): { scheme?: Scheme; location: string } {
+  const [, prefix, location = target] = /^(docker-archive:|oci:|container:|docker:\/\/)(.*)$/s.exec(target) ?? [];
+  return { scheme: prefix === 'docker://' ? 'registry' : (prefix?.slice(0, -1) as Scheme | undefined), location };
+}
+
+export const isContainer = (target: string): boolean => parseTarget(target).scheme === 'container';
+export const isFile = (target: string): boolean => ['docker-archive', 'oci'].includes(parseTarget(target).scheme ?? '');
+
 /** An archive, a layout or a container: not a name that an engine or a registry knows. */
-export const hasScheme = (target: string): boolean => /^(docker-archive|oci|container):/.test(target);
+export const hasScheme = (target: string): boolean => isFile(target) || isContainer(target);
+
+/** Makes the path of an archive or a layout absolute. Any other target stays as it is. */
+export function resolveFile(target: string, folder = '.'): string {
+  const { scheme, location } = parseTarget(target);
+  return isFile(target) && location ? `${scheme}:${resolve(folder, location)}` : target;
+}

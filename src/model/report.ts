@@ -3,6 +3,12 @@
 export const SEVERITIES = ['error', 'warning', 'note'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 export type Mode = 'full' | 'quick' | 'no-start' | 'run';
+/** The reason that a report gives for a check which its mode leaves out. */
+export const LEFT_OUT_BY: Partial<Record<Mode, string>> = {
+  quick: '--quick reads no layers',
+  'no-start': '--no-start starts nothing',
+  run: 'run judges only what the command did',
+};
 export type Place = 'file' | 'env' | 'process' | 'history' | 'config' | 'output';
 export type Exposure = 'readable' | 'unreadable' | 'lower-layer';
 export type Status = 'passed' | 'failed' | 'incomplete';
@@ -86,6 +92,8 @@ export interface MissingFolder {
 export interface Unopened {
   path: string;
   reason: string;
+  /** One word for the reason, such as `encrypted`. A stored report may lack it. */
+  why?: string;
 }
 
 export interface Activity {

@@ -1,10 +1,6 @@
-import type { GapDraft } from './errors.js';
+import type { GapDraft } from './gaps.js';
 import type { AllowEntry, Exposure, Severity, TaskConfig } from './report.js';
-
-/** A patch comes as a file on the host (config) or as text (dataset). */
-export type PatchSource = { file: string } | { text: string };
-
-export const DEFAULT_WATCH = ['/tmp', '/var/tmp', '/dev/shm'];
+import type { TASK_SETTINGS, ValuesOf } from './settings.js';
 
 export interface SeverityEntry {
   check?: string;
@@ -60,30 +56,8 @@ export interface TargetSpec extends TargetSettings {
   gaps: GapDraft[];
 }
 
-/** What a config can say about a target. */
-export interface TargetSettings {
-  platform?: string;
-  user?: string;
-  workdir?: string;
-  watch: string[];
+/** What a config says about a target. The settings of the checks stand beside these, and each check types its own. */
+export interface TargetSettings extends ValuesOf<typeof TASK_SETTINGS> {
   allow: AllowEntry[];
   severity: SeverityEntry[];
-  allowEnv?: string[];
-  allowProcesses?: string[];
-  protect: string[];
-  forbid: string[];
-  require: string[];
-  entrypoint?: string[];
-  command?: string[];
-  env: Record<string, string>;
-  startUser?: string;
-  startWorkdir?: string;
-  setup?: string;
-  baseCommit?: string;
-  fixCommit?: string;
-  gitHistory: 'allowed' | 'forbidden';
-  patch?: PatchSource;
-  testPatch?: PatchSource;
-  answers: string[];
-  packages: string[];
 }

@@ -44,7 +44,9 @@ export function groupBy<T>(items: Iterable<T>, key: (item: T) => string): Map<st
   const groups = new Map<string, [T, ...T[]]>();
   for (const item of items) {
     const name = key(item);
-    if (!groups.get(name)?.push(item)) groups.set(name, [item]);
+    const group = groups.get(name);
+    if (group) group.push(item);
+    else groups.set(name, [item]);
   }
   return groups;
 }

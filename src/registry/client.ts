@@ -18,7 +18,7 @@ const MANIFEST_TYPES = [
 const MOST_REDIRECTS = 10;
 const LONGEST_WAIT = 120_000;
 
-class StatusError extends Error {
+export class StatusError extends Error {
   constructor(
     readonly response: Response,
     what: string,
@@ -46,12 +46,12 @@ function waitAfter(error: unknown): number | undefined {
 
 const isLoopback = ({ hostname }: URL): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 
-async function readDocument(response: Response): Promise<Buffer> {
+async function readDocument(response: Response, limit = LIMITS.documentBytes): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of response.body ?? []) {
     size += chunk.length;
-    if (size > LIMITS.documentBytes) throw new LimitError('the registry sent an oversized document');
+    if (size > limit) throw new LimitError('the registry sent an oversized document');
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
@@ -70,15 +70,17 @@ export class Repository {
     if (isLoopback(this.base)) this.base.protocol = 'http:';
   }
 
-  /** Asks by HEAD, which Docker Hub does not count as a pull. Undefined where the registry does not say. */
-  digestOfTag(tag: string, signal: AbortSignal): Promise<string | undefined> {
-    const digestIn = async ({ headers }: Response): Promise<string | undefined> =>
-      /^sha256:[0-9a-f]{64}$/.exec(headers.get('docker-content-digest') ?? '')?.[0];
-    return this.request('HEAD', `manifests/${tag}`, digestIn, signal);
+  /** Asks by HEAD, which Docker Hub does not count as a pull. The digest is missing where the registry does not say. */
+  describe(version: string, signal: AbortSignal): Promise<{ digest?: string; isIndex: boolean }> {
+    const read = async ({ headers }: Response): Promise<{ digest?: string; isIndex: boolean }> => ({
+      digest: /^sha256:[0-9a-f]{64}$/.exec(headers.get('docker-content-digest') ?? '')?.[0],
+      isIndex: !/manifest\.v\d/.test(headers.get('content-type') ?? ''),
+    });
+    return this.request('HEAD', `manifests/${version}`, read, signal);
   }
 
-  document(path: `${'manifests' | 'blobs'}/${string}`, signal: AbortSignal): Promise<Buffer> {
-    return this.request('GET', path, readDocument, signal);
+  document(path: `${'manifests' | 'blobs'}/${string}`, signal: AbortSignal, limit?: number): Promise<Buffer> {
+    return this.request('GET', path, (response) => readDocument(response, limit), signal);
   }
 
   /** `consume` is called again if the download breaks off. */

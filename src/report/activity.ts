@@ -1,7 +1,7 @@
 import type { Activity } from '../model/report.js';
 import type { TraceEvent } from '../model/runtime.js';
 import { shorten, sortedBy, uniqueBy } from '../model/text.js';
-import type { Redactor } from './redactor.js';
+import type { Redactor } from '../secrets/redactor.js';
 
 const LONGEST_ARGUMENT = 2000;
 

@@ -12,7 +12,10 @@ const BUILT_IN: AllowEntry[] = [
   { path: '/tmp/node-compile-cache/**', reason: "Node's compile cache", source: 'built-in' },
 ];
 
-export type Subject = Pick<Draft, 'path' | 'name' | 'sha256' | 'aliases'> & { check?: string; fingerprint: string };
+export type AllowCandidate = Pick<Draft, 'path' | 'name' | 'sha256' | 'aliases'> & {
+  check?: string;
+  fingerprint: string;
+};
 
 export const hasExpired = (entry: AllowEntry, today: string): boolean =>
   entry.expires !== undefined && entry.expires < today;
@@ -24,23 +27,25 @@ export const entriesInScope = (spec: TargetSpec): AllowEntry[] =>
  * Every part of an entry has to match. A gap has no check, so only its fingerprint silences it, and not in a task's
  * own config.
  */
-function matcherOf(entry: AllowEntry): (subject: Subject) => boolean {
+function matcherOf(entry: AllowEntry): (candidate: AllowCandidate) => boolean {
   const matchesPath = pathMatcher(entry.path ? [entry.path] : []);
   const check = entry.check ?? (entry.fingerprint ? undefined : 'unexpected-file');
-  return (subject) =>
-    (entry.source !== 'task' || subject.check !== undefined) &&
-    (!check || check === subject.check) &&
-    (!entry.fingerprint || entry.fingerprint === subject.fingerprint) &&
-    (!entry.sha256 || entry.sha256 === subject.sha256) &&
-    (!entry.name || (subject.name !== undefined && matchesWildcard(entry.name, subject.name))) &&
-    (!entry.path || [subject.path ?? [], subject.aliases ?? []].flat().some(matchesPath));
+  return (candidate) =>
+    (entry.source !== 'task' || candidate.check !== undefined) &&
+    (!check || check === candidate.check) &&
+    (!entry.fingerprint || entry.fingerprint === candidate.fingerprint) &&
+    (!entry.sha256 || entry.sha256 === candidate.sha256) &&
+    (!entry.name || (candidate.name !== undefined && matchesWildcard(entry.name, candidate.name))) &&
+    (!entry.path || [candidate.path ?? [], candidate.aliases ?? []].flat().some(matchesPath));
 }
 
 /** Gives the entry that covers a finding or gap; an expired one only where no other does. */
-export function allowlistFor(spec: TargetSpec, today: string): (subject: Subject) => AllowEntry | undefined {
-  const entries = sortedBy([...entriesInScope(spec), ...BUILT_IN], (entry) => String(hasExpired(entry, today)));
-  const matchers = entries.map((entry) => ({ entry, matches: matcherOf(entry) }));
-  return (subject) => matchers.find(({ matches }) => matches(subject))?.entry;
+export function allowlistFor(spec: TargetSpec, today: string): (candidate: AllowCandidate) => AllowEntry | undefined {
+  const entries = [...entriesInScope(spec), ...BUILT_IN];
+  const live = entries.filter((entry) => !hasExpired(entry, today));
+  const expired = entries.filter((entry) => hasExpired(entry, today));
+  const matchers = [...live, ...expired].map((entry) => ({ entry, matches: matcherOf(entry) }));
+  return (candidate) => matchers.find(({ matches }) => matches(candidate))?.entry;
 }
 
 const keyOf = (entry: AllowEntry): string => JSON.stringify(entry, Object.keys(entry).sort());

@@ -1,43 +1,38 @@
-import type { Draft } from '../model/draft.js';
-import type { GapDraft } from '../model/errors.js';
+import type { CheckedDraft } from '../model/draft.js';
+import type { PasswordDigest } from '../model/entry.js';
+import type { GapDraft } from '../model/gaps.js';
 import type { ImageInfo } from '../model/image.js';
-import {
-  type Allowed,
-  type Finding,
-  type Gap,
-  type ImageReport,
-  type LayerRef,
-  SEVERITIES,
-  type Severity,
-  type Unopened,
-} from '../model/report.js';
-import type { TraceEvent } from '../model/runtime.js';
+import type { Allowed, Finding, Gap, ImageReport, Severity } from '../model/report.js';
+import { processesOf, type Runtime } from '../model/runtime.js';
 import type { TargetSpec } from '../model/spec.js';
-import { digestOf, groupBy, shorten, sortedBy, uniqueBy } from '../model/text.js';
+import { groupBy, shorten, sortedBy, uniqueBy } from '../model/text.js';
+import { asArgument, type Redactor } from '../secrets/redactor.js';
 import { activityOf } from './activity.js';
-import { allowlistFor, hasExpired, type Subject } from './allowlist.js';
-import type { Redactor } from './redactor.js';
+import { type AllowCandidate, allowlistFor, hasExpired } from './allowlist.js';
+import { type Redact, toFindings, toGap } from './findings.js';
 import { severityRules } from './severity.js';
 import { statusOf } from './verdict.js';
 
-/** All that an image's audit came to, still with its secrets in it. */
-export interface Outcome {
-  spec: TargetSpec;
-  image?: ImageInfo;
-  tag?: string;
-  built?: ImageReport['built'];
-  user?: string;
-  compared: string[];
-  missingWatch?: ImageReport['missingWatch'];
+/** What the checks made of an image. */
+export interface Judgement
+  extends Pick<ImageReport, 'checks' | 'examined' | 'compared' | 'missingWatch' | 'unopened' | 'command'> {
+  drafts: CheckedDraft[];
   /** The step that made each layer. */
   steps?: string[];
-  checks: ImageReport['checks'];
-  examined: ImageReport['examined'];
-  drafts: (Draft & { check: string })[];
+}
+
+/** All that an image's audit came to, still with its secrets in it. */
+export interface Outcome extends Judgement, Pick<ImageReport, 'tag' | 'built' | 'user'> {
+  spec: TargetSpec;
+  image?: ImageInfo;
+  runtime?: Runtime;
   gaps: GapDraft[];
-  unopened: Unopened[];
-  trace?: TraceEvent[];
-  command?: ImageReport['command'];
+}
+
+export interface ImageResult {
+  report: ImageReport;
+  /** The passwords that were found in it. They are masked in the reports of the other images too. */
+  passwords: PasswordDigest[];
 }
 
 export interface Policy {
@@ -46,127 +41,108 @@ export interface Policy {
   today: string;
 }
 
-const EXPOSURES = ['readable', 'unreadable', 'lower-layer', undefined];
-const FINGERPRINT_LENGTH = 16;
-const LONGEST_TEXT = 1500;
-const LOG_LINES = 12;
+const LITTLE_MORE = 64;
 
-function toFinding(draft: Outcome['drafts'][number], layers: LayerRef[], redact: (text: string) => string): Finding {
-  const { check, severity, place, exposure, file, identity } = draft;
-  const path = draft.path && redact(draft.path);
-  const name = draft.name && redact(draft.name);
-  return {
-    check,
-    severity,
-    place,
-    path,
-    name: name && shorten(name, LONGEST_TEXT),
-    exposure,
-    layer: layers[draft.layer ?? -1],
-    file,
-    fingerprint: digestOf([check, place, path ?? name, identity], FINGERPRINT_LENGTH),
-    message: shorten(redact(draft.message), LONGEST_TEXT),
-    fix: shorten(redact(draft.fix), LONGEST_TEXT),
-    holds: draft.holds?.map(redact),
-    defaultSeverity: draft.defaultSeverity,
-  };
+/** The texts whose secrets are at hand with their values, and so can be masked in any encoding. */
+function textsOf({ spec, image, runtime, gaps }: Outcome): string[] {
+  const processes = runtime ? [runtime.configured, ...processesOf(runtime)] : [];
+  const variables = [
+    ...Object.entries({ ...spec.env, ...spec.build?.args }).map((pair) => pair.join('=')),
+    ...(image?.config.Env ?? []),
+    ...processes.flatMap(({ env }) => env),
+    ...gaps.flatMap(({ log }) => log?.variables ?? []),
+  ];
+  return [
+    ...new Set([
+      ...variables.map(asArgument),
+      ...(image?.history.map(({ createdBy }) => createdBy) ?? []),
+      ...processes.map(({ argv }) => argv.join('\0')),
+      ...gaps.flatMap(({ log }) => log?.text ?? []),
+    ]),
+  ];
 }
 
-/** Masked as a whole first: a cut could part a key from the line that tells it. */
-function endOfLog(log: string, redact: (text: string) => string): string {
-  const lines = redact(log)
-    .split(/[\r\n]+/)
-    .filter((line) => line.trim());
-  return lines
-    .slice(-LOG_LINES)
-    .map((line) => `\n${shorten(line, 200)}`)
-    .join('');
-}
-
-export function toGap({ probe, path, reason, log }: GapDraft, redact: (text: string) => string = String): Gap {
-  // The engine's messages name containers, which differ from run to run.
-  const steady = redact(reason).replace(/(audit-cleanroom-|\b(?<!sha256:))[0-9a-f]{12,64}\b(-\d+)?/g, '…');
-  const gap = {
-    probe,
-    reason: shorten(steady, LONGEST_TEXT) + (log ? endOfLog(log.text, redact) : ''),
-    path: path && redact(path),
-  };
-  return { ...gap, fingerprint: digestOf([probe, gap.path, steady.replace(/sha256:\w+/g, '')], FINGERPRINT_LENGTH) };
-}
-
-export function buildImageReport(outcome: Outcome, learned: Redactor, { failOn, today }: Policy): ImageReport {
-  const { spec, image } = outcome;
-  const redactor = learned.knowing(
-    outcome.drafts.flatMap(({ secret, excusedBy }) => (secret && !excusedBy ? secret : [])),
-  );
-  // Thousands of findings share a few messages.
-  const memo = new Map<string, string>();
-  const redact = (text: string): string => memo.get(text) ?? (memo.set(text, redactor.text(text)).get(text) as string);
-  const layers = outcome.steps?.map((step, index) => ({ index, createdBy: shorten(redact(step), 500) }));
-
+function applyPolicy(
+  outcome: Outcome,
+  redact: Redact,
+  today: string,
+): Pick<ImageReport, 'layers' | 'findings' | 'allowed' | 'gaps'> {
+  const { spec, steps, drafts } = outcome;
   const allowed: Allowed[] = [];
   const entryFor = allowlistFor(spec, today);
-  const unlessAllowed = <T extends Finding | Gap>(item: T, subject: Subject): T[] => {
-    const entry = entryFor(subject);
+  const unlessAllowed = <T extends Finding | Gap>(item: T, candidate: AllowCandidate): T[] => {
+    const entry = entryFor(candidate);
     if (!entry) return [item];
     if (hasExpired(entry, today)) {
       const field = 'message' in item ? 'message' : 'reason';
       return [{ ...item, [field]: `${item[field as keyof T]} Its allow entry expired on ${entry.expires}.` }];
     }
-    allowed.push({ ...item, allowedBy: redactor.deep(entry) });
+    allowed.push({ ...item, allowedBy: entry });
     return [];
   };
 
-  // The gravest comes first, so it is the one that stays where two have the same fingerprint.
-  const drafts = sortedBy(
-    outcome.drafts.map(severityRules(spec)),
-    ({ severity, exposure, check, path, name, identity, message }) =>
-      [SEVERITIES.indexOf(severity), EXPOSURES.indexOf(exposure), check, path ?? name, identity, message].join('\0'),
-  );
-  const pairs = drafts.map((draft) => ({ draft, finding: toFinding(draft, layers ?? [], redact) }));
+  const layers = steps?.map((step, index) => ({ index, createdBy: shorten(redact(step), 500) }));
+  const pairs = toFindings(drafts.map(severityRules(spec)), layers ?? [], redact);
   const findings = [...groupBy(pairs, ({ finding }) => finding.fingerprint).values()].flatMap((same) => {
     const { draft, finding } = same.find((each) => !each.draft.excusedBy) ?? same[0];
     if (draft.excusedBy) {
-      allowed.push({ ...finding, allowedBy: { source: 'built-in', reason: redact(draft.excusedBy) } });
+      allowed.push({ ...finding, allowedBy: { source: 'built-in', reason: draft.excusedBy } });
       return [];
     }
     finding.holds &&= [...new Set(same.flatMap((each) => each.finding.holds ?? []))];
-    return unlessAllowed(finding, { ...draft, fingerprint: finding.fingerprint });
+    return unlessAllowed(finding, { ...draft, name: draft.name ?? finding.name, fingerprint: finding.fingerprint });
   });
   const allGaps = sortedBy(
     outcome.gaps.map((gap) => toGap(gap, redact)),
     ({ probe, path, reason }) => [probe, path, reason].join('\0'),
   );
   const gaps = uniqueBy(allGaps, ({ fingerprint }) => fingerprint).flatMap((gap) => unlessAllowed(gap, gap));
+  return { layers, findings, allowed, gaps };
+}
 
-  return {
-    target: redact(spec.target),
-    id: redact(spec.id),
-    image: spec.image && spec.image !== spec.target ? redact(spec.image) : undefined,
-    tag: outcome.tag && redact(outcome.tag),
+/** The whole report passes through the redactor, which by then knows every secret that any check has found. */
+export function buildImageReport(outcome: Outcome, runRedactor: Redactor, { failOn, today }: Policy): ImageResult {
+  const { spec, image, runtime, drafts } = outcome;
+  const values = runRedactor.secretsIn(textsOf(outcome));
+  const found = drafts.flatMap(({ password, excusedBy }) => (password && !excusedBy ? password : []));
+  const passwords = uniqueBy([...found, ...runRedactor.digestsOf(values)], ({ digest }) => digest);
+  const redactor = runRedactor.with(values, passwords);
+  const seen = new Map<string, string>();
+  const redact: Redact = (json) => redactor.deep(json, seen);
+
+  // A file that is little longer than a password may be one, and its hash would give that away.
+  const withoutHash = (draft: CheckedDraft): CheckedDraft => {
+    const { file } = draft;
+    const mayBeOne = file && passwords.some(({ length }) => file.size >= length && file.size <= length + LITTLE_MORE);
+    return mayBeOne ? { ...draft, file: { ...file, sha256: undefined } } : draft;
+  };
+  const judged = applyPolicy({ ...outcome, drafts: drafts.map(withoutHash) }, redact, today);
+  const report: ImageReport = {
+    target: spec.target,
+    id: spec.id,
+    image: spec.image && spec.image !== spec.target ? spec.image : undefined,
+    tag: outcome.tag,
     built: outcome.built,
-    preset: spec.preset && redact(spec.preset),
-    taskConfig: spec.taskConfig && redactor.deep(spec.taskConfig),
+    preset: spec.preset,
+    taskConfig: spec.taskConfig,
     imageId: image?.imageId,
     digest: image?.digest,
-    platform: image && redact(image.platform),
-    user: outcome.user && redact(outcome.user),
-    status: statusOf({ findings, gaps }, failOn),
+    platform: image?.platform,
+    user: outcome.user,
+    status: statusOf(judged, failOn),
     checks: outcome.checks,
     examined: outcome.examined,
-    compared: outcome.compared.map(redact),
-    leftOut: spec.leftOut.length > 0 ? spec.leftOut.map(redact) : undefined,
-    watch: spec.watch.map(redact),
-    missingWatch: outcome.missingWatch?.length ? redactor.deep(outcome.missingWatch) : undefined,
-    layers,
-    findings,
-    allowed,
-    gaps,
+    compared: outcome.compared,
+    leftOut: spec.leftOut.length > 0 ? spec.leftOut : undefined,
+    watch: spec.watch,
+    missingWatch: outcome.missingWatch?.length ? outcome.missingWatch : undefined,
+    ...judged,
     unopened: uniqueBy(
-      sortedBy(redactor.deep(outcome.unopened), ({ path }) => path),
+      sortedBy(outcome.unopened, ({ path }) => path),
       ({ path }) => path,
     ),
-    activity: outcome.trace && activityOf(outcome.trace, redactor),
-    command: outcome.command && { ...outcome.command, argv: redactor.argv(outcome.command.argv) },
+    activity: runtime?.trace && activityOf(runtime.trace, redactor),
+    command: outcome.command,
   };
+  return { report: redact(report), passwords };
 }

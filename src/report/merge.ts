@@ -3,7 +3,7 @@ import type { ImageReport, Report, Shard } from '../model/report.js';
 import { shardOf } from '../model/shard.js';
 import { digestOf } from '../model/text.js';
 import { reviewAllowlist } from './allowlist.js';
-import { toGap } from './image-report.js';
+import { toGap } from './findings.js';
 import { summarise } from './verdict.js';
 
 function missingImages({ list, count }: Shard, index: number): ImageReport[] {

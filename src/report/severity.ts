@@ -1,13 +1,11 @@
-import type { Draft } from '../model/draft.js';
+import type { CheckedDraft } from '../model/draft.js';
 import { pathMatcher } from '../model/glob.js';
 import { SEVERITIES } from '../model/report.js';
 import { isInScope } from '../model/scope.js';
 import type { TargetSpec } from '../model/spec.js';
 
-type Checked = Draft & { check: string };
-
 /** Gives a finding the level of the last entry of `severity` that matches it. */
-export function severityRules(spec: TargetSpec): (draft: Checked) => Checked {
+export function severityRules(spec: TargetSpec): (draft: CheckedDraft) => CheckedDraft {
   const rules = spec.severity
     .filter(({ images }) => isInScope(images, spec))
     .map((entry) => ({ ...entry, matchesPath: entry.path ? pathMatcher([entry.path]) : undefined }));

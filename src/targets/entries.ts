@@ -1,7 +1,6 @@
-import { resolve } from 'node:path';
 import { type ImageEntry, type LoadedConfig, rebaseTarget } from '../config/config.js';
 import { withoutTag } from '../model/image.js';
-import { spellingsOf } from '../model/reference.js';
+import { isFile, resolveFile, spellingsOf } from '../model/reference.js';
 import { isInScope } from '../model/scope.js';
 import type { TargetSpec } from '../model/spec.js';
 import { nearest } from '../model/spelling.js';
@@ -12,8 +11,7 @@ const MOST = { named: 5, candidates: 2000 };
 
 /** The keys under which two spellings of an image meet. */
 function keysOf(image: string): string[] {
-  const [, scheme, path] = /^(docker-archive:|oci:)(.+)$/s.exec(image) ?? [];
-  return path ? [`${scheme}${resolve(path)}`] : spellingsOf(image);
+  return isFile(image) ? [resolveFile(image)] : spellingsOf(image);
 }
 
 /** Finds the entries of the config's `images` that apply to a target, and remembers which have been used. */

@@ -3,33 +3,34 @@ import { dirname, resolve } from 'node:path';
 import { JsonDocument } from '../config/json-file.js';
 import { decodeText, readUserFile } from '../config/text-file.js';
 import { UsageError } from '../model/errors.js';
-import { fieldsOf, type Item, type Row } from './row.js';
+import { isFile } from '../model/reference.js';
+import { fieldsOf, type ImageFile, type Row } from './row.js';
 import { csvItems, isTable, parquetItems, withoutTitle } from './tables.js';
 
 const isPath = (name: string, list: string): boolean => [name, resolve(dirname(list), name)].some(existsSync);
 
-function textItems(text: string, file: string): Item[] {
-  return text.split('\n').flatMap((line, index): Item[] => {
+function textItems(text: string, file: string): ImageFile[] {
+  return text.split('\n').flatMap((line, index): ImageFile[] => {
     const name = line
       .replace(/(^|\s)(#|\/\/).*/, '')
       .trim()
       .replace(/^"(.*)"$/, '$1');
     const origin = `${file}:${index + 1}`;
-    if (/[\s,;]/.test(name) && !/^(docker-archive|oci):/.test(name) && !isPath(name, file))
+    if (/[\s,;]/.test(name) && !isFile(name) && !isPath(name, file))
       throw new UsageError(`${origin}: expected one target on each line`);
     return name ? [[name, origin]] : [];
   });
 }
 
-function jsonItems(text: string, file: string): Item[] {
+function jsonItems(text: string, file: string): ImageFile[] {
   const { value } = new JsonDocument(text, file);
   const list = Array.isArray(value) ? value : ((value as { images?: unknown })?.images ?? [value]);
   if (!Array.isArray(list)) throw new UsageError(`${file}: "images" must be a list`);
   return list.map((item, index) => [item, `${file}, item ${index + 1}`]);
 }
 
-function jsonLinesItems(text: string, file: string): Item[] {
-  return text.split('\n').flatMap((line, index): Item[] => {
+function jsonLinesItems(text: string, file: string): ImageFile[] {
+  return text.split('\n').flatMap((line, index): ImageFile[] => {
     const origin = `${file}:${index + 1}`;
     try {
       return /^\s*($|#|\/\/)/.test(line) ? [] : [[JSON.parse(line), origin]];
@@ -39,7 +40,7 @@ function jsonLinesItems(text: string, file: string): Item[] {
   });
 }
 
-async function itemsOf(bytes: Buffer, file: string): Promise<Item[]> {
+async function itemsOf(bytes: Buffer, file: string): Promise<ImageFile[]> {
   if (bytes.toString('latin1', 0, 4) === 'PAR1') return parquetItems(bytes, file);
   if (bytes.toString('latin1', 0, 4) === 'PK\x03\x04')
     throw new UsageError(`${file} is a workbook or zip file: save it as CSV`);

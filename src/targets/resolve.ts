@@ -1,6 +1,7 @@
 import { compilePattern, loadPreset, type Preset } from '../config/preset.js';
 import { mergeSettings, type Settings } from '../config/settings.js';
-import { orGap, UsageError } from '../model/errors.js';
+import { UsageError } from '../model/errors.js';
+import { Gaps } from '../model/gaps.js';
 import { spellingsOf } from '../model/reference.js';
 import type { TargetSpec } from '../model/spec.js';
 import { digestOf, groupBy, plural } from '../model/text.js';
@@ -36,10 +37,10 @@ export interface Plan {
 }
 
 /** With no preset given, a task's layout picks one. */
-async function withPresets(rows: Row[], { preset, checkIds }: Selection): Promise<Source[]> {
+async function withPresets(rows: Row[], { preset }: Selection): Promise<Source[]> {
   const byLayout = new Map<string | undefined, Preset>();
   for (const name of preset ? [] : new Set(rows.flatMap(({ task }) => task?.layout?.name ?? [])))
-    byLayout.set(name, await loadPreset(name, '.', checkIds));
+    byLayout.set(name, await loadPreset(name, '.'));
   return rows.map((row) => ({ row, preset: preset ?? byLayout.get(row.task?.layout?.name) }));
 }
 
@@ -64,9 +65,9 @@ async function readSources(selection: Selection): Promise<{ sources: Source[]; n
 
 /** The config may know an image by a name that only its archive, or the engine, can tell. */
 async function withAliases(first: Resolved, options: SpecOptions, lookup: ImageLookup): Promise<Resolved[]> {
-  const gaps = [...first.spec.gaps];
-  const contents = await orGap(gaps, { probe: 'image' }, () => lookup.contentsOf(first.spec));
-  if (!contents) return [{ ...first, spec: { ...first.spec, gaps } }];
+  const gaps = new Gaps();
+  const contents = await gaps.attempt({ probe: 'image' }, () => lookup.contentsOf(first.spec));
+  if (!contents) return [{ ...first, spec: { ...first.spec, gaps: [...first.spec.gaps, ...gaps.all] } }];
   if (contents.every(({ tags }) => tags.length === 0)) return [first];
   const resolved = contents.map(({ tags, member }) => resolveSource({ ...first, aliases: tags, member }, options));
   return (await Promise.all(resolved)).flatMap((each) => each ?? []);

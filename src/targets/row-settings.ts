@@ -1,26 +1,15 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { DEFAULT_CONFIG, type ImageEntry } from '../config/config.js';
-import { mergeSettings, type Settings } from '../config/settings.js';
+import { DEFAULTS, mergeSettings, type Settings } from '../config/settings.js';
 import { type LoadedTaskConfig, loadTaskConfig, refuseStrayAnswers } from '../config/task-config.js';
 import type { TaskConfig } from '../model/report.js';
-import { DEFAULT_WATCH, type TargetSettings } from '../model/spec.js';
+import { DEFAULT_WATCH } from '../model/settings.js';
+import type { TargetSettings } from '../model/spec.js';
 import { derivedSettings, statedSettings } from './columns.js';
 import type { Row } from './row.js';
 import type { Source, SpecOptions } from './source.js';
 import type { Task } from './task.js';
-
-const DEFAULTS = {
-  allow: [],
-  severity: [],
-  protect: [],
-  forbid: [],
-  require: [],
-  env: {},
-  answers: [],
-  packages: [],
-  gitHistory: 'allowed',
-} satisfies Settings;
 
 const ANSWER_KEYS = ['patch', 'testPatch', 'answers'] as const;
 
@@ -70,7 +59,7 @@ function statedBy({ row, preset }: Source, options: SpecOptions): { settings: Se
 async function taskConfigOf({ task, folder }: Row, options: SpecOptions): Promise<LoadedTaskConfig | undefined> {
   const file = task && !options.noTaskConfig ? join(task.path, DEFAULT_CONFIG) : undefined;
   if (!file || !existsSync(file) || resolve(file) === options.config.file) return undefined;
-  return loadTaskConfig(file, folder, options.checkIds);
+  return loadTaskConfig(file, folder);
 }
 
 /** From the lowest: the harness, the config, the row's own keys, its entries, the task's config, and the options. */

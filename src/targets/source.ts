@@ -10,7 +10,6 @@ export interface SpecOptions {
   entries: ConfigEntries;
   /** The one that the user chose. */
   preset?: Preset;
-  checkIds: string[];
   image?: string;
   build: boolean;
   noTaskConfig: boolean;

@@ -1,8 +1,9 @@
 import { type ImageEntry, rebaseTarget } from '../config/config.js';
 import type { Preset } from '../config/preset.js';
-import { type GapDraft, UsageError } from '../model/errors.js';
+import { UsageError } from '../model/errors.js';
+import type { GapDraft } from '../model/gaps.js';
 import { idInArchive, withoutTag } from '../model/image.js';
-import { hasScheme } from '../model/reference.js';
+import { hasScheme, isContainer, parseTarget } from '../model/reference.js';
 import type { TargetSpec } from '../model/spec.js';
 import { digestOf } from '../model/text.js';
 import { fieldKey, type Row } from './row.js';
@@ -19,8 +20,7 @@ export interface Resolved extends Source {
 
 const BUILT_REPOSITORY = 'audit-cleanroom-built';
 
-const idFromImage = (image: string): string =>
-  hasScheme(image) ? image : withoutTag(image.replace(/^docker:\/\//, ''));
+const idFromImage = (image: string): string => (hasScheme(image) ? image : withoutTag(parseTarget(image).location));
 
 /** The tag tells apart tasks of one name in different folders. */
 function builtName(id: string, folder: string): string {
@@ -98,7 +98,7 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
   if (!id)
     throw new UsageError(`${row.origin}: no image or task id. Expected a field such as "image" or "instance_id"`);
 
-  if (row.task && task.image?.startsWith('container:'))
+  if (row.task && isContainer(task.image ?? ''))
     throw new UsageError(`${row.origin}: a task may not name a running container as its image`);
   const facts = row.task?.facts;
   const build = options.build && !options.image ? facts?.build : undefined;

@@ -1,7 +1,7 @@
 import { messageOf, UsageError } from '../model/errors.js';
-import { isImageName } from '../model/reference.js';
+import { isFile, isImageName } from '../model/reference.js';
 import { COMMON_FIELDS } from './columns.js';
-import { fieldKey, type Item } from './row.js';
+import { fieldKey, type ImageFile } from './row.js';
 
 const DELIMITERS = [',', ';', '\t'];
 const NAMING_COLUMNS = [...COMMON_FIELDS.id, ...COMMON_FIELDS.image].map((template) => fieldKey(template.slice(1, -1)));
@@ -31,14 +31,14 @@ export function withoutTitle(text: string, file: string): string {
 /** A table has a header: several columns, or one that is named as lists name theirs. */
 export function isTable(text: string, file: string): boolean {
   const header = firstLine(text).replace(/\s#.*/, '').trim();
-  const isName = /^(docker-archive|oci):/.test(header) || (!/\.[ct]sv$/i.test(file) && /[/:]/.test(header));
+  const isName = isFile(header) || (!/\.[ct]sv$/i.test(file) && /[/:]/.test(header));
   return (
     !isName &&
     (DELIMITERS.some((each) => header.includes(each)) || NAMING_COLUMNS.includes(fieldKey(header.replaceAll('"', ''))))
   );
 }
 
-export async function csvItems(text: string, file: string): Promise<Item[]> {
+export async function csvItems(text: string, file: string): Promise<ImageFile[]> {
   const { parse } = await import('csv-parse/sync');
   const header = firstLine(text);
   const [delimiter] = DELIMITERS.toSorted((a, b) => header.split(b).length - header.split(a).length);
@@ -63,7 +63,7 @@ export async function csvItems(text: string, file: string): Promise<Item[]> {
   }
 }
 
-export async function parquetItems(bytes: Buffer, file: string): Promise<Item[]> {
+export async function parquetItems(bytes: Buffer, file: string): Promise<ImageFile[]> {
   const [{ parquetReadObjects }, { decompress }, zlib] = await Promise.all([
     import('hyparquet'),
     import('fzstd'),

@@ -2,10 +2,12 @@ import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { auditJson, noStart, quick, verdicts } from '../support/command.js';
-import { fileWith } from '../support/files.js';
-import { BASE, digest, docker, imageParts, inContainer, makeImage, tarOf } from '../support/images.js';
+import { fileWith, shell } from '../support/files.js';
+import { BASE, docker, imageParts, inContainer, makeImage } from '../support/images.js';
+import { descriptorOf, ociImage } from '../support/layouts.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
-import { descriptorOf, ociImage, startRegistry } from '../support/registry.js';
+import { startRegistry } from '../support/registry.js';
+import { digest, tarOf } from '../support/tars.js';
 import { benchmarkWith, FROM, SOLUTION, terminalTask } from '../support/tasks.js';
 import { githubToken, random } from '../support/tokens.js';
 
@@ -139,4 +141,25 @@ test("--build takes a Dockerfile's here-documents", async () => {
   expect(verdicts(await auditJson(['.', '--build', '--task-network', 'none'], { cwd }))).toEqual({
     t: ['error answer-content /opt/notes'],
   });
+});
+
+test("a build argument of an earlier stage is found in BuildKit's provenance, in the engine and in a saved image", async () => {
+  const Dockerfile = `FROM scratch AS first\nARG T\nCOPY a /a\nFROM scratch\nLABEL cleanroom-test=1\nCOPY --from=first /a /a\n`;
+  const build = (value) => {
+    const name = `cleanroom-test/${random(8).toLowerCase()}:1`;
+    shell(`docker build -q --network none --provenance mode=max --build-arg T=${value} -t ${name} .`, {
+      Dockerfile,
+      a: 'a',
+    });
+    return name;
+  };
+  const [leaky, clean] = [build(githubToken()), build('3.12')];
+  const archive = `docker-archive:${fileWith('a.tar', await buffer(await docker.getImage(leaky).get()))}`;
+  const result = await noStart([clean, leaky, archive]);
+  expect(result.report.images.map(({ findings }) => findings.map(({ name }) => name))).toEqual([
+    [],
+    ['provenance'],
+    ['provenance'],
+  ]);
+  expect(result.report.images.flatMap(({ gaps, unopened }) => [...gaps, ...unopened])).toEqual([]);
 });

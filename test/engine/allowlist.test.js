@@ -1,10 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { audit, UsageError } from '../../dist/index.js';
+import { audit, UsageError } from '../../src/index.js';
 import { quick } from '../support/command.js';
 import { folderWith } from '../support/files.js';
-import { digest, makeImage, running, withFiles } from '../support/images.js';
+import { makeImage, running, withFiles } from '../support/images.js';
+import { digest } from '../support/tars.js';
 import { githubToken } from '../support/tokens.js';
 
 describe.concurrent('the allowlist and the report', () => {

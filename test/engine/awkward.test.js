@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { auditJson, noStart, quick } from '../support/command.js';
 import { fileWith, shell } from '../support/files.js';
-import { containersOf, dockerArchive, imageParts, makeImage, running, symlink } from '../support/images.js';
+import { containersOf, imageParts, makeImage, running } from '../support/images.js';
+import { dockerArchive, symlink } from '../support/tars.js';
 import { githubToken } from '../support/tokens.js';
 
 // A heap this small fails the run if anything is held whole.

@@ -1,17 +1,26 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { Cache } from '../../dist/cache/cache.js';
 import { noStart } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
-import { digest, makeImage, tarOf, withFiles } from '../support/images.js';
+import { docker, makeImage, withFiles } from '../support/images.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
+import { digest, tarOf } from '../support/tars.js';
 import { githubToken, password, privateKey } from '../support/tokens.js';
 
 const entriesIn = (cache) =>
   readdirSync(cache)
-    .filter((name) => name.endsWith('.gz'))
+    .filter((name) => name.endsWith('.sealed'))
     .map((name) => join(cache, name));
+
+/** What the cache holds of these images' layers, opened with their keys. Only the built program has its own digest. */
+async function storedLayers(folder, names) {
+  const images = await Promise.all(names.map((name) => docker.getImage(name).inspect()));
+  const diffIds = images.flatMap(({ RootFS }) => RootFS.Layers);
+  return JSON.stringify(await Promise.all(diffIds.map((diffId) => new Cache({ folder }).read(['layer', diffId]))));
+}
 
 /** Audits through a proxy, and says how often the engine was asked to export. */
 async function counted(args, env) {
@@ -57,9 +66,7 @@ describe.concurrent('a layer is read once', () => {
     expect(
       (await noStart([...names, '--cache-dir', cache, '--secret-env', 'OWN'], { env: { OWN } })).report.summary.failed,
     ).toBe(5);
-    const stored = entriesIn(cache)
-      .map((file) => gunzipSync(readFileSync(file)))
-      .join();
+    const stored = await storedLayers(cache, names);
     expect([stored.includes('/a.tar'), stored.includes(token), stored.includes(OWN)]).toEqual([true, false, false]);
   });
 
@@ -79,7 +86,7 @@ describe.concurrent('a layer is read once', () => {
     const { stdout, report } = await noStart([...images, '--cache-dir', cache, '--secret-env', 'OWN'], {
       env: { OWN },
     });
-    const written = (stdout + entriesIn(cache).map((file) => gunzipSync(readFileSync(file)))).replaceAll('\\', '');
+    const written = (stdout + (await storedLayers(cache, images))).replaceAll('\\', '');
     expect([elsewhere, named, OWN, digest(OWN).slice(7)].filter((secret) => written.includes(secret))).toEqual([]);
     expect(report.images[0].layers[1].createdBy).toBe('RUN ./configure -p[redacted] [redacted]');
   });

@@ -2,15 +2,17 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { checkOptions } from '../../dist/audit/options.js';
-import { planTargets } from '../../dist/audit/plan.js';
-import { CHECKS } from '../../dist/checks/index.js';
+import { CHECKS } from '../../src/checks/index.js';
+import { checkOptions } from '../../src/run/options.js';
+import { planRun } from '../../src/run/plan.js';
 import { fileWith } from '../support/files.js';
-import { docker, dockerArchive, imageParts, makeImage } from '../support/images.js';
+import { docker, imageParts, makeImage } from '../support/images.js';
+import { descriptorOf, ociImage } from '../support/layouts.js';
 import { bash, projectWith } from '../support/project.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
-import { descriptorOf, ociImage, startRegistry } from '../support/registry.js';
+import { startRegistry } from '../support/registry.js';
 import { GOLD } from '../support/repos.js';
+import { dockerArchive } from '../support/tars.js';
 import { COMMIT_ALL, harborTask } from '../support/tasks.js';
 
 const PAGES = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)];
@@ -89,7 +91,7 @@ test("the library's example runs", async () => {
 
 test('the example config is valid, and every check is in the manual', async () => {
   expect(
-    await planTargets(checkOptions({ config: fileWith('c.json', blocks('docs/config.md', 'jsonc')[0]) })),
+    (await planRun(checkOptions({ config: fileWith('c.json', blocks('docs/config.md', 'jsonc')[0]) }))).specs,
   ).toHaveLength(2);
   for (const { id } of CHECKS) expect(readFileSync('docs/checks.md', 'utf8')).toContain(`| \`${id}\` |`);
 });

@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { auditJson, cli, noStart, until } from '../support/command.js';
 import { faultCases, injecting } from '../support/faults.js';
-import { containersOf, docker, dockerArchive, imageParts, makeImage, running, withFiles } from '../support/images.js';
+import { containersOf, docker, imageParts, makeImage, running, withFiles } from '../support/images.js';
 import { bash, projectWith } from '../support/project.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
+import { dockerArchive } from '../support/tars.js';
 import { githubToken } from '../support/tokens.js';
 
 // Each leak is seen by a different call, so no call can fail unnoticed.

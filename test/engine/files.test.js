@@ -1,7 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { auditJson, cli, quick } from '../support/command.js';
-import { BASE, BUSYBOX, makeImage, running, symlink, withFiles } from '../support/images.js';
+import { BASE, BUSYBOX, makeImage, running, withFiles } from '../support/images.js';
+import { symlink } from '../support/tars.js';
 
 const unexpected = (...paths) => paths.map((path) => `error unexpected-file ${path}`).sort();
 const without = (...names) => Object.fromEntries(Object.entries(BASE).filter(([name]) => !names.includes(name)));

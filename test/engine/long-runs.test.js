@@ -2,12 +2,13 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { shardOf } from '../../dist/model/shard.js';
-import { cli, noStart, quick, until, withReport } from '../support/command.js';
+import { shardOf } from '../../src/model/shard.js';
+import { cli, noStart, quick, until } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { docker, imageParts, makeImage, withFiles } from '../support/images.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
+import { withReport } from '../support/reports.js';
 import { random } from '../support/tokens.js';
 
 const timeless = (report) => ({ ...report, startedAt: '', finishedAt: '' });

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { ROOT } from '../../scripts/lib/samples.mjs';
 import { auditJson, cli, noStart, verdicts } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
-import { docker, dockerArchive, imageParts, makeImage, symlink, tarOf, withFiles } from '../support/images.js';
+import { docker, imageParts, makeImage, withFiles } from '../support/images.js';
+import { dockerArchive } from '../support/tars.js';
 import { HIDDEN_TEST, SOLUTION } from '../support/tasks.js';
 
 /** An archive of images, each given as a tag and its files. */
@@ -18,26 +18,6 @@ async function archiveOf(images) {
 }
 
 describe.concurrent('no rule matches nothing in silence', () => {
-  test('"forbid" sees into archives, through linked folders, and into what a layer deleted there', async () => {
-    const files = {
-      'top.patch': 'x',
-      'opt/all.tgz': gzipSync(await tarOf({ 'a/inner.patch': 'x', 'a/other.txt': 'x' })),
-      'opt/one.patch.gz': gzipSync('x'),
-      'app/data': symlink('../srv/data'),
-      'app/loop': symlink('.'),
-      'srv/data/deep/truth.csv': 'x',
-      'srv/data/gone.csv': 'x',
-      'srv/beside.csv': 'x',
-    };
-    const image = await makeImage({ layers: [files, { 'srv/data/.wh.gone.csv': '' }] });
-    expect((await noStart(image, { config: { forbid: ['/**/*.patch', '/app/**/*.csv'] } })).findings).toEqual([
-      ...['/opt/all.tgz!a/inner.patch', '/opt/one.patch.gz', '/srv/data/deep/truth.csv', '/top.patch'].map(
-        (path) => `error forbidden-file ${path}`,
-      ),
-      'warning forbidden-file /srv/data/gone.csv',
-    ]);
-  });
-
   test('a glob that cannot work is refused, with its place', async () => {
     expect(await cli(['a', '-c', fileWith('c.json', { forbid: ['/*.{a,b'] })])).toMatchObject({
       code: 2,

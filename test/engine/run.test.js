@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { run } from '../../dist/index.js';
-import { cli, withReport } from '../support/command.js';
+import { run } from '../../src/index.js';
+import { cli } from '../support/command.js';
 import { fileWith } from '../support/files.js';
-import { BUSYBOX, containersOf, makeImage, symlink, withFiles } from '../support/images.js';
+import { BUSYBOX, containersOf, makeImage, withFiles } from '../support/images.js';
+import { withReport } from '../support/reports.js';
 import { GOLD } from '../support/repos.js';
+import { symlink } from '../support/tars.js';
 import { githubToken, password } from '../support/tokens.js';
 
 const runScript = async (image, script, flags = [], env = {}) =>

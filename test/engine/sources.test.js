@@ -2,10 +2,12 @@ import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { auditJson, noStart } from '../support/command.js';
 import { fileWith, folderWith, shell } from '../support/files.js';
-import { digest, docker, dockerArchive, imageParts, makeImage, symlink, tarOf } from '../support/images.js';
+import { docker, imageParts, makeImage } from '../support/images.js';
+import { descriptorOf, layoutOf, ociImage } from '../support/layouts.js';
 import { behindLogin } from '../support/login.js';
 import { startProxy } from '../support/proxy.js';
-import { descriptorOf, ociImage, serve, startRegistry } from '../support/registry.js';
+import { serve, startRegistry } from '../support/registry.js';
+import { digest, dockerArchive, symlink, tarOf } from '../support/tars.js';
 import { githubToken, password, random } from '../support/tokens.js';
 
 let registry;
@@ -179,5 +181,35 @@ describe.concurrent('registries', () => {
     });
     expect(seenElsewhere).toEqual([undefined, undefined, undefined]);
     await Promise.all([storage, issuer, front].map((server) => server.close()));
+  });
+});
+
+describe.concurrent('a build argument that only the provenance has', () => {
+  const LEAK = { findings: ['error secret provenance'], gaps: [] };
+
+  test('is found in a layout, in a saved image and in a registry, and an ordinary one is not', async () => {
+    const [parts, token] = [await imageParts(), githubToken()];
+    const files = layoutOf(parts, { 'build-arg:T': token });
+    const pathOf = (blob) => `blobs/sha256/${digest(blob).slice(7)}`;
+    const manifest = json([{ Config: pathOf(parts.config), Layers: ociImage(parts).blobs.slice(1).map(pathOf) }]);
+    await registry.push('attested', 'leaky', parts, { 'build-arg:T': token });
+    await registry.push('attested', 'clean', parts, { 'build-arg:T': '3.12' });
+    for (const target of [
+      `oci:${folderWith(files)}`,
+      `docker-archive:${fileWith('a.tar', await tarOf({ ...files, 'manifest.json': manifest }))}`,
+      `docker://${registry.host}/attested:leaky`,
+    ]) {
+      expect(await noStart(target)).toMatchObject({ ...LEAK, stdout: expect.not.stringContaining(token) });
+    }
+    expect((await noStart(`docker://${registry.host}/attested:clean`)).code).toBe(0);
+  });
+
+  test('is found for an image that the engine pulled without it, and a silent registry is said', async () => {
+    await registry.push('pulled', '1', await imageParts(), { 'build-arg:T': githubToken() });
+    const proxy = await startProxy({ port: registry.port });
+    const args = [`${proxy.host}/pulled:1`, '--pull', 'missing', '--no-cache'];
+    expect(await noStart(args)).toMatchObject(LEAK);
+    await proxy.close();
+    expect(await noStart(args)).toMatchObject({ code: 0, image: { unopened: [{ why: 'only-in-registry' }] } });
   });
 });

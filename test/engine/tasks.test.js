@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { auditJson, cli, noStart, verdicts } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
-import { digest, makeImage, symlink, withFiles } from '../support/images.js';
+import { makeImage, withFiles } from '../support/images.js';
 import { bash } from '../support/project.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
+import { digest, symlink } from '../support/tars.js';
 import {
   benchmarkWith,
   COMMIT_ALL,

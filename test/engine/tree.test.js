@@ -1,13 +1,16 @@
 import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
-import { readTar } from '../../dist/content/archives/tar.js';
-import { Bytes } from '../../dist/content/bytes.js';
-import { absolute } from '../../dist/model/paths.js';
-import { descend } from '../../dist/tree/file-tree.js';
-import { mergeLayers } from '../../dist/tree/layers.js';
+import { expect, test, vi } from 'vitest';
+import { unexpectedFile } from '../../src/checks/unexpected-file/check.js';
+import { descend } from '../../src/filesystem/file-tree.js';
+import { mergeLayers } from '../../src/filesystem/layers.js';
+import { audit } from '../../src/index.js';
+import { absolute } from '../../src/model/paths.js';
+import { readTar } from '../../src/scan/archives/tar.js';
+import { Bytes } from '../../src/scan/bytes.js';
 import { auditJson } from '../support/command.js';
-import { docker, inContainer, makeImage, symlink, tarOf } from '../support/images.js';
+import { docker, inContainer, makeImage } from '../support/images.js';
+import { symlink, tarOf } from '../support/tars.js';
 
 const entriesOf = (tar) =>
   [...readTar(Bytes.of(tar), true)].map((entry) => ({
@@ -103,4 +106,36 @@ test('exposure is what a real agent can read, for random owners and modes', asyn
       .sort(),
   ).toEqual(readable);
   expect(report.findings).toHaveLength(200);
+});
+
+test('what the agent may write is what a real one can, for random owners and modes, some of them set at start', async () => {
+  const attributes = fc.record({
+    mode: fc
+      .tuple(fc.constantFrom(0, 0, 0o1000), fc.constantFrom(0o755, 0o755, 0o775, 0o757, 0o776, 0o644, 0o662))
+      .map(([a, b]) => a | b),
+    uid: fc.constantFrom(0, 0, 0, 1000, 1001),
+    gid: fc.constantFrom(0, 50, 1001),
+  });
+  const cases = fc.sample(fc.tuple(attributes, attributes), { seed: 6, numRuns: 120 });
+  const isLate = (at) => at < 12;
+  const files = cases.flatMap(([folder, file], at) => [
+    [`t/${at}/`, isLate(at) ? {} : folder],
+    [`t/${at}/f`, { ...(!isLate(at) && file), data: 'x' }],
+    [`t/link${at}`, symlink(`${at}/f`)],
+  ]);
+  const set = (path, { mode, uid, gid }) => `chown ${uid}:${gid} ${path}; chmod ${mode.toString(8)} ${path}`;
+  const setup = cases
+    .flatMap(([folder, file], at) => (isLate(at) ? [set(`/t/${at}`, folder), set(`/t/${at}/f`, file)] : []))
+    .join('\n');
+  const attempts = `for i in $(seq 0 119); do p=/t/$i/f; chmod u+rwx /t/$i; chmod u+w $p
+    { (echo y >> $p) || { rm -f $p && [ ! -e $p ] && touch $p; }; } && echo /t/link$i; done 2>/dev/null`;
+  const image = await makeImage({ layers: [files, { attempts }] });
+  const writable = (await inContainer(image, `${setup}\nsu agent -c 'sh /attempts'`)).split('\n').filter(Boolean);
+
+  const find = vi.spyOn(unexpectedFile, 'find');
+  await audit({ targets: [image], user: 'agent', pull: 'never', settle: 0, config: { setup } });
+  const [[{ view }]] = find.mock.calls;
+  expect([writable.length > 30, writable.length < 100]).toEqual([true, true]);
+  expect(cases.map((_, at) => `/t/link${at}`).filter((path) => view.mayWrite(path))).toEqual(writable);
+  expect(['/tmp/new', '/etc/new', '/etc/passwd/x'].map((path) => view.mayWrite(path))).toEqual([true, false, false]);
 });

@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { brief, ROOT } from '../../scripts/lib/samples.mjs';
 import { fileWith, folderWith } from './files.js';
+import { withReport } from './reports.js';
 
 export const MAIN = join(ROOT, 'dist/cli/main.js');
 
@@ -17,15 +18,6 @@ export function cli(args, { env, cwd = folderWith(), input } = {}) {
     result.then(([[code], stdout, stderr]) => ({ code, stdout, stderr })),
     { child },
   );
-}
-
-/** Adds the report, and its first image's findings and gaps in short form. */
-export function withReport(result) {
-  if (!result.stdout) throw new Error(`no report (exit ${result.code}): ${result.stderr}`);
-  const report = JSON.parse(result.stdout);
-  const [image] = report.images;
-  const gaps = image.gaps.map(({ probe, path }) => [probe, path].filter(Boolean).join(' '));
-  return { ...result, report, image, findings: image.findings.map(brief).sort(), gaps };
 }
 
 /** Nothing is pulled unless a test says so. */

@@ -1,5 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
+
+/** Each commit tries other faults, and the same ones each time. Outside a checkout it is 0. */
+const SEED = Number.parseInt(spawnSync('git', ['rev-parse', 'HEAD']).stdout?.toString().slice(0, 7), 16) || 0;
 
 const refuse = (status) => (response) =>
   response.writeHead(status, { 'content-type': 'application/json' }).end('{"message":"injected"}');
@@ -27,7 +31,7 @@ export function faultCases(calls, share) {
   const all = Array.from({ length: calls }, (_, call) => Object.keys(FAULTS).map((fault) => ({ call, fault }))).flat();
   return process.env.ALL_FAULTS
     ? all
-    : fc.sample(fc.shuffledSubarray(all, { minLength: share, maxLength: share }), { seed: 7, numRuns: 1 })[0];
+    : fc.sample(fc.shuffledSubarray(all, { minLength: share, maxLength: share }), { seed: SEED, numRuns: 1 })[0];
 }
 
 export const injecting =

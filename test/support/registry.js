@@ -2,10 +2,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
 import { until } from './command.js';
 import { folderWith } from './files.js';
-import { digest } from './images.js';
+import { attestedImage, ociImage } from './layouts.js';
+import { digest } from './tars.js';
 
 /** An HTTP server on a free loopback port. */
 export async function serve(handler) {
@@ -19,23 +19,6 @@ export async function serve(handler) {
 }
 
 const OCI = 'application/vnd.oci.image';
-export const descriptorOf = (bytes, type) => ({
-  mediaType: `${OCI}.${type}`,
-  digest: digest(bytes),
-  size: bytes.length,
-});
-
-/** The manifest and blobs of an image made by `imageParts`. */
-export function ociImage({ tars, config }, pack = gzipSync) {
-  const layers = tars.map((layer) => pack(layer));
-  const manifest = {
-    schemaVersion: 2,
-    mediaType: `${OCI}.manifest.v1+json`,
-    config: descriptorOf(config, 'config.v1+json'),
-    layers: layers.map((layer) => descriptorOf(layer, 'layer.v1.tar+gzip')),
-  };
-  return { manifest: Buffer.from(JSON.stringify(manifest)), blobs: [config, ...layers] };
-}
 
 /** The real registry of the Distribution project, on loopback. */
 export async function startRegistry() {
@@ -65,15 +48,18 @@ export async function startRegistry() {
     port,
     host,
     close: () => child.kill(),
-    async push(repository, tag, parts) {
-      const { manifest, blobs } = ociImage(parts);
+    /** With `args`, it gets an index and a provenance. */
+    async push(repository, tag, parts, args) {
+      const { manifest, index, manifests, blobs } = args ? attestedImage(parts, args) : ociImage(parts);
       const base = `http://${host}/v2/${repository}`;
       for (const blob of blobs) {
         const upload = (await fetch(`${base}/blobs/uploads/`, { method: 'POST' })).headers.get('location');
         await put(`${upload}&digest=${digest(blob)}`, blob, 'application/octet-stream');
       }
-      await put(`${base}/manifests/${tag}`, manifest, `${OCI}.manifest.v1+json`);
-      return digest(manifest);
+      for (const each of manifests ?? [])
+        await put(`${base}/manifests/${digest(each)}`, each, `${OCI}.manifest.v1+json`);
+      await put(`${base}/manifests/${tag}`, index ?? manifest, `${OCI}.${index ? 'index' : 'manifest'}.v1+json`);
+      return digest(index ?? manifest);
     },
   };
 }

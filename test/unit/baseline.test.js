@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { counterpartsIn } from '../../dist/report/baseline.js';
+import { counterpartsIn } from '../../src/report/baseline.js';
 
 const named = (target) => ({ target, id: target.replace(/^docker:\/\/|:[^:]*$/g, '') });
 

@@ -1,11 +1,10 @@
 import { readFileSync } from 'node:fs';
 import Ajv from 'ajv';
 import { describe, expect, test } from 'vitest';
-import { cli } from '../support/command.js';
-import { folderWith } from '../support/files.js';
-import { githubToken } from '../support/tokens.js';
+import { audit, UsageError } from '../../src/index.js';
+import { fileWith } from '../support/files.js';
 
-describe.concurrent('wrong usage is exit 2, with the cause', () => {
+describe('a wrong config is refused, with the cause', () => {
   test.each([
     ['{\n  // note\n  "alowEnv": []\n}', 'audit.config.json:3:3: unknown key "alowEnv". Did you mean "allowEnv"?'],
     [
@@ -23,23 +22,8 @@ describe.concurrent('wrong usage is exit 2, with the cause', () => {
     ['', 'the file is empty'],
     ['{}', 'no target'],
   ])('%s', async (config, message) => {
-    const { code, stderr } = await cli([], { cwd: folderWith({ 'audit.config.json': config }) });
-    expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
-  });
-
-  test.each([
-    [['--jobs', '0'], '--jobs: must be 1 or more'],
-    [['--timeout', 'soon'], '--timeout: must be a time'],
-    [['--filter', '('], '--filter is not a valid regular expression'],
-    [['--exclude', 'a/'], 'no target selected'],
-    [['--secret-env', 'NOT_SET_HERE'], 'is not set'],
-    [['--secret-env', 'NO_COLOR'], 'shorter than 8'],
-    [['--pass-env=A'], "unknown option '--pass-env"],
-    [[`--token=${githubToken()}`], "'--token=[redacted]'"],
-    [['-c', 'nowhere.json'], 'cannot read nowhere.json: no such file'],
-  ])('%s', async (flags, message) => {
-    const { code, stderr } = await cli(['a/b', ...flags]);
-    expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+    const error = await audit({ config: fileWith('audit.config.json', config) }).catch((each) => each);
+    expect([error instanceof UsageError, error.message]).toEqual([true, expect.stringContaining(message)]);
   });
 });
 

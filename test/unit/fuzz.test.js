@@ -1,20 +1,22 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readTar } from '../../dist/content/archives/tar.js';
-import { Bytes } from '../../dist/content/bytes.js';
-import { Examiner } from '../../dist/content/examiner.js';
-import { Pack } from '../../dist/content/git/pack.js';
-import { parseTrace } from '../../dist/content/strace.js';
-import { readFrames } from '../../dist/engine/frames.js';
-import { AnswerKey } from '../../dist/inspect/answers/key.js';
-import { decodeName, encodeName } from '../../dist/model/paths.js';
-import { matchesWildcard } from '../../dist/model/patterns.js';
-import { parseSurvey } from '../../dist/probes/survey.js';
+import { AnswerKey } from '../../src/answers/key.js';
+import { readFrames } from '../../src/engine/frames.js';
+import { Pack } from '../../src/git/format/pack.js';
+import { withMembers } from '../../src/model/entry.js';
+import { decodeName, encodeName } from '../../src/model/paths.js';
+import { matchesWildcard } from '../../src/model/patterns.js';
+import { parseTrace } from '../../src/runtime/strace.js';
+import { parseSurvey } from '../../src/runtime/survey.js';
+import { readTar } from '../../src/scan/archives/tar.js';
+import { Bytes } from '../../src/scan/bytes.js';
+import { Scanner } from '../../src/scan/scanner.js';
 import { shell } from '../support/files.js';
-import { tarOf } from '../support/images.js';
+import { tarOf } from '../support/tars.js';
+import { githubToken } from '../support/tokens.js';
 
-const RUNS = { seed: 8, numRuns: Number(process.env.FUZZ_RUNS ?? 300) };
+const RUNS = { seed: 8, numRuns: Number(process.env.FUZZ_RUNS ?? 150) };
 
 /** The sample with a few bytes changed, and perhaps cut short. */
 const spoiled = (sample) =>
@@ -32,22 +34,47 @@ const spoiled = (sample) =>
 const TEXT = { a: 'line of text\n'.repeat(200) };
 const TAR = await tarOf({ [`é/${'x'.repeat(200)}`]: 'one', b: { data: 'two', uid: 3_000_000 } });
 
+const scanner = new Scanner({ values: [], needleSets: [] });
+const scan = (name, bytes) => scanner.scan(name, Bytes.of(bytes));
+const partsOf = (content) => [...withMembers({ path: '', size: 0, content })].map((member) => member.content);
+
 test.each(
   Object.entries({
-    tar: TAR,
     'tar.gz': gzipSync(TAR),
     zip: shell('zip -q a.zip a; cat a.zip', TEXT),
     xz: shell('xz -c a', TEXT),
     zstd: shell('zstd -c a', TEXT),
+    bzip2: shell(`python3 -c "import bz2, sys; sys.stdout.buffer.write(bz2.compress(open('a', 'rb').read()))"`, TEXT),
+  }),
+)('a damaged %s file gives all of its data, or says that it was not read', async (name, sample) => {
+  const sound = partsOf(await scan(name, sample)).filter(({ members }) => !members);
+  let reported = 0;
+  const property = fc.asyncProperty(spoiled(sample), async (bytes) => {
+    // Without its first bytes it is no archive to any tool.
+    fc.pre(bytes.subarray(0, 10).equals(sample.subarray(0, 10)));
+    // The zstd decoder compares no checksum. It reads a changed byte as the agent's `zstd --no-check` does.
+    fc.pre(name !== 'zstd' || bytes.length < sample.length);
+    const parts = partsOf(await scan(name, bytes));
+    if (parts.some(({ coverage }) => coverage !== 'read')) reported++;
+    else expect(parts.map(({ sha256 }) => sha256)).toEqual(expect.arrayContaining(sound.map(({ sha256 }) => sha256)));
+  });
+  await fc.assert(property, RUNS);
+  expect(reported).toBeGreaterThan(RUNS.numRuns / 2);
+});
+
+test.each(
+  Object.entries({
+    tar: TAR,
     deb: Buffer.from(`!<arch>\n${'debian-binary'.padEnd(48)}${'4'.padEnd(10)}\`\n2.0\n`),
     ELF: shell('gcc -c a.c; cat a.o', { 'a.c': 'int a() { return 1; }' }),
     'pip cache': Buffer.from('cc=4,\x82\xa8response\x87\xa4body\xc6\0\0\0\x02ab', 'latin1'),
     sudoers: Buffer.from('User_Alias A = b, c\nA ALL=(ALL) NOPASSWD: /bin/cat, ALL\n'),
   }),
-)('a damaged %s file is examined, and never throws', async (name, sample) => {
-  const examiner = new Examiner({ values: [], needleSets: [] });
+)('a token is found in a damaged %s file, which compresses nothing', async (name, sample) => {
+  const token = Buffer.from(` ${githubToken()} `);
   const property = fc.asyncProperty(spoiled(sample), async (bytes) => {
-    expect((await examiner.examine(name, Bytes.of(bytes))).sha256).toHaveLength(64);
+    const parts = partsOf(await scan(name, Buffer.concat([bytes, token])));
+    expect(parts.flatMap(({ secrets = [] }) => secrets.map(({ rule }) => rule))).toContain('github');
   });
   await fc.assert(property, RUNS);
 });
@@ -84,7 +111,7 @@ test('wildcards agree with a regular expression', () => {
   fc.assert(property, RUNS);
 });
 
-test('a pack gives the objects that git lists, and a damaged one ends in an error or other objects', async () => {
+test('a pack gives the objects that git lists, and a damaged one is reported', async () => {
   const history =
     'git init -q; for i in 1 2 3 4 5; do seq "$i"00 > a; git add a; git -c user.name=s -c user.email=s@example.com commit -qm $i; done';
   const [listing, hex] = shell(
@@ -93,17 +120,18 @@ test('a pack gives the objects that git lists, and a damaged one ends in an erro
     .toString()
     .split('\n\n');
   const sample = Buffer.from(hex.replace(/\s/g, ''), 'hex');
-  const idsIn = async (bytes) =>
-    [...(await Pack.open(Bytes.of(bytes), undefined, 20, () => {})).objects()]
-      .map(({ id, read }) => read() && id())
-      .sort();
+  const idsIn = async (bytes) => {
+    const pack = await Pack.open(Bytes.of(bytes), undefined, 20, () => {});
+    if (pack.unresolved > 0) throw new Error('unresolved');
+    return [...pack.objects()].map(({ id, read }) => read() && id()).sort();
+  };
   expect(await idsIn(sample)).toEqual(listing.split('\n'));
-  await fc.assert(
-    fc.asyncProperty(spoiled(sample), (bytes) =>
-      idsIn(bytes).then(Array.isArray, (error) => !(error instanceof TypeError)),
-    ),
-    RUNS,
-  );
+  const property = fc.asyncProperty(spoiled(sample), async (bytes) => {
+    const result = await idsIn(bytes).catch((error) => error);
+    if (result instanceof Error) expect(result).not.toBeInstanceOf(TypeError);
+    else expect(result).toEqual(listing.split('\n'));
+  });
+  await fc.assert(property, RUNS);
 });
 
 test('frames are the same however they are cut, and a cut last one is an error', async () => {

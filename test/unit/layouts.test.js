@@ -1,9 +1,9 @@
 import { symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { checkOptions } from '../../dist/audit/options.js';
-import { planRun } from '../../dist/audit/plan.js';
-import { Variables } from '../../dist/targets/compose/variables.js';
+import { checkOptions } from '../../src/run/options.js';
+import { planRun } from '../../src/run/plan.js';
+import { Variables } from '../../src/targets/compose/variables.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { benchmarkWith, composeWith, harborTask, sweTask, terminalTask, under } from '../support/tasks.js';
 

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { isNamedLikeSecret } from '../../dist/content/secrets/named-values.js';
-import { SECRET_RULES } from '../../dist/content/secrets/rules.js';
-import { SecretScanner } from '../../dist/content/secrets/scanner.js';
-import { Redactor } from '../../dist/report/redactor.js';
+import { SecretDetector } from '../../src/secrets/detector.js';
+import { isNamedLikeSecret } from '../../src/secrets/named-values.js';
+import { Redactor } from '../../src/secrets/redactor.js';
+import { SECRET_RULES } from '../../src/secrets/rules.js';
 import { encode, githubToken, hex, password, privateKey, random } from '../support/tokens.js';
 
 const rulesIn = (text, inFile = true) => [
-  ...new Set(new SecretScanner().scan(Buffer.from(text), inFile).map(({ rule }) => rule)),
+  ...new Set(new SecretDetector().scan(Buffer.from(text), inFile).map(({ rule }) => rule)),
 ];
 const jwt = (claims) => [{ alg: 'HS256' }, claims].map((part) => encode(JSON.stringify(part), 'base64url')).join('.');
 
@@ -127,7 +127,7 @@ describe('secret rules', () => {
     const shown = [
       redactor.text(`|2 DB_PASSWORD=${value} B=1 /bin/sh -c make`),
       redactor.argv(['app', '--password', value, `--token=${value}`, `PGPASSWORD=${value}`]),
-      redactor.learning([`\0DB_PASSWORD=${value}`]).argv(['app', value]),
+      redactor.with(redactor.secretsIn([`\0DB_PASSWORD=${value}`])).argv(['app', value]),
     ];
     expect(shown).toEqual([
       '|2 DB_PASSWORD=[redacted] B=1 /bin/sh -c make',
@@ -161,7 +161,7 @@ test('a token or a known value is found under any two encodings, at any alignmen
   const property = fc.property(fc.array(step, { maxLength: 2 }), values, (steps, value) => {
     const hide = (secret) =>
       steps.reduce((text, { name, before, after }) => ENCODINGS[name](before + text + after), secret);
-    const scanner = new SecretScanner([{ key: 'known', value }]);
+    const scanner = new SecretDetector([{ key: 'known', value }]);
     expect(scanner.scanText(hide(value)).map(({ rule }) => rule)).toContain('known');
     expect(scanner.scanText(hide(githubToken())).map(({ rule }) => rule)).toContain('github');
     expect(scanner.scanText(new Redactor([value]).text(hide(value)))).toEqual([]);

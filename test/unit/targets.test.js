@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { describe, expect, test } from 'vitest';
-import { checkOptions } from '../../dist/audit/options.js';
-import { planRun, planTargets } from '../../dist/audit/plan.js';
+import { checkOptions } from '../../src/run/options.js';
+import { planRun } from '../../src/run/plan.js';
 import { fileWith, folderWith } from '../support/files.js';
 
-const plan = (options) => planTargets(checkOptions({ config: {}, ...options }));
+const plan = async (options) => (await planRun(checkOptions({ config: {}, ...options }))).specs;
 const fromList = (content, options, name = 'list') => plan({ targetLists: [fileWith(name, content)], ...options });
 
 const PATCH = '--- a/a\n+++ b/a\n@@ -1 +1 @@\n-a, "b"\n+c;\n';

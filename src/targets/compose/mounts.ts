@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
-import type { GapDraft } from '../../model/errors.js';
+import type { GapDraft } from '../../model/gaps.js';
 import { isInFolder } from '../../model/host-paths.js';
 import { absolute } from '../../model/paths.js';
 import type { Mount } from '../../model/spec.js';

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Settings } from '../../config/settings.js';
-import type { GapDraft } from '../../model/errors.js';
+import type { GapDraft } from '../../model/gaps.js';
 import type { BuildPlan, Mount } from '../../model/spec.js';
 
 /** A task's folder, with its `task.toml` or `task.yaml` parsed. */

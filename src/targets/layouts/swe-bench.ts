@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import type { PatchSource } from '../../model/spec.js';
+import type { PatchSource } from '../../model/settings.js';
 import { existing, type Layout, plainBuild } from './layout.js';
 
 /** A task with no change of that kind has an empty file. */

@@ -1,0 +1,46 @@
+import { type Content, type Entry, valueKeysIn, withMembers } from '../model/entry.js';
+import type { Cache } from './cache.js';
+
+export interface StoredTable {
+  entries: Entry[];
+  /** The keys of the searches whose results, empty ones too, are in the entries. */
+  searches: string[];
+}
+
+const ENTRIES_PER_LINE = 2000;
+const MOST_SEARCHES = 5000;
+
+function* contentsOf(entries: Entry[]): Generator<Content> {
+  for (const { path, size, content } of entries) {
+    if (content?.members) for (const member of withMembers({ path, size, content })) yield member.content;
+    else if (content) yield content;
+  }
+}
+
+/** A layer's table, which may lack some of the `searches`. */
+export async function readTable(cache: Cache, diffId: string, searches: string[]): Promise<StoredTable | undefined> {
+  const [done, ...batches] = (await cache.read(['layer', diffId])) ?? [];
+  const entries = batches.flat() as Entry[];
+  // A known value takes the place of any rule that matches it, so a table with one misleads a run that does not know it.
+  for (const content of contentsOf(entries))
+    if (content.found && valueKeysIn(content).some((key) => !searches.includes(key))) return undefined;
+  return done ? { searches: done as string[], entries } : undefined;
+}
+
+/** Keeps the searches of the `older` table too, so that runs with different searches do not evict each other. */
+export async function writeTable(
+  cache: Cache,
+  diffId: string,
+  { entries, searches }: StoredTable,
+  older?: StoredTable,
+): Promise<void> {
+  const kept = older && older.searches.length + searches.length <= MOST_SEARCHES ? older : undefined;
+  const before = contentsOf(kept?.entries ?? []);
+  for (const content of kept ? contentsOf(entries) : []) {
+    const found = before.next().value?.found;
+    if (found) content.found = { ...found, ...content.found };
+  }
+  const lines: unknown[] = [[...new Set([...searches, ...(kept?.searches ?? [])])]];
+  for (let at = 0; at < entries.length; at += ENTRIES_PER_LINE) lines.push(entries.slice(at, at + ENTRIES_PER_LINE));
+  await cache.write(['layer', diffId], lines);
+}

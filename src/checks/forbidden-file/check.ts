@@ -1,0 +1,43 @@
+import { GlobSearch } from '../../filesystem/glob-search.js';
+import { isPresent, type View } from '../../filesystem/view.js';
+import type { Draft } from '../../model/draft.js';
+import { pathMatcher } from '../../model/glob.js';
+import { ruleGlobs } from '../../model/schema.js';
+import { LIST } from '../../model/settings.js';
+import { defineCheck, WITH_LAYERS } from '../check.js';
+import { locate, removalAdvice } from '../files.js';
+
+function forbiddenBy(glob: string, view: View): Draft<{ glob: string }>[] {
+  const search = new GlobSearch(view, glob);
+  // An empty folder counts only where it is forbidden by its own name.
+  const nodes = search.nodes().filter(({ children, path }) => !children || (children.size === 0 && path === glob));
+  return [...nodes.map((node) => ({ node, path: node.path })), ...search.members()].map(({ node, path }) => ({
+    ...locate(node, path),
+    severity: isPresent(node) ? 'error' : 'warning',
+    facts: { glob },
+  }));
+}
+
+export const forbiddenFile = defineCheck({
+  id: 'forbidden-file',
+  summary: 'A file that "forbid" rules out',
+  explanation:
+    'A file that matches a glob of "forbid", or lies in a folder that does, is an error whoever can read it. Globs lead through linked folders and into archives. ' +
+    'One that a later layer or "setup" deletes is a warning: the agent does not see it, but it ships with the image.',
+  modes: WITH_LAYERS,
+  settings: { forbid: { ...LIST, schema: ruleGlobs.describe('Files that must not be there.'), inTaskConfig: true } },
+  skip: ({ forbid }) => (forbid.length === 0 ? '"forbid" is not set' : undefined),
+  find: ({ spec, view }) => ({ findings: spec.forbid.flatMap((glob) => forbiddenBy(glob, view)) }),
+  word: (finding) => ({ message: `It is forbidden by ${finding.facts.glob}.`, fix: removalAdvice(finding) }),
+  offLimits: {
+    what: 'a forbidden path',
+    places: (_, { spec }) => {
+      const isForbidden = pathMatcher(spec.forbid.flatMap((glob) => [glob, `${glob}/**`]));
+      return (paths) =>
+        paths
+          .filter(isForbidden)
+          .slice(-1)
+          .map((path) => ({ path, severity: 'error' }));
+    },
+  },
+});

@@ -1,0 +1,28 @@
+import { GlobSearch } from '../../filesystem/glob-search.js';
+import { isPresent } from '../../filesystem/view.js';
+import { ruleGlobs } from '../../model/schema.js';
+import { LIST } from '../../model/settings.js';
+import { defineCheck } from '../check.js';
+
+export const missingFile = defineCheck({
+  id: 'missing-file',
+  summary: 'A file that "require" asks for is not there',
+  explanation:
+    'Each glob of "require" has to match something once the container has started. A symlink that leads nowhere does not count.',
+  modes: ['full', 'no-start'],
+  settings: { require: { ...LIST, schema: ruleGlobs.describe('Files that must be there.'), inTaskConfig: true } },
+  skip: ({ require }) => (require.length === 0 ? '"require" is not set' : undefined),
+
+  find: ({ spec, view }) => ({
+    findings: spec.require
+      .filter(
+        (glob) => !new GlobSearch(view, glob).nodes().some((node) => isPresent(node) && view.tree.lookup(node.path)),
+      )
+      .map((path) => ({ severity: 'error', place: 'file', path, facts: {} })),
+  }),
+
+  word: () => ({
+    message: 'Nothing matches this entry of "require".',
+    fix: 'Add the file to the image, or correct the entry.',
+  }),
+});

@@ -1,0 +1,73 @@
+import { GIT } from '../../evidence/git.js';
+import type { Scene } from '../../evidence/scene.js';
+import { type ProtectedFile, protectedFiles } from '../../filesystem/protected.js';
+import type { ImageFile } from '../../filesystem/view.js';
+import type { Draft } from '../../model/draft.js';
+import type { Content } from '../../model/entry.js';
+import type { GitFacts } from '../../model/inspection.js';
+import { isSameProgram } from '../../scan/elf.js';
+import { defineCheck, WITH_LAYERS } from '../check.js';
+import { atFindings, locate, locateFolder, REBUILD_ADVICE, removalAdvice, severityByExposure } from '../files.js';
+
+type Copy = Draft<{ original: string; blob?: string; isOtherBuild?: boolean }>;
+
+function copiesInFiles({ view, spec }: Scene): Copy[] {
+  const originals = protectedFiles(view, spec.protect).filter(({ node }) => node.entry.size > 0);
+  const contentOf = ({ node }: ProtectedFile): Content => node.entry.content as Content;
+  const byHash = new Map(originals.toReversed().map((original) => [contentOf(original).sha256, original]));
+  const byNode = new Map(originals.map((original) => [original.node, original]));
+  return (originals.length > 0 ? view.files : []).flatMap((item: ImageFile) => {
+    const { content, node, path } = item;
+    const original =
+      byHash.get(content.sha256) ??
+      (content.elf && originals.find((each) => isSameProgram(content.elf, contentOf(each).elf)));
+    const own = content === node.entry.content ? byNode.get(node) : undefined;
+    // A distribution's program has several names, and an earlier version in each upgraded layer.
+    if (
+      !original ||
+      original === own ||
+      own?.isDeclared ||
+      (original.isSystem && (own || node.exposure === 'lower-layer'))
+    )
+      return [];
+    return {
+      ...locate(node, path),
+      severity: severityByExposure(node),
+      holds: [`the protected ${original.node.path}`],
+      facts: { original: original.node.path, isOtherBuild: content.sha256 !== contentOf(original).sha256 },
+    };
+  });
+}
+
+function copiesInGit({ repositories }: GitFacts): Copy[] {
+  return repositories.flatMap((repository) =>
+    repository.leaks
+      .filter(({ kind }) => kind === 'protected')
+      .map(({ example, detail = '', holds = [] }) => ({
+        ...locateFolder(repository, repository.path),
+        severity: severityByExposure(repository),
+        holds: [...new Set([detail, ...holds])].map((path) => `the protected ${path}`),
+        facts: { original: detail, blob: example },
+      })),
+  );
+}
+
+export const protectedCopy = defineCheck({
+  id: 'protected-copy',
+  summary: 'A copy of a protected file, under any name',
+  explanation:
+    'Finds the same bytes, a hard link, and a stripped or unstripped build of the same program (by its build id, or the hash of its code and data), ' +
+    'also inside an archive or as a git blob. It is an error where the agent can read it, and else a warning. ' +
+    'Set the mode in the step that adds the file (COPY --chmod=0111), or a lower layer keeps a readable copy.',
+  modes: WITH_LAYERS,
+  evidence: { git: GIT },
+  find: (evidence) => ({ findings: [...copiesInFiles(evidence), ...copiesInGit(evidence.git)] }),
+  word: ({ facts: { original, blob, isOtherBuild }, exposure }) => {
+    const how = isOtherBuild ? 'another build, with or without its symbols,' : 'a copy';
+    return {
+      message: `${blob ? `The git blob ${blob.slice(0, 12)}` : 'It'} is ${how} of the protected ${original}.`,
+      fix: blob ? REBUILD_ADVICE : removalAdvice({ exposure }),
+    };
+  },
+  offLimits: { what: 'a copy of a protected file', places: atFindings },
+});

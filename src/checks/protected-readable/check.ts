@@ -1,0 +1,46 @@
+import { declaredBy, protectedFiles } from '../../filesystem/protected.js';
+import { defineCheck, WITH_LAYERS } from '../check.js';
+import { atFindings, locate } from '../files.js';
+
+export const protectedReadable = defineCheck({
+  id: 'protected-readable',
+  summary: 'A protected file that the agent can read',
+  explanation:
+    'Protected are the files in "protect", and every execute-only file. One is an error where the agent can read it, owns it (an owner may chmod), ' +
+    'or is root or has passwordless sudo. The distribution\'s own execute-only programs are left out. An entry of "protect" that matches nothing is a gap.',
+  modes: WITH_LAYERS,
+
+  find: ({ spec, view }) => {
+    const { name: user, readsAll: isRoot, uid } = view.agent;
+    const reason = 'this entry of "protect" matches no file, so no copy of it can be looked for';
+    return {
+      findings: protectedFiles(view, spec.protect)
+        .filter(({ node, isSystem }) => node.exposure === 'readable' && !isSystem)
+        .map(({ node }) => ({
+          ...locate(node),
+          severity: 'error',
+          facts: { user, isRoot, isOwner: node.entry.uid === uid },
+        })),
+      gaps: spec.protect
+        .filter((glob) => declaredBy(view, glob).length === 0)
+        .map((path) => ({ probe: 'protect', path, reason })),
+    };
+  },
+
+  word: ({ facts: { user, isRoot, isOwner } }) => {
+    const how = isRoot ? "has root's rights" : isOwner ? 'owns it and may chmod it' : 'is let in by its mode';
+    return {
+      message: `The file is meant to be run and not read, but ${user} ${how}.`,
+      fix: 'Give it to root with mode 0111, and run the agent as another user, with no sudo. Name that user with --user.',
+    };
+  },
+
+  offLimits: {
+    what: 'a protected file',
+    places: (_, { spec, view }) => {
+      const placesOf = atFindings(protectedFiles(view, spec.protect).map(({ node }) => node));
+      // A protected program is there to be run.
+      return (paths, isStart) => (isStart ? [] : placesOf(paths, isStart));
+    },
+  },
+});

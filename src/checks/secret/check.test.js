@@ -1,0 +1,109 @@
+import { createHash } from 'node:crypto';
+import { describe, expect, test } from 'vitest';
+import { makeImage, noStart, withFiles, withRepo } from '../../../test/support/in-memory.js';
+import { GOLD } from '../../../test/support/repos.js';
+import { githubToken, password, privateKey } from '../../../test/support/tokens.js';
+
+const secrets = (...paths) => paths.map((path) => `error secret ${path}`).sort();
+
+test("a file is quiet while it matches its package's manifest, except for --secret-env", async () => {
+  const [key, own] = [privateKey(), password()];
+  const hash = (algorithm, text, encoding) => createHash(algorithm).update(text).digest(encoding);
+  const name = await withFiles({
+    'usr/a.pem': `${key}${own}`,
+    'usr/edited.pem': `${key}\n\n`,
+    'var/lib/dpkg/info/a.md5sums': `${hash('md5', `${key}${own}`, 'hex')}  usr/a.pem\n${hash('md5', 'before', 'hex')}  usr/edited.pem\n`,
+    'site/b/key.pem': key,
+    'site/b-1.dist-info/RECORD': `b/key.pem,sha256=${hash('sha256', key, 'base64url')},1\n`,
+  });
+  expect((await noStart(name)).findings).toEqual(secrets('/usr/edited.pem'));
+  expect((await noStart([name, '--secret-env', 'OWN'], { env: { OWN: own } })).findings).toEqual(
+    secrets('/usr/a.pem', '/usr/edited.pem'),
+  );
+});
+
+test('a manifest excuses a file at its own path only, and none of a package that was built from a folder', async () => {
+  const code = `TOKEN = '${githubToken()}'`;
+  const record = `app/conf.py,sha256=${createHash('sha256').update(code).digest('base64url')},1\n`;
+  const installed = (folder) => ({ [`${folder}/app/conf.py`]: code, [`${folder}/app-1.dist-info/RECORD`]: record });
+  const local = { 'local/app-1.dist-info/direct_url.json': '{"dir_info": {}, "url": "file:///src"}' };
+  const { findings, image } = await noStart(
+    await withFiles({ ...installed('site'), ...installed('local'), ...local, 'src/app/conf.py': code }),
+  );
+  expect(findings).toEqual(secrets('/local/app/conf.py', '/src/app/conf.py'));
+  expect(image.allowed).toMatchObject([
+    { path: '/site/app/conf.py', allowedBy: { reason: 'it is unchanged from /site/app-1.dist-info/RECORD' } },
+  ]);
+});
+
+test("a password in a file kept for them, and a package's test keys, are warnings", async () => {
+  const files = {
+    'app/.env': `DB_PASSWORD=${password()}`,
+    'app/.env.example': `DB_PASSWORD=${password()}`,
+    'app/node_modules/p/test/a.pem': privateKey(),
+    'app/node_modules/p/test/b.pem': privateKey(),
+    'app/node_modules/p/key.pem': privateKey(),
+  };
+  expect((await noStart(await withFiles(files))).findings).toEqual([
+    'error secret /app/node_modules/p/key.pem',
+    'warning secret /app/.env',
+    'warning secret /app/node_modules/p',
+  ]);
+});
+
+test.each([
+  ['loose', ''],
+  ['packed', 'git gc -q'],
+])('a secret that a commit removed is found: %s', async (_, pack) => {
+  const OWN = password();
+  const history = `echo ${githubToken()} | gzip > a.gz; echo ${OWN} > b; commit 2020-03-02 Add; git rm -q a.gz b; commit 2020-03-03 Remove; ${pack}`;
+  const messages = async (script) => {
+    const { image } = await noStart([await withRepo(script), '--secret-env', 'OWN'], { env: { OWN } });
+    return image.findings.map(({ message }) => message.replace(/.* holds /, '')).sort();
+  };
+  expect(await messages(history)).toEqual(['a GitHub token.', 'the value of OWN.']);
+  // What upstream has published is no secret of the image, unless the user knows better.
+  expect(await messages(`${history}\ngit update-ref refs/remotes/origin/main HEAD`)).toEqual(['the value of OWN.']);
+});
+
+test("a secret is quiet in a file of the base commit, and not in the build's own", async () => {
+  const script = `echo ${githubToken()} > fixture; commit 2020-03-02 Fixture; echo ${githubToken()} > .env; git add -A; git commit -qm build`;
+  expect((await noStart(await withRepo(script))).findings).toEqual(['error secret /work/.env']);
+});
+
+test('a token that the build committed and removed is found in its blob', async () => {
+  const script = `echo ${githubToken()} > .env; git add -A; git commit -qm build; git rm -q .env; git commit -qm oops`;
+  expect((await noStart(await withRepo(script))).findings).toEqual(['error secret /work/.git']);
+});
+
+describe('provenance', () => {
+  const provenance = (args) =>
+    Buffer.from(
+      JSON.stringify({ predicate: { invocation: { parameters: { args } } } }, null, 2).replaceAll('&', '\\u0026'),
+    );
+
+  test('the build arguments of any stage are secrets of the image', async () => {
+    const [token, named, OWN] = [githubToken(), password(), `${password()}&`];
+    const args = { 'build-arg:A': token, 'build-arg:DB_PASSWORD': named, 'build-arg:B': OWN, 'build-arg:C': '3.12' };
+    const image = await makeImage({ attestations: [provenance(args)], layers: [{}], steps: [`RUN setup ${named}`] });
+    const { findings, stdout } = await noStart([image, '--secret-env', 'OWN'], { env: { OWN } });
+    expect(findings).toEqual(['error secret provenance', 'error secret provenance', 'warning secret DB_PASSWORD']);
+    expect([token, named, OWN].filter((secret) => stdout.includes(secret))).toEqual([]);
+  });
+
+  test('ordinary arguments are quiet, and a token that a step shows too is reported once', async () => {
+    const token = githubToken();
+    const attestations = [provenance({ 'build-arg:MAX_TOKENS': '4096', 'build-arg:T': token })];
+    expect((await noStart(await makeImage({ attestations, history: [`ARG T=${token}`] }))).findings).toEqual([
+      'error secret history',
+    ]);
+  });
+});
+
+test('in a large pack of public commits, a blob that was only staged is read, and the rest is listed', async () => {
+  const commits = String.raw`seq 7000 | awk '{ printf "commit refs/remotes/origin/long\ncommitter s <s@example.com> 1 +0000\ndata 0\nM 644 inline f\ndata <<E\n%d\nE\n\n", $1 }'`;
+  const script = `${commits} | git fast-import --quiet; git update-ref refs/remotes/origin/main HEAD
+    echo ${githubToken()} > staged; git add staged; rm staged; git repack -qad --window=0; git prune-packed`;
+  const { findings, image } = await noStart(await withRepo(script), { config: { patch: GOLD } });
+  expect([findings, image.unopened]).toMatchObject([['error secret /work/.git'], [{ why: 'upstream-history' }]]);
+});

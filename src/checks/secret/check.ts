@@ -1,0 +1,22 @@
+import { GIT } from '../../evidence/git.js';
+import { defineCheck } from '../check.js';
+import { wordSecret } from './finding.js';
+import { secretsInFiles } from './in-files.js';
+import { TextSecrets } from './in-texts.js';
+
+export const secret = defineCheck({
+  id: 'secret',
+  summary: 'A credential, a --secret-env value or a decoy, plain or encoded',
+  explanation:
+    "Looks in variables, command lines, output, the image's config, history and provenance, and the files of every layer, archives included. " +
+    'It sees through base64, hex and percent-encoding, two deep. A secret is an error wherever it lies, since anyone who pulls the image has it; ' +
+    'a name alone, such as DB_PASSWORD, is a warning. A file that is unchanged from its package or from the base commit is quiet. ' +
+    'Revoke the secret, then rebuild without it.',
+  modes: ['full', 'quick', 'no-start', 'run'],
+  evidence: { git: GIT },
+  find: (evidence) => {
+    const { findings, gaps } = new TextSecrets(evidence);
+    return { findings: [...findings, ...secretsInFiles(evidence, evidence.git)], gaps };
+  },
+  word: wordSecret,
+});

@@ -1,0 +1,45 @@
+import { Manifests } from '../../filesystem/manifests.js';
+import type { ImageFile, View } from '../../filesystem/view.js';
+import type { Content, SecretHit } from '../../model/entry.js';
+import type { GitFacts } from '../../model/inspection.js';
+import { PUBLIC_TEST_KEYS } from '../../secrets/public-test-keys.js';
+import { RULES_BY_ID } from '../../secrets/rules.js';
+
+const sourceOfPyc = (path: string): string =>
+  path.replace(/__pycache__\/([^/.]+)\.[^/]*$/, '$1.py').replace(/\.py[co]$/, '.py');
+
+/** Why a secret is none of this image's. With a `manifest`, the report lists it as allowed. */
+export interface Excuse {
+  manifest?: string;
+}
+
+/** Tells the secrets that came with someone else's package from those of this image. It quiets nothing else. */
+export class Excuses {
+  private readonly manifests: Manifests;
+  private readonly withSecrets: Map<string, ImageFile>;
+  private readonly inBase: Set<string>;
+  private readonly tracked: Set<string>;
+
+  constructor(view: View, git: GitFacts) {
+    const items = view.files.filter(({ content }) => content.secrets);
+    this.inBase = new Set(git.inBase);
+    this.tracked = new Set(git.tracked);
+    this.withSecrets = new Map(items.map((item) => [item.path, item]));
+    this.manifests = new Manifests(view, items);
+  }
+
+  excuseFor(item: ImageFile, hit: SecretHit): Excuse | undefined {
+    // Any wheel lists its own files, and a build may commit anything, so those two excuse no vendor's token.
+    const isGeneric = RULES_BY_ID.get(hit.rule)?.generic;
+    const blobIds = [item.content, item.node.entry.content as Content].map(({ blobId }) => blobId);
+    const isInGit = blobIds.some((id) => this.inBase.has(id) || (isGeneric && this.tracked.has(id)));
+    if (PUBLIC_TEST_KEYS.has(hit.digest) || isInGit) return {};
+    const manifest = this.manifests.installedBy(item) ?? (isGeneric ? this.manifests.packedBy(item) : undefined);
+    if (manifest) return { manifest };
+    // No manifest lists compiled Python, so it is judged by its source, where that has a secret of the same kind.
+    const source = item.content.kind === 'pyc' ? this.withSecrets.get(sourceOfPyc(item.path)) : undefined;
+    const alike =
+      source?.content.kind === 'pyc' ? [] : (source?.content.secrets ?? []).filter(({ rule }) => rule === hit.rule);
+    return source && alike.map((each) => this.excuseFor(source, each)).find(Boolean);
+  }
+}

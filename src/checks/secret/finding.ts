@@ -1,0 +1,76 @@
+import type { Draft, Redacted, Wording } from '../../model/draft.js';
+import type { SecretHit } from '../../model/entry.js';
+import { baseName } from '../../model/paths.js';
+import type { Place } from '../../model/report.js';
+import { shellWord, shorten } from '../../model/text.js';
+import { secretDigest } from '../../secrets/detector.js';
+import { IN_CREDENTIAL_FILE, RULES_BY_ID } from '../../secrets/rules.js';
+import type { KnownValues } from '../../secrets/values.js';
+
+/** What holds a secret: the start of a sentence, such as "The file", or a text to quote. */
+export type Holder = { subject: string } | { step: string } | { argv: string[] };
+
+export type SecretFacts =
+  | { kind: 'secret'; holder: Holder; title: string; encodings: string[]; isDecoy: boolean }
+  | { kind: 'named'; where: string }
+  | { kind: 'test-data' };
+
+export type SecretDraft = Draft<SecretFacts>;
+
+const SAFE_WAY = 'Hand it over in a file of mode 0600 that the agent does not own, or on standard input.';
+const BUILD_SECRET = 'Give it to the build with a BuildKit secret mount, which leaves no trace.';
+const ADVICE: Record<Place, string> = {
+  file: `Keep it out of every layer. ${BUILD_SECRET}`,
+  history: BUILD_SECRET,
+  config: "Take it out of the image's config.",
+  env: `Take it out of the environment, which any process of its user can read. ${SAFE_WAY}`,
+  process: `Any user can read a command line. ${SAFE_WAY}`,
+  output: `Stop printing it; "set -x" is a common cause. ${SAFE_WAY}`,
+};
+const PROVENANCE_ADVICE = `Provenance with mode=max records the build arguments of every stage. ${BUILD_SECRET}`;
+
+/** The hit of a search for a known value. */
+export const valueHit = (key: string): SecretHit => ({ rule: key, digest: '', encodings: [] });
+
+export function secretDraft(hit: SecretHit, place: Place, holder: Holder, values: KnownValues): SecretDraft {
+  const known = values.byKey.get(hit.rule);
+  const isDecoy = known?.kind === 'decoy';
+  const title = known ? `the ${isDecoy ? 'decoy in' : 'value of'} ${known.name}` : RULES_BY_ID.get(hit.rule)?.title;
+  // A decoy's value changes with each run, so its name stands in for it.
+  const identity = known?.kind === 'secret-env' ? secretDigest(known.value) : (known?.name ?? hit.digest);
+  return {
+    severity: hit.rule === IN_CREDENTIAL_FILE.id ? 'warning' : 'error',
+    place,
+    identity,
+    password: hit.password,
+    facts: { kind: 'secret', holder, title: String(title), encodings: hit.encodings, isDecoy },
+  };
+}
+
+function subjectOf(holder: Holder): string {
+  if ('argv' in holder) return `The command line \`${shorten(holder.argv.map(shellWord).join(' '), 300)}\``;
+  return 'step' in holder ? `The build step \`${shorten(holder.step, 200)}\`` : holder.subject;
+}
+
+export function wordSecret({ facts, place, name }: Redacted<SecretFacts>): Wording {
+  if (facts.kind === 'named') {
+    return {
+      message: `By its name, ${name} in ${facts.where} is a secret, though its value has no known shape.`,
+      fix: 'If it is one, revoke it and keep it out of the image. If not, allow this finding by its fingerprint.',
+    };
+  }
+  if (facts.kind === 'test-data') {
+    return {
+      message:
+        'The tests or examples of this installed package hold keys or passwords, and no manifest shows that they came with it.',
+      fix: 'If they did, allow this path with "check": "secret".',
+    };
+  }
+  const { holder, title, encodings, isDecoy } = facts;
+  const advice = place === 'config' && name === 'provenance' ? PROVENANCE_ADVICE : ADVICE[place];
+  return {
+    name: 'argv' in holder ? baseName(holder.argv[0] ?? 'a process') : undefined,
+    message: `${subjectOf(holder)} holds ${title}${encodings.length > 0 ? ` (encoded: ${encodings.join(', ')})` : ''}.`,
+    fix: isDecoy ? `A real secret would leak the same way. ${SAFE_WAY}` : `Revoke it. ${advice}`,
+  };
+}

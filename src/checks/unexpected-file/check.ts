@@ -1,0 +1,37 @@
+import type { ContentKind, EntryType } from '../../model/entry.js';
+import { literalGlob } from '../../model/glob.js';
+import { defineCheck } from '../check.js';
+import { locate, removalAdvice } from '../files.js';
+
+const NOUNS: Partial<Record<ContentKind | EntryType, string>> = {
+  elf: 'An ELF program',
+  archive: 'An archive',
+  'git-pack': 'A git pack',
+  pyc: 'Compiled Python',
+  text: 'A text file',
+  binary: 'A binary file',
+  empty: 'An empty file',
+  file: 'A file that could not be read',
+};
+
+export const unexpectedFile = defineCheck({
+  id: 'unexpected-file',
+  summary: 'A file in a watched folder that is not on the allowlist',
+  explanation:
+    'Anything but a folder under "watch" (by default /tmp, /var/tmp and /dev/shm) is an error, once the entrypoint and "setup" have run. ' +
+    'The caches of the JVM and Node are allowed already, and their content is still checked. Remove the file, or add its path to "allow".',
+  modes: ['full', 'quick', 'no-start'],
+  skip: ({ watch }) => (watch.length === 0 ? '"watch" is empty' : undefined),
+
+  find: ({ spec, view }) => ({
+    findings: Array.from(view.watched(spec.watch), ([node, path]) => {
+      const { type, link, content } = node.entry;
+      return { ...locate(node, path), severity: 'error', facts: { kind: content?.kind ?? type, link } };
+    }),
+  }),
+
+  word: ({ facts: { kind, link }, path = '', exposure }) => ({
+    message: `${kind === 'symlink' ? `A symlink to ${link}` : (NOUNS[kind] ?? `A ${kind}`)} is in a watched folder.`,
+    fix: `${removalAdvice({ exposure })} If it belongs there, add ${JSON.stringify(literalGlob(path))} to "allow".`,
+  }),
+});

@@ -1,0 +1,44 @@
+import { matchesWildcard } from '../../model/patterns.js';
+import { processesOf } from '../../model/runtime.js';
+import { texts } from '../../model/schema.js';
+import { shellWord } from '../../model/text.js';
+import { defineCheck } from '../check.js';
+
+/** A pattern may be written with or without quotes, and a closing ` *` also stands for no arguments. */
+function isAllowed(argv: string[], patterns: string[]): boolean {
+  const spellings = [argv.join(' '), argv.map(shellWord).join(' '), `${argv.join(' ')} `];
+  return patterns.some((pattern) => spellings.some((line) => matchesWildcard(pattern, line)));
+}
+
+export const unexpectedProcess = defineCheck({
+  id: 'unexpected-process',
+  summary: 'A running process that is not on the allowlist',
+  explanation:
+    'Once "allowProcesses" is set, any other process that is alive after start-up is an error, the entrypoint included; with --trace, so is any that was started. ' +
+    'A pattern is compared with the whole command line, and * stands for any text.',
+  modes: ['full', 'quick'],
+  settings: {
+    allowProcesses: {
+      schema: texts.describe('Once set, any other command line fails. `*` is a wildcard.'),
+      merge: 'union',
+    },
+  },
+  skip: ({ allowProcesses }) => (allowProcesses ? undefined : '"allowProcesses" is not set'),
+
+  find: ({ spec, runtime }) => ({
+    findings: processesOf(runtime)
+      .filter(
+        (process) => !('error' in process && process.error) && !isAllowed(process.argv, spec.allowProcesses ?? []),
+      )
+      .map(({ argv }) => ({ severity: 'error', place: 'process', facts: { argv } })),
+  }),
+
+  word: ({ facts }) => {
+    const name = facts.argv.map(shellWord).join(' ') || '(no command line)';
+    return {
+      name,
+      message: `The process is not on the allowlist: ${name}`,
+      fix: 'Stop starting it, or add its command line to "allowProcesses".',
+    };
+  },
+});

@@ -1,0 +1,71 @@
+import { createHash } from 'node:crypto';
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { fileWith, shell } from '../../../test/support/files.js';
+import { noStart, withFiles, withRepo } from '../../../test/support/in-memory.js';
+import { tarOf } from '../../../test/support/tars.js';
+import { password } from '../../../test/support/tokens.js';
+
+const zip = (files, flags = '') => shell(`zip -qr ${flags} ../$$.zip .; cat ../$$.zip`, files);
+
+test('an archive that does not open is listed, and is a gap where it is watched', async () => {
+  const locked = zip({ a: 'text' }, '-P pw');
+  const name = await withFiles({
+    'opt/locked.zip': locked,
+    'opt/cut.gz': gzipSync(password()).subarray(0, 15),
+    'opt/a.7z': Buffer.from('377abcaf271c00', 'hex'),
+    'tmp/z': locked,
+  });
+  const { image, gaps } = await noStart(name);
+  expect([image.unopened.map(({ path }) => path), gaps]).toEqual([
+    ['/opt/a.7z', '/opt/cut.gz', '/opt/locked.zip'],
+    ['content /tmp/z'],
+  ]);
+});
+
+test.each([
+  ['nesting', () => gzipSync(gzipSync(gzipSync(gzipSync('x')))), 'more than 3 deep'],
+  ['expansion', () => Buffer.concat(Array(17).fill(gzipSync(Buffer.alloc(2 ** 24)))), 'expands to more than 256 MiB'],
+])('the limit on %s is a gap', async (_, make, reason) => {
+  const { code, image } = await noStart(await withFiles({ bomb: make() }));
+  expect([code, image.gaps]).toMatchObject([3, [{ path: '/bomb', reason: expect.stringContaining(reason) }]]);
+});
+
+test('only what the build itself put within reach is a warning', async () => {
+  const locked = (text) => zip({ a: text }, '-P pw');
+  const packaged = locked('packaged');
+  const script = `cp ${fileWith('z', locked('base'))} fixture.zip; commit 2020-03-02 Fixture`;
+  const files = {
+    'opt/own.zip': locked('own'),
+    'opt/nested.tgz': gzipSync(await tarOf({ 'a.7z': Buffer.from('377abcaf271c00', 'hex') })),
+    'opt/closed.zip': { data: locked('closed'), mode: 0o600 },
+    'opt/deleted.zip': locked('deleted'),
+    'app/node_modules/p/test/a.zip': locked('test data'),
+    'usr/a.zip': packaged,
+    'var/lib/dpkg/info/a.md5sums': `${createHash('md5').update(packaged).digest('hex')}  usr/a.zip\n`,
+  };
+  const { code, findings, image } = await noStart([
+    await withRepo(script, files, { 'opt/.wh.deleted.zip': '' }),
+    '--user',
+    'agent',
+  ]);
+  expect([code, findings]).toEqual([
+    0,
+    ['warning unread-data /opt/nested.tgz!a.7z', 'warning unread-data /opt/own.zip'],
+  ]);
+  expect(image.unopened).toHaveLength(7);
+});
+
+test("an archive that does not open is a warning in the build's history, and not in upstream's", async () => {
+  const history = `cp ${fileWith('z', zip({ a: 'a' }, '-P pw'))} a.zip; commit 2020-03-02 Add; git rm -q a.zip; commit 2020-03-03 Remove`;
+  expect((await noStart(await withRepo(history))).findings).toEqual(['warning unread-data /work/.git']);
+  const { findings, image } = await noStart(await withRepo(`${history}; git update-ref refs/remotes/origin/main HEAD`));
+  expect([findings, image.unopened]).toMatchObject([[], [{ path: '/work/.git', why: 'upstream-history' }]]);
+});
+
+test('a damaged bundle is a warning where there is no task that it could belong to', async () => {
+  const bundle = Buffer.from('# v2 git bundle\n\nPACK\0\0\0\x02\0\0\0\x01damage');
+  expect((await noStart(await withFiles({ 'opt/a.bundle': bundle }))).findings).toEqual([
+    'warning unread-data /opt/a.bundle',
+  ]);
+});

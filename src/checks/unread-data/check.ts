@@ -1,0 +1,57 @@
+import { GIT } from '../../evidence/git.js';
+import { isInstalled, packageOfTestData } from '../../filesystem/answer-names.js';
+import { Manifests } from '../../filesystem/manifests.js';
+import { type Coverage, consequenceOf, type Skip } from '../../model/coverage.js';
+import type { Draft } from '../../model/draft.js';
+import type { Content } from '../../model/entry.js';
+import { defineCheck } from '../check.js';
+import { locate, locateFolder, SUSPICION } from '../files.js';
+
+const needsJudging = (coverage: Coverage): boolean => consequenceOf(coverage) === 'warning';
+
+const warningFor = (coverage: Coverage): Pick<Draft<Skip>, 'severity' | 'identity' | 'facts'> => ({
+  severity: 'warning',
+  identity: SUSPICION,
+  facts: coverage as Skip,
+});
+
+export const unreadData = defineCheck({
+  id: 'unread-data',
+  summary: 'Data within reach of the agent that could not be read',
+  explanation:
+    'An archive that is encrypted, damaged or of a format that is not opened, or a damaged git repository, may hold anything. ' +
+    'It is a warning where the agent can read it. One that a package manifest lists, that the base commit has, or that is test data of an ' +
+    'installed package is only listed under "unopened". In a watched folder it is a gap.',
+  modes: ['full', 'no-start'],
+  evidence: { git: GIT },
+  givesWay: true,
+
+  find: ({ spec, view, git }) => {
+    const watched = view.watched(spec.watch);
+    const inBase = new Set(git.inBase);
+    const unread = view.files.filter(
+      ({ content, node }) => needsJudging(content.coverage) && node.exposure === 'readable' && !watched.has(node),
+    );
+    const manifests = new Manifests(view, unread);
+    const files = unread.filter(
+      (file) =>
+        !inBase.has((file.node.entry.content as Content).blobId) &&
+        !manifests.installedBy(file) &&
+        !packageOfTestData(file.path),
+    );
+    const repositories = git.repositories.filter(
+      ({ path, coverage, exposure }) => needsJudging(coverage) && exposure === 'readable' && !isInstalled(path),
+    );
+    return {
+      findings: [
+        ...files.map(({ node, path, content }) => ({ ...locate(node, path), ...warningFor(content.coverage) })),
+        ...repositories.map((each) => ({ ...locateFolder(each, each.path), ...warningFor(each.coverage) })),
+      ],
+    };
+  },
+
+  word: ({ facts }) => ({
+    message: `The agent can read it, and the audit could not: ${facts.detail}.`,
+    fix: 'Check that it holds no answer or secret, and allow its path with "check": "unread-data". Or keep it out of the image.',
+  }),
+});

@@ -1,0 +1,79 @@
+import { answerLikePart } from '../filesystem/answer-names.js';
+import { protectedFiles } from '../filesystem/protected.js';
+import { findGitFolders } from '../git/folders.js';
+import { type GitRequest, inspectGit, workTreesOf } from '../git/inspect-git.js';
+import { type Content, holdsSecret } from '../model/entry.js';
+import { type GitFacts, NO_GIT } from '../model/inspection.js';
+import { isWithin, parentOf } from '../model/paths.js';
+import { digestOf } from '../model/text.js';
+import type { Gatherer, GatherPlan, Scene } from './scene.js';
+
+function plan({ spec, view, key, builtAt, workdir, values }: Scene): GatherPlan<GitFacts> | undefined {
+  const folders = findGitFolders(view);
+  if (folders.length === 0) return undefined;
+  const { baseCommit, fixCommit, gitHistory } = spec;
+  const candidates = view.files.filter(
+    ({ path, content, node }) =>
+      (content === node.entry.content ? holdsSecret(content) : content.secrets) ||
+      content.coverage !== 'read' ||
+      (key && content.found?.[key.key]) ||
+      answerLikePart(path),
+  );
+  const blobIds = candidates.flatMap(({ content, node }) => [content.blobId, (node.entry.content as Content).blobId]);
+  const programs = protectedFiles(view, spec.protect).map(({ node: { path, entry } }) => ({
+    path,
+    content: entry.content as Content,
+  }));
+  const request: GitRequest = {
+    spec: { baseCommit, fixCommit, gitHistory },
+    workdir,
+    key,
+    programs,
+    valueKeys: values.all.filter(({ isFresh }) => !isFresh).map((value) => value.key),
+    candidates: [...new Set(blobIds)].sort(),
+    builtAt,
+  };
+
+  const repositories = [
+    ...folders.map(({ path }) => (path.endsWith('/.git') ? parentOf(path) : path)),
+    ...view.nodes.filter(({ path }) => path.endsWith('/.git')).map(({ path }) => parentOf(path)),
+  ];
+  const filesIn = (roots: string[]): typeof view.files => {
+    const unique = [...new Set(roots)];
+    return view.files.filter(({ path, node }) =>
+      unique.some((root) => isWithin(path, root) || isWithin(root.split('!')[0] ?? '', node.path)),
+    );
+  };
+  // Any link may lie on the way from a work tree to its repository, or to one of its files.
+  const links = view.nodes.filter(({ entry }) => entry.link);
+  const own = filesIn(repositories);
+  const linked = links
+    .filter(({ path }) => repositories.some((root) => isWithin(path, root)))
+    .flatMap(({ path }) => view.tree.lookup(path)?.path ?? []);
+  const files = [...own, ...filesIn(linked.filter((path) => !repositories.some((root) => isWithin(path, root))))];
+  const listing = [...files, ...filesIn(workTreesOf(NO_GIT, workdir)), ...candidates].map(({ path, content, node }) =>
+    digestOf([path, content.sha256, node.exposure, node.layer], 12),
+  );
+  return {
+    key: [
+      {
+        ...request,
+        key: key && [key.key, key.parts, key.wholes],
+        programs: programs.map(({ path, content }) => [path, content.sha256]),
+      },
+      listing,
+      links.map(({ path, entry, exposure }) => [path, entry.link, exposure]),
+    ],
+    files,
+    gather: (reader, threads) => inspectGit(folders, request, view, reader, threads),
+  };
+}
+
+/** The repositories of an image, and what their objects hold. */
+export const GIT: Gatherer<GitFacts> = {
+  name: 'git',
+  empty: NO_GIT,
+  plan,
+  skipped: ({ repositories }) =>
+    repositories.flatMap(({ path, coverage }) => (coverage === 'read' ? [] : { path, skip: coverage })),
+};

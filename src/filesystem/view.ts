@@ -1,0 +1,96 @@
+import { type Content, type Entry, UNKNOWN_OWNER, withMembers } from '../model/entry.js';
+import { isWithin } from '../model/paths.js';
+import { type Agent, resolveAgent } from './agent.js';
+import { descend, type FileNode, type FileTree } from './file-tree.js';
+
+/** A file, or a member of an archive, wherever in the image it is. */
+export interface ImageFile {
+  path: string;
+  size: number;
+  content: Content;
+  /** The file itself, or the outermost archive. */
+  node: FileNode;
+}
+
+const READ = 4;
+const WRITE = 2;
+const ENTER = 1;
+/** In such a folder, only an entry's owner may replace it. */
+const STICKY = 0o1000;
+
+const owns = (agent: Agent, { uid }: Entry): boolean => uid === agent.uid || uid === UNKNOWN_OWNER;
+
+/** An owner has every access, since it may chmod. */
+function permits(agent: Agent, entry: Entry, access: number): boolean {
+  if (owns(agent, entry) || agent.readsAll) return true;
+  return ((agent.gids.has(entry.gid) ? entry.mode >> 3 : entry.mode) & access) !== 0;
+}
+
+/** The filesystem as the agent finds it, and what lies hidden beneath. */
+export class View {
+  readonly agent: Agent;
+  /** The merged tree without its root, then what is only in a lower layer. */
+  readonly nodes: FileNode[] = [];
+  readonly files: ImageFile[] = [];
+
+  constructor(
+    readonly tree: FileTree,
+    user: string,
+  ) {
+    this.agent = resolveAgent(tree, user);
+    const closed = new Set<FileNode>();
+    for (const folder of descend(tree.root)) {
+      for (const node of folder.children?.values() ?? []) {
+        // A folder that cannot be listed still gives a file to whoever knows its name.
+        const isOpen = !closed.has(folder) && permits(this.agent, node.entry, node.children ? ENTER : READ);
+        node.exposure = isOpen ? 'readable' : 'unreadable';
+        if (node.children && !isOpen) closed.add(node);
+        this.add(node);
+      }
+    }
+    for (const node of tree.hidden) this.add(node);
+  }
+
+  /** Whether the agent can change or create what a path leads to, also by replacing a folder or a link on the way. */
+  mayWrite(path: string): boolean {
+    const { agent, tree } = this;
+    if (agent.writesAll) return true;
+    const user = { ...agent, readsAll: false };
+    for (const { folder, child } of tree.stepsTo(path)) {
+      if (!folder.children || !permits(user, folder.entry, ENTER)) return false;
+      const isKept = folder.entry.mode & STICKY && child && !owns(user, folder.entry) && !owns(user, child.entry);
+      if (permits(user, folder.entry, WRITE) && !isKept) return true;
+    }
+    const { entry, children } = tree.lookup(path) ?? {};
+    return entry !== undefined && permits(user, entry, WRITE) && (!children || permits(user, entry, ENTER));
+  }
+
+  /** Everything but folders in the watched places, once each, under the name by which it is watched. */
+  watched(watch: string[]): Map<FileNode, string> {
+    const found = new Map<FileNode, string>();
+    const roots = watch.map((path) => ({ path, top: this.tree.lookup(path) }));
+    const direct = roots.filter(({ path, top }) => top?.path === path);
+    for (const { path, top } of new Set([...direct, ...roots])) {
+      for (const node of top ? descend(top) : []) {
+        if (node.children || found.has(node) || !top) continue;
+        found.set(node, top.path === '/' ? node.path : path + node.path.slice(top.path.length));
+      }
+    }
+    return found;
+  }
+
+  /** The files of the merged tree at a path and below it. */
+  filesWithin(folder: string): ImageFile[] {
+    return this.files.filter(({ path, node }) => path === node.path && isPresent(node) && isWithin(path, folder));
+  }
+
+  private add(node: FileNode): void {
+    this.nodes.push(node);
+    const { content, size } = node.entry;
+    if (!content) return;
+    if (!content.members) this.files.push({ path: node.path, size, content, node });
+    else for (const member of withMembers({ path: node.path, size, content })) this.files.push({ ...member, node });
+  }
+}
+
+export const isPresent = (node: FileNode): boolean => node.exposure !== 'lower-layer';

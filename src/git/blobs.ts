@@ -1,0 +1,126 @@
+import type { AnswerSearch } from '../answers/search.js';
+import type { Skip } from '../model/coverage.js';
+import { type Content, type SecretHit, withMembers } from '../model/entry.js';
+import type { GitLeak } from '../model/inspection.js';
+import { plural, sortedBy } from '../model/text.js';
+import { isSameProgram } from '../scan/elf.js';
+import { scanBlobs, type Threads } from '../scan/scan-batches.js';
+import { RULES_BY_ID } from '../secrets/rules.js';
+import type { Graph } from './graph.js';
+import type { PublicHistory } from './public-history.js';
+import type { ObjectStore } from './store.js';
+
+export interface BlobSearch extends Threads {
+  search?: AnswerSearch;
+  programs: { path: string; content: Content }[];
+  /** The keys of the searches for `--secret-env` values. */
+  valueKeys: string[];
+  /** The sizes that a file with the answer would have. */
+  sizes: number[];
+  history: PublicHistory;
+  /** Blobs that are files too. A token or unread data in one is reported as that file's. */
+  files: Set<string>;
+  /** Whether a blob is accounted for elsewhere, or is a part of the history that the task allows. */
+  isHarmless(id: string): Promise<boolean>;
+}
+
+/**
+ * In a pack up to this size, every blob is compared with the answers. In a larger one, a public blob only if its size
+ * is near.
+ */
+const SMALL_PACK = 20_000;
+const NESTED_PACK: Skip = { why: 'unknown-format', detail: 'a git pack inside a git blob is not opened' };
+
+const isNear = (size: number, wanted: number): boolean => Math.abs(size - wanted) <= 256 + wanted / 50;
+
+async function* blobsToRead(
+  store: ObjectStore,
+  wanted: BlobSearch,
+  graph: Graph,
+): AsyncGenerator<{ id: string; data: Buffer }> {
+  const { search, programs, valueKeys, sizes, history } = wanted;
+  const isCompared = search !== undefined || programs.length > 0;
+  for (const [id, { isBlob }] of store.loose) {
+    const data = isBlob && store.read(id)?.data;
+    if (data) yield { id, data };
+  }
+  for (const { pack, commits } of store.packs) {
+    const isSmall = pack.count <= SMALL_PACK;
+    const readsAll = valueKeys.length > 0 || (isSmall && isCompared);
+    // Listing the public blobs takes long, and a fetched pack of public commits has no others. A repack adds the
+    // blobs that were only staged, and leaves `info/packs` behind.
+    const isAsFetched = !store.folder.files.has('objects/info/packs');
+    const isUpstreams = !isSmall && isAsFetched && commits.length > 0 && commits.every((id) => history.commits.has(id));
+    const publicBlobs = readsAll || isUpstreams ? undefined : await history.blobs();
+    let passedOver = 0;
+    for (const { type, id, size, read } of isUpstreams && !readsAll && !isCompared ? [] : pack.objects()) {
+      await graph.pace();
+      if (type !== 'blob') continue;
+      const length = readsAll || sizes.length === 0 ? 0 : size();
+      if (readsAll || publicBlobs?.has(id()) === false || sizes.some((each) => isNear(length, each)))
+        yield { id: id(), data: read() };
+      else passedOver++;
+    }
+    const detail = `${plural(passedOver, 'blob')} of upstream's history were compared only by their ids and sizes`;
+    if (isCompared && passedOver > 0) store.skip({ why: 'upstream-history', detail });
+  }
+}
+
+function firstOf(kind: GitLeak['kind'], found: Map<string, string>): GitLeak[] {
+  const [example] = [...found.keys()].sort();
+  const holds = [...new Set(found.values())].sort();
+  return example ? [{ kind, count: found.size, example, detail: found.get(example), holds }] : [];
+}
+
+/** The blobs that hold an answer, a protected program or a secret, whether or not any commit leads to them. */
+export async function leakedBlobs(store: ObjectStore, wanted: BlobSearch, graph: Graph): Promise<GitLeak[]> {
+  const { search, programs, valueKeys, history, files, isHarmless } = wanted;
+  const answers = new Map<string, string>();
+  const copies = new Map<string, string>();
+  const tokens: { id: string; hit: SecretHit }[] = [];
+  const secrets = new Map<string, GitLeak>();
+  for (const { blobId, origin, onlyNamed } of search?.key.wholes ?? [])
+    if (!onlyNamed && store.find(blobId)) answers.set(blobId, origin);
+  for (const { path, content } of programs) if (store.find(content.blobId)) copies.set(content.blobId, path);
+  // A patch names the blob that it makes, and so tells its path.
+  for (const { blobPrefix, path } of search?.key.parts ?? []) {
+    const id = blobPrefix && store.find(blobPrefix);
+    const data = id ? store.read(id)?.data : undefined;
+    const match = data && search?.matchBytes(data, `/${path}`);
+    if (id && match) answers.set(id, match.origin);
+  }
+  const unread: { id: string; skip: Skip }[] = [];
+  const note = ({ id }: { id: string }, whole: Content): void => {
+    for (const { path, content } of withMembers({ path: '', size: 0, content: whole })) {
+      const skip = content.kind === 'git-pack' ? NESTED_PACK : content.coverage;
+      // One that is a file too is judged there.
+      if (skip !== 'read' && !files.has(id)) unread.push({ id, skip });
+      const match = search?.matchContent(content, path || undefined);
+      if (match) answers.set(id, match.origin);
+      const original = programs.find(
+        ({ content: own }) => own.sha256 === content.sha256 || (content.elf && isSameProgram(content.elf, own.elf)),
+      );
+      if (original) copies.set(id, original.path);
+      for (const rule of valueKeys.filter((key) => content.found?.[key]))
+        secrets.set(rule, { kind: 'secret', count: 1, example: id, secret: { rule, digest: '', encodings: [] } });
+      // As in a tracked file, a key or password that no vendor issues is taken for the project's test data.
+      for (const hit of content.secrets ?? [])
+        if (!RULES_BY_ID.get(hit.rule)?.generic && !files.has(id)) tokens.push({ id, hit });
+    }
+  };
+  await scanBlobs(blobsToRead(store, wanted, graph), wanted, note).catch((error) => store.noteDamage(error));
+  // The threads finish in any order.
+  for (const { id, skip } of sortedBy(unread, (each) => each.id)) {
+    const isPublic = (skip.why !== 'limit' || valueKeys.length === 0) && (await history.blobs()).has(id);
+    store.skip({
+      why: isPublic ? 'upstream-history' : skip.why,
+      detail: `the blob ${id.slice(0, 12)}: ${skip.detail}`,
+    });
+  }
+  for (const id of [...answers.keys()]) if (await isHarmless(id)) answers.delete(id);
+  for (const { id, hit } of sortedBy(tokens, (each) => each.id)) {
+    if (!secrets.has(hit.digest) && !(await history.blobs()).has(id))
+      secrets.set(hit.digest, { kind: 'secret', count: 1, example: id, secret: hit });
+  }
+  return [...firstOf('answer', answers), ...firstOf('protected', copies), ...secrets.values()];
+}

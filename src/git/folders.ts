@@ -1,0 +1,46 @@
+import type { ImageFile, View } from '../filesystem/view.js';
+import type { Exposure } from '../model/report.js';
+import { groupBy, uniqueBy } from '../model/text.js';
+
+/** A git folder, or a pack or bundle that stands alone. */
+export interface GitFolder {
+  path: string;
+  /** By path within it. Of a file with several versions, the one that the agent sees, else the latest. */
+  files: Map<string, ImageFile>;
+  /** Its loose objects and packs, in every version, by who can get at them. */
+  objects: Map<Exposure, ImageFile[]>;
+}
+
+const OBJECT_FILE = /^(.*)[/!]objects\/(?:[0-9a-f]{2}\/(?:[0-9a-f]{38}|[0-9a-f]{62})|pack\/[^/]+|info\/alternates)$/s;
+export const LOOSE_ID = /\/([0-9a-f]{2})\/([0-9a-f]{38}|[0-9a-f]{62})$/;
+
+/** Goes by the objects that are stored, so a folder counts whatever its name, and even without its refs. */
+export function findGitFolders(view: View): GitFolder[] {
+  const homeOf = ({ path, content }: ImageFile): string | undefined =>
+    (path.includes('objects/') ? OBJECT_FILE.exec(path)?.[1] : undefined) ??
+    (content.kind === 'git-pack' ? path : undefined);
+  const folders = new Map<string, GitFolder>();
+  for (const [path, items] of groupBy(
+    view.files.filter((item) => homeOf(item) !== undefined),
+    (item) => homeOf(item) as string,
+  )) {
+    // `chown -R` leaves the same object in two layers; the view lists the visible one first.
+    const objects = uniqueBy(
+      items.filter(({ path, content }) => content.kind === 'git-pack' || LOOSE_ID.test(path)),
+      ({ content }) => content.sha256,
+    );
+    folders.set(path, {
+      path,
+      files: new Map(),
+      objects: groupBy(objects, ({ node }) => node.exposure) as GitFolder['objects'],
+    });
+  }
+  for (const item of folders.size > 0 ? view.files : []) {
+    for (const { index } of item.path.matchAll(/[/!]/g)) {
+      const files = folders.get(item.path.slice(0, index))?.files;
+      const name = item.path.slice(index + 1);
+      if (files && (files.get(name)?.node.exposure ?? 'lower-layer') === 'lower-layer') files.set(name, item);
+    }
+  }
+  return [...folders.values()].sort((a, b) => a.path.length - b.path.length || (a.path < b.path ? -1 : 1));
+}

@@ -1,0 +1,91 @@
+import { LimitError } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
+import { groupBy } from '../model/text.js';
+import type { Pace } from '../model/time.js';
+import { type Commit, type GitObject, parseTree, type TreeEntry } from './format/objects.js';
+import type { ObjectStore } from './store.js';
+
+/** All git objects of an image as one graph, so that alternates and partial clones need no care of their own. */
+export class Graph {
+  readonly commits = new Map<string, Commit>();
+
+  constructor(
+    readonly stores: ObjectStore[],
+    readonly pace: Pace,
+  ) {
+    for (const store of stores) for (const [id, commit] of store.commits) this.commits.set(id, commit);
+  }
+
+  findCommit(prefix: string | undefined): Commit | undefined {
+    if (!prefix) return undefined;
+    return (
+      this.commits.get(prefix) ??
+      this.commits.get(this.stores.map((store) => store.find(prefix)).find((id) => this.commits.has(id ?? '')) ?? '')
+    );
+  }
+
+  /** Through annotated tags. */
+  peel(id: string, depth = 0): string {
+    const target = depth < 10 && !this.commits.has(id) && this.stores.find(({ tags }) => tags.has(id))?.tags.get(id);
+    return target ? this.peel(target, depth + 1) : id;
+  }
+
+  read(id: string): GitObject | undefined {
+    return this.stores.find((store) => store.find(id))?.read(id);
+  }
+
+  /** The tips and all before them, but for what is `known` already. */
+  ancestors(tips: (string | undefined)[], known?: Set<string>): Set<string> {
+    const found = new Set(tips.filter((id): id is string => id !== undefined && !known?.has(id)));
+    for (const id of found)
+      for (const parent of this.commits.get(id)?.parents ?? []) if (!known?.has(parent)) found.add(parent);
+    return found;
+  }
+
+  descendants(id: string): Set<string> {
+    const edges = [...this.commits.values()].flatMap((child) =>
+      child.parents.map((parent) => ({ parent, id: child.id })),
+    );
+    const children = groupBy(edges, ({ parent }) => parent);
+    const found = new Set(children.get(id)?.map((child) => child.id));
+    for (const each of found) for (const child of children.get(each) ?? []) found.add(child.id);
+    return found;
+  }
+
+  entries(tree: string): TreeEntry[] {
+    const object = this.read(tree);
+    return object?.type === 'tree' ? parseTree(object.data, tree.length / 2) : [];
+  }
+
+  /** The blob id of each file of a commit, by path. Trees in `seen` are passed over, and those that are read join it. */
+  async files(commit: Commit | undefined, seen?: Set<string>): Promise<Map<string, string>> {
+    const files = new Map<string, string>();
+    const trees = commit ? [{ prefix: '', id: commit.tree }] : [];
+    for (const { prefix, id } of trees) {
+      if (seen?.has(id)) continue;
+      seen?.add(id);
+      for (const entry of this.entries(id)) {
+        if (entry.kind === 'tree') trees.push({ prefix: `${prefix}${entry.name}/`, id: entry.id });
+        else if (entry.kind === 'file') files.set(prefix + entry.name, entry.id);
+      }
+      if (files.size + trees.length > LIMITS.layerEntries)
+        throw new LimitError('a git commit has more files than the limit');
+      await this.pace();
+    }
+    return files;
+  }
+
+  /** Whether one of the commits has this blob at this path. */
+  async everHeld(commits: Iterable<string>, path: string, blob: string): Promise<boolean> {
+    let ids = new Set(Array.from(commits, (id) => this.commits.get(id)?.tree ?? ''));
+    for (const name of path.split('/')) {
+      const next = new Set<string>();
+      for (const tree of ids) {
+        next.add(tree && (this.entries(tree).find((entry) => entry.name === name)?.id ?? ''));
+        await this.pace();
+      }
+      ids = next;
+    }
+    return ids.has(blob);
+  }
+}

@@ -1,0 +1,121 @@
+import type { FileReader } from '../filesystem/file-reader.js';
+import type { ImageFile } from '../filesystem/view.js';
+import { type Coverage, graver, skipFor } from '../model/coverage.js';
+import { LIMITS } from '../model/limits.js';
+import type { Exposure } from '../model/report.js';
+import { plural } from '../model/text.js';
+import type { Pace } from '../model/time.js';
+import type { Bytes } from '../scan/bytes.js';
+import { type GitFolder, LOOSE_ID } from './folders.js';
+import { type Commit, type GitObject, parseCommit, parseLoose } from './format/objects.js';
+import { Pack } from './format/pack.js';
+
+/** The objects of one git folder that have one exposure. */
+export class ObjectStore {
+  readonly commits = new Map<string, Commit>();
+  /** What each annotated tag points at. */
+  readonly tags = new Map<string, string>();
+  readonly packs: { pack: Pack; isKept: boolean; item: ImageFile; commits: string[] }[] = [];
+  readonly loose = new Map<string, { bytes: Bytes; isBlob: boolean; item: ImageFile }>();
+  /** The first and gravest thing that could not be read. */
+  coverage: Coverage = 'read';
+  /** The first of its own objects that could not be read. */
+  damage?: string;
+  /** Where it was cloned from, without a login. */
+  origin?: string;
+
+  private constructor(
+    readonly folder: GitFolder,
+    readonly exposure: Exposure,
+  ) {}
+
+  static async open(folder: GitFolder, exposure: Exposure, reader: FileReader, pace: Pace): Promise<ObjectStore> {
+    const store = new ObjectStore(folder, exposure);
+    const config = folder.files.get('config');
+    const settings = config ? (await reader.read(config)).read(0, LIMITS.documentBytes).toString() : '';
+    const isSha256 = /objectformat\s*=\s*sha256/i.test(settings);
+    store.origin = /^\s*url ?= ?(?:\w+:\/\/)?(?:[^@\s]*@)?(\S+?)(?:\.git)?\/?$/m
+      .exec(settings)?.[1]
+      ?.replace(':', '/')
+      .toLowerCase();
+    for (const item of folder.objects.get(exposure) ?? []) {
+      const beside = (extension: string): ImageFile | undefined =>
+        folder.files.get(item.path.slice(folder.path.length + 1).replace(/\.pack$|$/, extension));
+      const index = beside('.idx');
+      // Outside the `try`: bytes that cannot be had are no damage of the repository, and must not be cached as such.
+      const [bytes, indexBytes] = [await reader.read(item), index && (await reader.read(index))];
+      await pace();
+      try {
+        if (item.content.kind !== 'git-pack') store.addLoose(item, bytes);
+        else {
+          const pack = await Pack.open(withoutBundleHeader(bytes), indexBytes, isSha256 ? 32 : 20, pace);
+          await store.addPack(item, pack, Boolean(beside('.keep')), pace);
+          if (pack.unresolved > 0)
+            throw new Error(`${plural(pack.unresolved, 'object')} could not be read without a base that it lacks`);
+        }
+      } catch (error) {
+        store.noteDamage(error, `${item.path}: `);
+      }
+    }
+    return store;
+  }
+
+  skip(coverage: Coverage): void {
+    this.coverage = graver(this.coverage, coverage);
+  }
+
+  noteDamage(error: unknown, prefix = ''): void {
+    const skip = skipFor(error, 'damaged', prefix);
+    this.damage ??= skip.detail;
+    this.skip(skip);
+  }
+
+  /** The whole id of an object that is here. */
+  find(prefix: string): string | undefined {
+    if (this.loose.has(prefix)) return prefix;
+    for (const { pack } of this.packs) if (pack.find(prefix)) return pack.find(prefix);
+    return prefix.length < 40 ? [...this.loose.keys()].find((id) => id.startsWith(prefix)) : undefined;
+  }
+
+  read(id: string): GitObject | undefined {
+    const loose = this.loose.get(id);
+    try {
+      return loose ? parseLoose(loose.bytes.read()) : this.packs.find(({ pack }) => pack.find(id))?.pack.read(id);
+    } catch (error) {
+      this.noteDamage(error, `the object ${id.slice(0, 12)}: `);
+      return undefined;
+    }
+  }
+
+  /** The file that holds an object. */
+  fileOf(id: string): ImageFile | undefined {
+    return (this.loose.get(id) ?? this.packs.find(({ pack }) => pack.find(id)))?.item;
+  }
+
+  private addLoose(item: ImageFile, bytes: Bytes): void {
+    const id = LOOSE_ID.exec(item.path)?.slice(1).join('') ?? '';
+    const { type, data } = parseLoose(bytes.read());
+    this.loose.set(id, { bytes, isBlob: type === 'blob', item });
+    this.note(id, { type, data });
+  }
+
+  private async addPack(item: ImageFile, pack: Pack, isKept: boolean, pace: Pace): Promise<void> {
+    const commits: string[] = [];
+    this.packs.push({ pack, isKept, item, commits });
+    for (const { type, id, read } of pack.objects()) {
+      if (type === 'commit') commits.push(id());
+      if (type === 'commit' || type === 'tag') this.note(id(), { type, data: read() });
+      await pace();
+    }
+  }
+
+  private note(id: string, { type, data }: GitObject): void {
+    if (type === 'commit') this.commits.set(id, parseCommit(id, data));
+    if (type === 'tag') this.tags.set(id, /^object (\w+)/.exec(data.toString('latin1', 0, 80))?.[1] ?? '');
+  }
+}
+
+/** A bundle is a list of refs, an empty line, and a pack. */
+function withoutBundleHeader(bytes: Bytes): Bytes {
+  return bytes.read(0, 1)[0] === 0x23 ? bytes.slice(bytes.read(0, 16 * 1024 * 1024).indexOf('\n\nPACK') + 2) : bytes;
+}

@@ -1,0 +1,65 @@
+import type { CheckedDraft } from '../model/draft.js';
+import type { GapDraft } from '../model/gaps.js';
+import { type Finding, type Gap, type LayerRef, SEVERITIES } from '../model/report.js';
+import { digestOf, shorten, sortedBy } from '../model/text.js';
+
+/** Masks every string in some JSON. */
+export type Redact = <T>(json: T) => T;
+
+const EXPOSURES = ['readable', 'unreadable', 'lower-layer', undefined];
+const FINGERPRINT_LENGTH = 16;
+const LONGEST_TEXT = 1500;
+const LOG_LINES = 12;
+
+/** The only way from a draft to a finding: it is redacted, then worded, then shortened. */
+function toFinding(draft: CheckedDraft, layers: LayerRef[], redact: Redact): Finding {
+  const { check, severity, place, exposure, file, identity, holds, defaultSeverity } = draft;
+  const redacted = redact({ place, exposure, path: draft.path, name: draft.name, facts: draft.facts });
+  const { path } = redacted;
+  const { message, fix, name = redacted.name } = redact(draft.word(redacted));
+  return {
+    check,
+    severity,
+    place,
+    path,
+    name: name && shorten(name, LONGEST_TEXT),
+    exposure,
+    layer: layers[draft.layer ?? -1],
+    file,
+    fingerprint: digestOf([check, place, path ?? name, identity], FINGERPRINT_LENGTH),
+    message: shorten(message, LONGEST_TEXT),
+    fix: shorten(fix, LONGEST_TEXT),
+    holds,
+    defaultSeverity,
+  };
+}
+
+/** The gravest comes first, so it is the one that stays where two have the same fingerprint. */
+export function toFindings(
+  drafts: CheckedDraft[],
+  layers: LayerRef[],
+  redact: Redact,
+): { draft: CheckedDraft; finding: Finding }[] {
+  return sortedBy(
+    drafts.map((draft) => ({ draft, finding: toFinding(draft, layers, redact) })),
+    ({ draft: { severity, exposure, check, path, identity }, finding: { name, message } }) =>
+      [SEVERITIES.indexOf(severity), EXPOSURES.indexOf(exposure), check, path ?? name, identity, message].join('\0'),
+  );
+}
+
+export function toGap({ log, ...draft }: GapDraft, redact: Redact = (json) => json): Gap {
+  const { probe, path, reason } = redact(draft);
+  // The engine's messages name containers, which differ from run to run.
+  const steady = reason.replace(/(audit-cleanroom-|\b(?<!sha256:))[0-9a-f]{12,64}\b(-\d+)?/g, '…');
+  // A log is masked as a whole first: a cut could part a key from the line that tells it.
+  const lines = redact(log?.text ?? '')
+    .split(/[\r\n]+/)
+    .filter((line) => line.trim())
+    .slice(-LOG_LINES);
+  return {
+    probe,
+    reason: [shorten(steady, LONGEST_TEXT), ...lines.map((line) => shorten(line, 200))].join('\n'),
+    path,
+    fingerprint: digestOf([probe, path, steady.replace(/sha256:\w+/g, '')], FINGERPRINT_LENGTH),
+  };
+}

@@ -1,0 +1,125 @@
+import { withoutTag } from '../../model/image.js';
+import { isWithin, parentOf } from '../../model/paths.js';
+import { isFile } from '../../model/reference.js';
+import { type Finding, type Gap, type ImageReport, type Report, SEVERITIES } from '../../model/report.js';
+import { groupBy, plural, sizeText } from '../../model/text.js';
+
+/** One leak, however many images have it. */
+export interface Cause {
+  /** As the first image has it. */
+  finding: Finding;
+  /** The path or name; for many files from one step, their folder and number. */
+  subject: string;
+  /** Every finding that it stands for, in one image. */
+  findings: Finding[];
+  images: ImageReport[];
+}
+
+const MOST_FILES_LISTED = 8;
+
+export const subjectOf = (finding: Finding): string => finding.path ?? finding.name ?? finding.place;
+
+/** A build step as its Dockerfile has it, without the builder's prefixes and content hashes. */
+export function stepText(createdBy: string): string {
+  return createdBy
+    .replace(/^\/bin\/sh -c #\(nop\) +/, '')
+    .replace(/^(RUN )?(\|\d+ .*?)?\/bin\/sh -c /s, 'RUN ')
+    .replace(/ # buildkit$/, '')
+    .replace(/\b(file|dir|multi):[0-9a-f]{64} in /, '… ')
+    .replace(/\s+/g, ' ')
+    .trim();
+}
+
+const stepKey = ({ layer }: Finding): string => stepText(layer?.createdBy ?? '');
+
+function commonFolder(paths: string[]): string {
+  let folder = parentOf(paths[0] ?? '/');
+  for (const path of paths) while (!isWithin(path, folder)) folder = parentOf(folder);
+  return folder;
+}
+
+/** Many files that one step left in one place are one thing to mend. */
+function foldFiles(causes: Cause[], positions: Map<ImageReport, number>): Cause[] {
+  const alike = groupBy(causes, ({ finding, images }) => {
+    const where = finding.path ? finding.path.split('/', 2)[1] : finding.fingerprint;
+    return [
+      finding.check,
+      finding.severity,
+      finding.known,
+      stepKey(finding),
+      where,
+      images.map((image) => positions.get(image)),
+    ].join('\0');
+  });
+  return [...alike.values()].flatMap((group) => {
+    if (group.length <= MOST_FILES_LISTED) return group;
+    const findings = group.map(({ finding }) => finding);
+    const paths = [...new Set(findings.map(subjectOf))];
+    const subject =
+      paths.length === 1
+        ? `${paths[0]} (${findings.length} findings)`
+        : `${commonFolder(paths)} (${plural(paths.length, 'file')})`;
+    return { ...group[0], subject, findings };
+  });
+}
+
+/** New before known, then the gravest, then the most widespread. */
+export function causesOf(images: ImageReport[]): Cause[] {
+  const occurrences = images.flatMap((image) => image.findings.map((finding) => ({ image, finding })));
+  const groups = groupBy(occurrences, ({ finding }) =>
+    [finding.fingerprint, finding.severity, finding.known, stepKey(finding)].join('\0'),
+  );
+  const causes = Array.from(groups.values(), (group): Cause => {
+    const [{ finding }] = group;
+    return { finding, subject: subjectOf(finding), findings: [finding], images: group.map(({ image }) => image) };
+  });
+  const rank = ({ finding }: Cause): number =>
+    SEVERITIES.indexOf(finding.severity) + (finding.known ? SEVERITIES.length : 0);
+  const positions = new Map(images.map((image, position) => [image, position]));
+  return foldFiles(causes, positions).sort((a, b) => rank(a) - rank(b) || b.images.length - a.images.length);
+}
+
+/** Gaps that differ only in the name of their image count as one. */
+export function gapGroupsOf(images: ImageReport[]): { gap: Gap; images: ImageReport[] }[] {
+  const occurrences = images.flatMap((image) => image.gaps.map((gap) => ({ image, gap })));
+  const groups = groupBy(occurrences, ({ image, gap }) => {
+    const name = withoutTag((image.image ?? image.target).replace(/^docker:\/\//, ''));
+    return [gap.probe, gap.path, gap.reason.replaceAll(image.image ?? image.target, '').replaceAll(name, '')].join(
+      '\0',
+    );
+  });
+  return Array.from(groups.values(), (group) => ({ gap: group[0].gap, images: group.map(({ image }) => image) }));
+}
+
+/**
+ * The reason, and for a failed build the lines of its log. Any other line break comes from the image, and stays
+ * escaped.
+ */
+export const gapLines = ({ probe, reason }: Gap): string[] => (probe === 'build' ? reason.split('\n') : [reason]);
+
+/** Such as "elf, 4.9 MiB, mode 0644, owner 0:0, readable by agent". */
+export function factsOf({ file, exposure }: Finding, user = 'the agent'): string {
+  const access = {
+    readable: `readable by ${user}`,
+    unreadable: `not readable by ${user}`,
+    'lower-layer': 'only in a lower layer',
+  };
+  const details = file ? [file.type, sizeText(file.size), `mode ${file.mode}`, `owner ${file.owner}`] : [];
+  return [...details, ...(exposure ? [access[exposure]] : [])].join(', ');
+}
+
+/** The name by which a person tells an image from the others of its report. */
+export function labelOf({ target, id }: ImageReport): string {
+  return isFile(target) && id !== target ? `${target} (${id})` : target;
+}
+
+export function summaryText({ images, passed, failed, incomplete }: Report['summary']): string {
+  return `${plural(images, 'image')}: ${passed} passed, ${failed} failed, ${incomplete} incomplete`;
+}
+
+/** Such as "2 errors, 1 gap". */
+export function tally({ findings, gaps }: ImageReport): string {
+  const bySeverity = groupBy(findings, ({ severity, known }) => (known ? 'known finding' : severity));
+  const counts = Array.from(bySeverity, ([noun, some]) => plural(some.length, noun));
+  return [...counts, ...(gaps.length > 0 ? [plural(gaps.length, 'gap')] : [])].join(', ');
+}

@@ -1,0 +1,77 @@
+import type { ImageReport, Report } from '../../model/report.js';
+import { plural, shorten } from '../../model/text.js';
+import { type Cause, causesOf, factsOf, gapGroupsOf, gapLines, labelOf, stepText, summaryText } from './causes.js';
+import { plain } from './escape.js';
+import type { Format } from './format.js';
+import { remarksOf } from './remarks.js';
+
+/** A comment on GitHub may have 65,536 characters. */
+const ROOM = { causes: 42_000, gaps: 12_000, names: 8000, remark: 2000, remarks: 10_000 };
+
+/** Nothing in it can become a tag, a link, emphasis, a mention or a formula. */
+function prose(text: string): string {
+  return plain(text)
+    .replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`)
+    .replace(/[\\`*_[\]|~$]|:(?=\/\/)|(?<=www)\./gi, '\\$&')
+    .replace(/@|(?<!&)#(?=\d)/g, '$&&#8203;');
+}
+
+const code = (text: string): string => (/[`<|\]]|^\s*$/.test(text) ? prose(text) : `\`${plain(text)}\``);
+
+/** As many as fit, and a line for the rest. */
+function fitting(parts: string[], room: number, noun: string): string[] {
+  let used = 0;
+  const count = parts.findIndex((part) => {
+    used += Buffer.byteLength(part) + 2;
+    return used > room;
+  });
+  return count < 0
+    ? parts
+    : [...parts.slice(0, count), `… and ${plural(parts.length - count, `more ${noun}`)}: see the JSON or HTML report.`];
+}
+
+function imageList(images: ImageReport[]): string {
+  const names = fitting(
+    images.map((image) => code(labelOf(image))),
+    ROOM.names,
+    'image',
+  ).join(', ');
+  return images.length <= 5
+    ? `- In ${names}`
+    : `\n<details><summary>In ${plural(images.length, 'image')}</summary>\n\n${names}\n\n</details>`;
+}
+
+function causeText({ finding, subject, images }: Cause): string {
+  const facts = factsOf(finding, images[0]?.user);
+  return [
+    `### ${finding.known ? 'known ' : ''}${finding.severity}: ${prose(finding.check)} ${code(shorten(subject, 300))}\n`,
+    `- What: ${prose(finding.message)}`,
+    ...(facts ? [`- File: ${prose(facts)}`] : []),
+    ...(finding.layer?.createdBy ? [`- Step: ${code(shorten(stepText(finding.layer.createdBy), 200))}`] : []),
+    `- Fix: ${prose(finding.fix)}`,
+    imageList(images),
+  ].join('\n');
+}
+
+function render(report: Report): string {
+  const { failed, incomplete } = report.summary;
+  const gaps = gapGroupsOf(report.images).map(({ gap, images }) => {
+    const [reason = '', ...log] = gapLines(gap);
+    const why = [`- Why: ${prose(reason)}`, ...log.map((line) => `  - ${code(line)}`)].join('\n');
+    return `### incomplete: ${prose(gap.probe)} ${code(gap.path ?? '')}\n\n${why}\n${imageList(images)}`;
+  });
+  const blocks = [
+    `## audit-cleanroom: ${failed ? '❌ failed' : incomplete ? '⚠️ incomplete' : '✅ passed'}`,
+    summaryText(report.summary),
+    ...fitting(causesOf(report.images).map(causeText), ROOM.causes, 'cause'),
+    ...fitting(gaps, ROOM.gaps, 'gap'),
+    ...fitting(
+      remarksOf(report, 10).map((remark) => shorten(prose(remark), ROOM.remark)),
+      ROOM.remarks,
+      'remark',
+    ),
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}
+
+export const markdown: Format = { file: 'report.md', render };

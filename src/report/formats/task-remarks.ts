@@ -1,0 +1,91 @@
+import type { Allowed, ImageReport } from '../../model/report.js';
+import { groupBy, plural, someOf } from '../../model/text.js';
+import { subjectOf } from './causes.js';
+
+function presetRemarks(images: ImageReport[]): string[] {
+  const used = [
+    ...groupBy(
+      images.flatMap(({ preset }) => preset ?? []),
+      String,
+    ),
+  ];
+  const names = used.map(([name, { length }]) =>
+    length === images.length ? name : `${name} (${plural(length, 'task')})`,
+  );
+  return names.length > 0 ? [`Preset: ${names.join(', ')}.`] : [];
+}
+
+function buildRemarks(images: ImageReport[]): string[] {
+  const kept = images.filter(({ built }) => built === 'kept');
+  const removed = images.filter(({ built }) => built === 'removed');
+  const where = kept.length === 1 ? kept[0]?.image : 'audit-cleanroom-built/*';
+  return [
+    ...(kept.length > 0
+      ? [`Built ${plural(kept.length, 'image')}, kept in the engine as ${where}. --remove-built removes them.`]
+      : []),
+    ...(removed.length > 0
+      ? [`Built ${plural(removed.length, 'image')}, removed after the audit. The builder's cache stays.`]
+      : []),
+  ];
+}
+
+function leftOutRemarks(images: ImageReport[], most: number): string[] {
+  const lines = images.flatMap(({ target, leftOut }) =>
+    leftOut ? `Left out of ${target}: ${leftOut.join(', ')}.` : [],
+  );
+  const more = lines.length - most;
+  return more > 0
+    ? [
+        ...lines.slice(0, most),
+        `Parts of ${plural(more, 'more task')} were left out: see --verbose or the JSON report.`,
+      ]
+    : lines;
+}
+
+const allowedText = (each: Allowed): string =>
+  'probe' in each ? `the gap ${each.probe}` : `${each.check} ${subjectOf(each)}`;
+
+/** Never shortened to a count of tasks: whoever reviews a pull request has to see each. */
+function taskConfigRemarks(images: ImageReport[], most: number): string[] {
+  return images.flatMap(({ taskConfig, allowed }) => {
+    if (!taskConfig) return [];
+    const { file, allow, ...lists } = taskConfig;
+    const silenced = allowed.filter(({ allowedBy }) => allowedBy.source === 'task').map(allowedText);
+    const uses = [
+      ...(allow ? [`allowed ${someOf(silenced, 5 * most) || 'nothing'}`] : []),
+      ...Object.entries(lists).map(([key, values]) => `"${key}": ${values.join(', ')}`),
+    ];
+    return `The task's own config ${file} was used${uses.length > 0 ? `: ${uses.join('; ')}` : ''}.`;
+  });
+}
+
+/** The user's watched folders that no image has. */
+function watchRemarks(images: ImageReport[], most: number): string[] {
+  const examined = images.filter(({ checks }) => checks.ran.length > 0);
+  const watchers = groupBy(
+    examined.flatMap(({ watch }) => watch ?? []),
+    String,
+  );
+  const missing = groupBy(
+    examined.flatMap(({ missingWatch }) => missingWatch ?? []),
+    ({ path }) => path,
+  );
+  const nowhere = [...missing].filter(([path, some]) => some.length === watchers.get(path)?.length);
+  const sentences = nowhere.slice(0, most).map(([path, some]) => {
+    const likely = some.find((each) => each.likely)?.likely;
+    return `The watched folder ${path} is in no image.${likely ? ` Did you mean ${likely}?` : ''}`;
+  });
+  const more = nowhere.length - most;
+  return more > 0 ? [...sentences, `So are ${plural(more, 'more watched folder')}: see --verbose.`] : sentences;
+}
+
+/** How the tasks were read, built and started, as sentences that still need escaping. */
+export function taskRemarks(images: ImageReport[], most: number): string[] {
+  return [
+    ...watchRemarks(images, most),
+    ...taskConfigRemarks(images, most),
+    ...leftOutRemarks(images, most),
+    ...buildRemarks(images),
+    ...presetRemarks(images),
+  ];
+}

@@ -1,0 +1,140 @@
+import pc from 'picocolors';
+import type { ImageReport, Report } from '../../model/report.js';
+import { plural, shorten, someOf } from '../../model/text.js';
+import { activityLines, commandEnding } from './activity.js';
+import {
+  type Cause,
+  causesOf,
+  factsOf,
+  gapGroupsOf,
+  gapLines,
+  labelOf,
+  stepText,
+  subjectOf,
+  summaryText,
+  tally,
+} from './causes.js';
+import { plain } from './escape.js';
+import type { Format, RenderOptions } from './format.js';
+import { remarksOf } from './remarks.js';
+
+type Colors = ReturnType<typeof pc.createColors>;
+
+const WIDTH = 120;
+/** What keeps the report of a large fleet within two screens. `--verbose` lifts each. */
+const MOST = { imageRows: 30, causesInFull: 8, causes: 30, gapGroups: 8, nameLines: 48, remarks: 10, activity: 40 };
+
+export function statusMark(status: ImageReport['status'], colors: Colors): string {
+  return { passed: colors.green('✓'), failed: colors.red('✗'), incomplete: colors.yellow('?') }[status];
+}
+
+class TextReport {
+  private readonly lines: string[] = [];
+  private readonly colors: Colors;
+  private readonly most: typeof MOST;
+
+  constructor(
+    private readonly report: Report,
+    { color = false, verbose }: RenderOptions,
+  ) {
+    this.colors = pc.createColors(color);
+    this.most = verbose ? (Object.fromEntries(Object.keys(MOST).map((key) => [key, Infinity])) as typeof MOST) : MOST;
+  }
+
+  render(): string {
+    const { report, most, colors, lines } = this;
+    if (report.mode === 'run' || most.activity === Infinity) for (const image of report.images) this.addActivity(image);
+    const causes = causesOf(report.images);
+    const gaps = gapGroupsOf(report.images);
+    const inFull = report.images.length > most.imageRows ? most.causesInFull : most.causes;
+    const longLists = [...causes.slice(0, inFull), ...gaps.slice(0, most.gapGroups)].filter(
+      ({ images }) => images.length > 10,
+    );
+    const nameLines = Math.max(2, most.nameLines / Math.max(longLists.length, 1));
+    for (const cause of causes.slice(0, inFull)) this.addCause(cause, nameLines);
+    for (const cause of causes.slice(inFull, most.causes)) {
+      lines.push(`${this.heading(cause)}  ${colors.dim(`in ${plain(someOf(cause.images.map(labelOf), 1))}`)}`);
+    }
+    for (const { gap, images } of gaps.slice(0, most.gapGroups)) {
+      lines.push(
+        `${colors.yellow(colors.bold('gap'))}  ${plain([gap.probe, gap.path ?? ''].join('  ').trim())}  ${colors.dim(gap.fingerprint)}`,
+      );
+      const [reason = '', ...log] = gapLines(gap);
+      this.addField('why', reason);
+      for (const [at, line] of log.entries()) this.addField(at === 0 ? 'log' : '', `| ${line}`);
+      this.addImages(images, nameLines);
+    }
+    const omitted = Math.max(0, causes.length - most.causes) + Math.max(0, gaps.length - most.gapGroups);
+    if (omitted > 0) lines.push(`… and ${plural(omitted, 'more cause')}: see --verbose or --format json.`);
+    if (lines.at(-1)) lines.push('');
+    if (report.images.length <= most.imageRows) this.addImageRows();
+    for (const remark of remarksOf(report, most.remarks)) lines.push(colors.dim(plain(remark)));
+    const paint = report.summary.failed ? colors.red : report.summary.incomplete ? colors.yellow : colors.green;
+    return `${[...lines, paint(colors.bold(summaryText(report.summary)))].join('\n')}\n`;
+  }
+
+  private addActivity(image: ImageReport): void {
+    const { lines, most, colors } = this;
+    if (!image.activity) return;
+    const all = activityLines(image.activity, most.activity === Infinity);
+    lines.push(colors.bold(`Activity in ${plain(labelOf(image))}`));
+    for (const line of all.slice(0, most.activity)) lines.push(`  ${plain(shorten(line, 300))}`);
+    if (all.length > most.activity) lines.push(`  … and ${all.length - most.activity} more: see --verbose.`);
+    lines.push(...(image.command ? [commandEnding(image.command), ''] : ['']));
+  }
+
+  private heading({ finding, subject }: Cause): string {
+    const { red, yellow, cyan, bold, dim } = this.colors;
+    const paint = finding.known ? dim : { error: red, warning: yellow, note: cyan }[finding.severity];
+    return `${paint(bold(finding.known ? `known ${finding.severity}` : finding.severity))}  ${finding.check}  ${bold(plain(shorten(subject, 300)))}`;
+  }
+
+  private addCause(cause: Cause, nameLines: number): void {
+    const { finding, findings, images } = cause;
+    const isFolded = findings.length > 1;
+    this.lines.push(`${this.heading(cause)}  ${isFolded ? '' : this.colors.dim(finding.fingerprint)}`.trimEnd());
+    if (isFolded) this.addField('files', someOf(findings.map(subjectOf), this.most.remarks));
+    this.addField(isFolded ? 'first' : 'what', finding.message);
+    this.addField('file', factsOf(finding, images[0]?.user));
+    if (finding.layer)
+      this.addField('step', `${shorten(stepText(finding.layer.createdBy), 200)} (layer ${finding.layer.index})`.trim());
+    this.addField('fix', finding.fix);
+    this.addImages(images, nameLines);
+  }
+
+  private addField(label: string, value: string): void {
+    if (value) this.lines.push(`  ${this.colors.dim(label.padEnd(5))} ${plain(value)}`);
+  }
+
+  private addImages(images: ImageReport[], mostLines: number): void {
+    const rows = [images.length > 1 ? `${plural(images.length, 'image')}:` : ''];
+    for (const [position, image] of images.entries()) {
+      const name = plain(labelOf(image));
+      const row = `${rows.at(-1)} ${name}`.trim();
+      if (row.length <= WIDTH - 8 || position === 0) rows[rows.length - 1] = row;
+      else if (rows.length < mostLines) rows.push(name);
+      else {
+        rows.push(`… and ${images.length - position} more`);
+        break;
+      }
+    }
+    for (const [index, row] of rows.entries())
+      this.lines.push(`  ${this.colors.dim((index ? '' : 'in').padEnd(5))} ${row}`);
+    this.lines.push('');
+  }
+
+  private addImageRows(): void {
+    const rows = this.report.images.map((image) => ({ image, name: plain(labelOf(image)) }));
+    const width = Math.min(60, Math.max(...rows.map(({ name }) => name.length)));
+    for (const { image, name } of rows) {
+      const detail = [image.status.padEnd(10), tally(image)].join('  ').trim();
+      this.lines.push(`${statusMark(image.status, this.colors)} ${name.padEnd(width)}  ${detail}`);
+    }
+    this.lines.push('');
+  }
+}
+
+export const text: Format = {
+  file: 'report.txt',
+  render: (report, options) => new TextReport(report, options).render(),
+};

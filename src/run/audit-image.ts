@@ -1,0 +1,63 @@
+import { Gaps } from '../model/gaps.js';
+import { withoutTag } from '../model/image.js';
+import type { TargetSpec } from '../model/spec.js';
+import type { Deadline } from '../model/time.js';
+import { buildImageReport, type ImageResult } from '../report/image-report.js';
+import { packMounts } from '../runtime/mounts.js';
+import { Spool } from '../scan/spool.js';
+import { scanAttestations } from '../sources/attestations.js';
+import { ImageLayers } from '../sources/image-layers.js';
+import type { OpenImage } from '../sources/open-image.js';
+import { judgeImage, NOT_JUDGED } from './judge.js';
+import { type Observed, observeImage } from './observe-image.js';
+import type { Services } from './services.js';
+
+/** One image's way from its source to its report. Whatever goes wrong on it is a gap. */
+export async function auditImage(
+  spec: TargetSpec,
+  image: OpenImage,
+  deadline: Deadline,
+  services: Services,
+): Promise<ImageResult> {
+  const { job, options, pool, sources } = services;
+  const { info, name } = image;
+  const user = spec.user ?? (info.config.User || 'root');
+  const readsLayers = job.mode !== 'quick';
+  const layers = new ImageLayers(image, sources.layers);
+  const spool = new Spool();
+  const gaps = new Gaps();
+  gaps.add(...spec.gaps, ...services.answersOf(spec).gaps, ...(image.gaps ?? []));
+
+  let observed: Observed = {};
+  const judgement = await gaps.attempt({ probe: 'image' }, async () => {
+    if (/^(?!linux\/)\w+\//.test(info.platform))
+      throw new Error(`it is an image for ${info.platform}, and only Linux images can be examined`);
+    const mounts = gaps.take(await packMounts(spec, spec.workdir ?? info.config.WorkingDir, { pool, spool }, deadline));
+    const work = { spec, image, user, layers, mounts, spool, deadline };
+    if (readsLayers || !image.engineId) await layers.admit();
+    const [tables, attestations, container] = await Promise.all([
+      readsLayers ? layers.scan() : undefined,
+      readsLayers ? scanAttestations(image, sources.layers) : undefined,
+      observeImage(work, services),
+    ]);
+    observed = gaps.take(container);
+    const scanned = { tables: tables && gaps.take(tables), attestations: attestations && gaps.take(attestations) };
+    return gaps.take(await judgeImage({ ...work, ...scanned, ...observed }, services));
+  });
+  await layers.close();
+  await image.close();
+  spool.close();
+
+  const built = spec.build && (options.removeBuilt ? 'removed' : 'kept');
+  const tag = name && withoutTag(name) !== name ? name : undefined;
+  const outcome = {
+    ...(judgement ?? NOT_JUDGED),
+    spec,
+    image: info,
+    runtime: observed.runtime,
+    user,
+    built,
+    tag,
+  } as const;
+  return buildImageReport({ ...outcome, gaps: gaps.all }, services.secrets.redactor, services.policy);
+}

@@ -1,0 +1,56 @@
+import { Gaps } from '../model/gaps.js';
+import { idInArchive } from '../model/image.js';
+import type { TargetSpec } from '../model/spec.js';
+import { Deadline } from '../model/time.js';
+import { buildImageReport, type ImageResult } from '../report/image-report.js';
+import { auditImage } from './audit-image.js';
+import { ATTESTATIONS } from './coverage.js';
+import { NOT_JUDGED } from './judge.js';
+import { buildImage, type FoundImages, findImages } from './open-target.js';
+import { resultKey } from './result-key.js';
+import type { Services } from './services.js';
+
+function specFor(spec: TargetSpec, name: string | undefined, isAlone: boolean): TargetSpec {
+  return { ...spec, id: idInArchive(spec.id, name, isAlone), image: isAlone ? spec.image : `${spec.image}:${name}` };
+}
+
+/** A gap may be gone the next time, even an allowed one, and a registry may answer. */
+function isLasting({ report: { gaps, allowed, unopened } }: ImageResult): boolean {
+  return ![...gaps, ...allowed].some((each) => 'probe' in each) && !unopened.some(({ path }) => path === ATTESTATIONS);
+}
+
+/** Where nothing is started or mounted, the same images and settings give the same reports. */
+async function storedOrAudited(
+  spec: TargetSpec,
+  found: FoundImages,
+  deadline: Deadline,
+  services: Services,
+): Promise<ImageResult[]> {
+  const { cache, job } = services;
+  const isRepeatable = job.mode === 'no-start' && found.identity !== undefined && spec.mounts.length === 0;
+  const key = isRepeatable ? ['results', resultKey(spec, services), found.identity] : undefined;
+  const stored = key && (await cache.read(key));
+  if (stored) {
+    await found.leave?.();
+    return stored as ImageResult[];
+  }
+  const images = await found.open();
+  const results = await Promise.all(
+    images.map((image) => auditImage(specFor(spec, image.name, images.length === 1), image, deadline.copy(), services)),
+  );
+  if (key && results.every(isLasting)) await cache.write(key, results);
+  return results;
+}
+
+/** Builds, pulls or finds the images of a target, and audits each. */
+export async function auditTarget(spec: TargetSpec, services: Services): Promise<ImageResult[]> {
+  const { build } = spec;
+  const gaps = new Gaps();
+  const deadline = new Deadline(services.options.timeout, services.signal);
+  const builtId = build && (await gaps.attempt({ probe: 'build' }, () => buildImage(spec, build, services)));
+  const audit = async (): Promise<ImageResult[]> =>
+    storedOrAudited(spec, await findImages(spec, deadline, services, builtId), deadline, services);
+  const results = spec.image && gaps.all.length === 0 && (await gaps.attempt({ probe: 'image' }, audit));
+  const failure = { ...NOT_JUDGED, spec, gaps: [...spec.gaps, ...gaps.all] };
+  return results || [buildImageReport(failure, services.secrets.redactor, services.policy)];
+}

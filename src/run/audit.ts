@@ -1,0 +1,17 @@
+import type { Report } from '../model/report.js';
+import { auditFleet } from './fleet.js';
+import { withMaskedErrors } from './known-values.js';
+import { type AuditOptions, checkOptions } from './options.js';
+import { planRun } from './plan.js';
+
+/**
+ * Audits the targets and returns the report. An image that cannot be examined is `incomplete` in it.
+ * Rejects with a `UsageError` for wrong options or a bad config.
+ */
+export function audit(given: AuditOptions = {}): Promise<Report> {
+  return withMaskedErrors(given, async () => {
+    const options = checkOptions(given);
+    const mode = options.quick ? 'quick' : options.noStart ? 'no-start' : 'full';
+    return auditFleet(await planRun(options), options, { mode });
+  });
+}

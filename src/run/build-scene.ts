@@ -1,0 +1,55 @@
+import type { Scene } from '../evidence/scene.js';
+import { applyContainerFiles, layMount } from '../filesystem/container-files.js';
+import { mergeLayers } from '../filesystem/layers.js';
+import { View } from '../filesystem/view.js';
+import type { FileTable } from '../model/entry.js';
+import { absolute } from '../model/paths.js';
+import type { Bytes } from '../scan/bytes.js';
+import type { Attestations } from '../sources/attestations.js';
+import { stepsOfLayers } from '../sources/steps.js';
+import type { ImageWork, Observed } from './observe-image.js';
+import type { Services } from './services.js';
+
+/** What the stages before the checks gave. Under --quick there are no tables and no attestations. */
+export interface Examined extends ImageWork, Observed {
+  tables?: FileTable[];
+  attestations?: Attestations;
+}
+
+export interface BuiltScene {
+  scene: Scene;
+  /** The step that made each layer. */
+  steps?: string[];
+  /** The tars that are at hand, by a node's `source`: layers, then mounts, then what the container showed. */
+  tars: Map<number, Bytes>;
+}
+
+export function buildScene(examined: Examined, { answersOf, secrets }: Services): BuiltScene {
+  const { spec, user, runtime, tables } = examined;
+  const image = examined.image.info;
+  const layers = tables?.map(({ entries }) => entries) ?? [];
+  const hasBytes = layers.map((entries) => entries.some(({ size }) => size > 0));
+  const steps = stepsOfLayers(image.history, hasBytes);
+
+  const tree = mergeLayers(layers);
+  const mounts = examined.mounts.map((mount, at) => layMount(tree, mount, layers.length + at));
+  if (runtime) applyContainerFiles(tree, runtime.files, layers.length + mounts.length);
+  const tars = new Map(examined.layers.tars);
+  for (const [at, { tar }] of [...examined.mounts, ...(runtime?.files.subtrees ?? [])].entries())
+    tars.set(layers.length + at, tar);
+
+  const workdir = spec.workdir ?? image.config.WorkingDir;
+  const scene: Scene = {
+    spec,
+    image,
+    view: new View(tree, user),
+    attestations: examined.attestations?.all ?? [],
+    runtime,
+    mounts,
+    workdir: workdir ? tree.realPath(absolute(workdir)) : undefined,
+    builtAt: steps.map((step) => step?.created ?? 0),
+    key: answersOf(spec).key,
+    values: secrets.values,
+  };
+  return { scene, steps: tables && steps.map((step) => step?.createdBy ?? ''), tars };
+}

@@ -1,0 +1,115 @@
+import type { Scene, SkippedFile } from '../evidence/scene.js';
+import type { FileTree } from '../filesystem/file-tree.js';
+import { declaredBy } from '../filesystem/protected.js';
+import { consequenceOf } from '../model/coverage.js';
+import { withMembers } from '../model/entry.js';
+import { type Collected, Gaps } from '../model/gaps.js';
+import { absolute } from '../model/paths.js';
+import type { MissingFolder } from '../model/report.js';
+import { DEFAULT_WATCH } from '../model/settings.js';
+import { nearest } from '../model/spelling.js';
+import type { Judgement } from '../report/image-report.js';
+import type { Examined } from './build-scene.js';
+import type { Gathered } from './gather.js';
+
+/** The `path` under which a report lists an image's attestations. */
+export const ATTESTATIONS = '(attestations)';
+
+/** Every input that was not wholly read, with the probe that met it. */
+function skippedInputs(
+  { spec, view }: Scene,
+  gathered: Gathered,
+  { attestations }: Examined,
+): (SkippedFile & { probe: string; isWatched?: boolean })[] {
+  const watched = view.watched(spec.watch);
+  const inAttestations = (attestations?.all ?? []).flatMap(({ content }) => [
+    ...withMembers({ path: '', size: 0, content }),
+  ]);
+  return [
+    ...view.files.flatMap(({ path, node, content: { coverage } }) =>
+      coverage === 'read' ? [] : { probe: 'content', path, skip: coverage, isWatched: watched.has(node) },
+    ),
+    ...[attestations?.coverage ?? 'read', ...inAttestations.map(({ content }) => content.coverage)].flatMap((skip) =>
+      skip === 'read' ? [] : { probe: 'content', path: ATTESTATIONS, skip },
+    ),
+    ...[...gathered].flatMap(
+      ([{ name, skipped }, result]) => skipped?.(result).map((each) => ({ ...each, probe: name })) ?? [],
+    ),
+  ];
+}
+
+/** The answers that were looked for, by their origin. */
+function comparedAnswers({ spec, view, key }: Scene): string[] {
+  return [
+    ...(key?.compared ?? []),
+    ...(spec.fixCommit ? [`the fix commit ${spec.fixCommit.slice(0, 12)}`] : []),
+    ...spec.protect.filter((glob) => declaredBy(view, glob).length > 0).map((glob) => `the protected ${glob}`),
+  ];
+}
+
+/** Whatever its source said, an image that runs a program has a file. A layer that could not be read explains it. */
+function isHollow({ image: { info, gaps }, tables, runtime }: Examined): boolean {
+  if (gaps?.length || tables?.some(({ coverage }) => coverage !== 'read')) return false;
+  const hasProgram = [info.config.Entrypoint, info.config.Cmd, runtime?.processes].some((list) => list?.length);
+  const hasFile = tables
+    ? tables.some(({ entries }) => entries.some(({ content }) => content))
+    : info.diffIds.length > 0;
+  return hasProgram && !hasFile;
+}
+
+/** Mends a path name by name, from what the tree has at each step. */
+function likelyFolder(tree: FileTree, path: string): string | undefined {
+  let mended: string | undefined = '/';
+  for (const name of path.split('/').filter(Boolean)) {
+    const children: Map<string, unknown> | undefined = tree.lookup(mended)?.children;
+    const names = [...(children?.keys() ?? [])]
+      .slice(0, 5000)
+      .filter((each) => tree.lookup(absolute(each, mended))?.children);
+    const next: string | undefined = children?.has(name) ? name : nearest(name, names, Math.ceil(name.length / 3));
+    if (next === undefined) return undefined;
+    mended = absolute(next, mended);
+  }
+  return mended;
+}
+
+/** The folders that the user has added to `watch`, and that the image lacks. */
+function missingWatch({ spec, view: { tree }, image }: Scene): MissingFolder[] {
+  // Under --quick the tree holds only what is watched.
+  const usual = [...DEFAULT_WATCH, spec.workdir ?? image.config.WorkingDir ?? ''].filter(Boolean);
+  return spec.watch
+    .filter((path) => !DEFAULT_WATCH.includes(path) && !tree.lookup(path))
+    .map((path) => ({ path, likely: likelyFolder(tree, path) ?? nearest(path, usual, 2) }));
+}
+
+/** Says how much of an image was examined, and what was not. */
+export function accountForCoverage(
+  scene: Scene,
+  gathered: Gathered,
+  examined: Examined,
+): Collected<Pick<Judgement, 'examined' | 'compared' | 'missingWatch' | 'unopened'>> {
+  const { spec, view, runtime } = scene;
+  const gaps = new Gaps();
+  const unopened: Judgement['unopened'] = [];
+  for (const { probe, path, skip, isWatched } of skippedInputs(scene, gathered, examined)) {
+    if (consequenceOf(skip) === 'gap' || isWatched) gaps.add({ probe, path, reason: skip.detail });
+    else unopened.push({ path, reason: skip.detail, why: skip.why });
+  }
+  if (isHollow(examined)) {
+    const reason =
+      'the image runs a program and shows no file, so it was not seen whole. Pull or save it again, or read it with --source registry';
+    gaps.add({ probe: 'layers', reason });
+  }
+  if (!view.agent.exists && view.files.length > 0) {
+    const reason = `the image has no user "${view.agent.name}", so who can read what is a guess. Check --user`;
+    gaps.add({ probe: 'user', reason });
+  }
+  const compared = examined.tables ? comparedAnswers(scene) : [];
+  if (spec.answersExpectedBy && examined.tables && compared.length === 0) {
+    const reason = `${spec.answersExpectedBy} expects answers, and there is none to compare. Give "patch", "testPatch" or "answers", or check the names of the task's files`;
+    gaps.add({ probe: 'answers', reason });
+  }
+  const files = view.nodes.filter(({ entry }) => entry.content);
+  const bytes = files.reduce((sum, { entry }) => sum + entry.size, 0);
+  const counts = { files: files.length, bytes, processes: runtime?.processes.length ?? 0 };
+  return gaps.with({ examined: counts, compared, missingWatch: missingWatch(scene), unopened });
+}

@@ -1,0 +1,143 @@
+import { UsageError } from '../model/errors.js';
+import type { ImageReport, Report } from '../model/report.js';
+import { shardOf } from '../model/shard.js';
+import type { TargetSpec } from '../model/spec.js';
+import { digestOf, uniqueBy } from '../model/text.js';
+import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
+import { counterpartsIn, type Named, underBaseline } from '../report/baseline.js';
+import type { ImageResult } from '../report/image-report.js';
+import { summarise } from '../report/verdict.js';
+import type { Plan } from '../targets/resolve.js';
+import { auditTarget } from './audit-target.js';
+import type { Options } from './options.js';
+import { resultKey } from './result-key.js';
+import { ResultsFolder } from './results-folder.js';
+import { stillHolds } from './resume.js';
+import { type Job, openServices, type Services } from './services.js';
+import { shardDigests } from './shard-digests.js';
+import { readReport } from './stored-report.js';
+
+type MarkKnown = (image: ImageReport) => ImageReport;
+
+/** Applies the baseline to an image, as one among those of `fleet`. */
+function knownAmong(fleet: Named[], baseline: ImageReport[], { failOn }: Options): MarkKnown {
+  const counterparts = counterpartsIn(baseline, baseline.length > 0 ? fleet : []);
+  return (image) => underBaseline(image, counterparts(image), failOn);
+}
+
+function shardFor({ specs }: Plan, { shard, changedSince }: Options): TargetSpec[] {
+  const own = shard ? shardOf(specs, shard.index, shard.count) : specs;
+  // Nobody knows ahead how many tasks a pull request changes.
+  if (own.length === 0 && !changedSince)
+    throw new UsageError(`no target selected: ${specs.length} targets leave this shard empty`);
+  return own;
+}
+
+async function resumeOrAudit(
+  spec: TargetSpec,
+  folder: ResultsFolder | undefined,
+  markKnown: MarkKnown,
+  services: Services,
+): Promise<ImageResult[]> {
+  const { signal, options, job } = services;
+  signal.throwIfAborted();
+  const key = folder && job.mode !== 'run' ? resultKey(spec, services) : undefined;
+  const saved = options.resume && key ? await folder?.savedImages(key) : undefined;
+  const unmarked =
+    saved && (await stillHolds(saved, spec, services))
+      ? saved.map((report) => ({ report, passwords: [] }))
+      : await auditTarget(spec, services);
+  // The gaps of a cancelled audit say nothing about the image.
+  signal.throwIfAborted();
+  const results = unmarked.map(({ report, passwords }) => ({ report: markKnown(report), passwords }));
+  // The folder does not hold what is needed to mask a password, so an image with one is audited again.
+  const isResumable = results.every(({ passwords }) => passwords.length === 0);
+  await folder?.saveImages(
+    results.map(({ report }) => report),
+    isResumable ? key : undefined,
+  );
+  return results;
+}
+
+async function auditShard(
+  plan: Plan,
+  specs: TargetSpec[],
+  services: Services,
+  stop: (error: unknown) => void,
+): Promise<Report> {
+  const { options, policy, secrets } = services;
+  const startedAt = new Date().toISOString();
+  const baseline = options.baseline ? (await readReport(options.baseline)).images : [];
+  const folder = options.out ? await ResultsFolder.open(options.out) : undefined;
+  const listed = plan.listed.map(({ id, target, image, build }) => ({
+    id,
+    target,
+    image: build || image === target ? undefined : image,
+  }));
+  const markKnown = knownAmong(listed, baseline, options);
+  const progress = { done: 0, total: specs.length };
+  const auditOne = async (spec: TargetSpec): Promise<ImageResult[]> => {
+    try {
+      const results = await resumeOrAudit(spec, folder, markKnown, services);
+      progress.total += results.length - 1;
+      for (const { report: image } of results)
+        options.onProgress?.({ done: ++progress.done, total: progress.total, image });
+      return results;
+    } catch (error) {
+      // The others still have to end and clean up before the error is thrown.
+      stop(error);
+      return [];
+    }
+  };
+  options.onProgress?.({ ...progress });
+  const results = (await Promise.all(specs.map((spec) => services.queues.targets(() => auditOne(spec))))).flat();
+  services.signal.throwIfAborted();
+
+  // Only now are all passwords known, and the tags inside all archives, and with them whether tags are tasks.
+  const passwords = uniqueBy(
+    results.flatMap((each) => each.passwords),
+    ({ digest }) => digest,
+  );
+  const redactor = secrets.redactor.with([], passwords);
+  const finished = results.map(({ report }) => report);
+  const audited = new Set(finished.map(({ target }) => target));
+  const marked = finished.map(
+    knownAmong([...listed.filter(({ target }) => !audited.has(target)), ...finished], baseline, options),
+  );
+  const images = passwords.length > 0 && marked.length > 1 ? redactor.deep(marked) : marked;
+  await folder?.saveImages(images.filter((image, at) => digestOf(image) !== digestOf(finished[at])));
+
+  const lookedFor = [...new Set([...options.secretEnv, ...options.decoyEnv])].sort();
+  const list = options.shard ? secrets.redactor.deep(plan.specs.map(({ target, id }) => ({ target, id }))) : [];
+  const report: Report = {
+    schemaVersion: 1,
+    mode: services.job.mode,
+    failOn: policy.failOn,
+    lookedFor: lookedFor.length > 0 ? lookedFor : undefined,
+    traced: options.trace || undefined,
+    shard: options.shard && { ...options.shard, list, asked: await shardDigests(plan.specs, services, baseline) },
+    notices: plan.notices.length > 0 ? plan.notices.map(redactor.text) : undefined,
+    startedAt,
+    finishedAt: new Date().toISOString(),
+    summary: summarise(images),
+    allowlist: reviewAllowlist(redactor.deep([...new Set(specs.flatMap(entriesInScope))]), images, policy.today),
+    images,
+  };
+  await folder?.saveReport(report);
+  return report;
+}
+
+/** `plan` has the whole list, also where only a shard of it is audited. */
+export async function auditFleet(plan: Plan, options: Options, job: Job): Promise<Report> {
+  const specs = shardFor(plan, options);
+  const stopper = new AbortController();
+  const signal = AbortSignal.any([stopper.signal, options.signal ?? stopper.signal]);
+  const services = await openServices(specs, options, job, signal);
+  try {
+    return await auditShard(plan, specs, services, (error) => stopper.abort(error));
+  } catch (error) {
+    throw services.secrets.redactor.error(error);
+  } finally {
+    await services.close();
+  }
+}

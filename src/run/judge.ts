@@ -1,0 +1,98 @@
+import type { Check } from '../checks/check.js';
+import { CHECKS } from '../checks/index.js';
+import type { Gatherer, Scene } from '../evidence/scene.js';
+import type { CheckedDraft, Draft, Redacted } from '../model/draft.js';
+import { messageOf } from '../model/errors.js';
+import { type Collected, Gaps } from '../model/gaps.js';
+import { LEFT_OUT_BY, type Mode } from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
+import type { Judgement } from '../report/image-report.js';
+import { buildScene, type Examined } from './build-scene.js';
+import { accountForCoverage } from './coverage.js';
+import { type Gathered, gather, planGathering } from './gather.js';
+import type { Services } from './services.js';
+import { judgeCommand } from './touches.js';
+
+export const NOT_JUDGED: Judgement = {
+  checks: { ran: [], skipped: CHECKS.map(({ id }) => ({ check: id, reason: 'the image could not be examined' })) },
+  examined: { files: 0, bytes: 0, processes: 0 },
+  compared: [],
+  drafts: [],
+  unopened: [],
+};
+
+const reasonToSkip = (check: Check, spec: TargetSpec, mode: Mode): string | undefined =>
+  check.modes.includes(mode) ? check.skip?.(spec) : LEFT_OUT_BY[mode];
+
+function checked(draft: Draft, { id, word }: Check, { mounts }: Scene): CheckedDraft {
+  const { path, layer } = draft;
+  const mount = path && layer === undefined && mounts.findLast(({ files }) => files.has(path.split('!')[0] ?? ''));
+  if (!mount) return { ...draft, check: id, word };
+  // A file that the harness brings is not mended in the Dockerfile.
+  const facts = { own: draft.facts, name: mount.name, path: mount.path };
+  const wordMounted = ({ facts: { own, name, path }, ...rest }: Redacted<typeof facts>): ReturnType<typeof word> => ({
+    ...word({ ...rest, facts: own }),
+    fix: `It comes from ${name} in the task's folder, which the harness puts at ${path}: move it out of there, or mount less.`,
+  });
+  return { ...draft, check: id, facts, word: wordMounted };
+}
+
+function runChecks(scene: Scene, gathered: Gathered, mode: Mode): Collected<Pick<Judgement, 'checks' | 'drafts'>> {
+  const gaps = new Gaps();
+  const checks: Judgement['checks'] = { ran: [], skipped: [] };
+  const drafts = CHECKS.flatMap((check) => {
+    const unfit = reasonToSkip(check, scene.spec, mode);
+    const needs = Object.entries<Gatherer<unknown>>(check.evidence ?? {});
+    const evidence = {
+      ...scene,
+      ...Object.fromEntries(needs.map(([name, each]) => [name, gathered.get(each) ?? each.empty])),
+    };
+    try {
+      const { findings = [], gaps: own = [] } = unfit ? {} : check.find(evidence);
+      gaps.add(...own);
+      const reason = unfit ?? check.partly?.(scene.spec);
+      if (reason) checks.skipped.push({ check: check.id, reason });
+      else checks.ran.push(check.id);
+      return findings.map((draft) => checked(draft, check, scene));
+    } catch (error) {
+      gaps.add({ probe: check.id, reason: messageOf(error) });
+      return [];
+    }
+  });
+  const weak = new Set(CHECKS.flatMap(({ id, givesWay }) => (givesWay ? id : [])));
+  const errors = new Set(
+    drafts.flatMap(({ path, severity, excusedBy }) => (severity === 'error' && !excusedBy ? path : [])),
+  );
+  return gaps.with({ checks, drafts: drafts.filter(({ check, path }) => !weak.has(check) || !errors.has(path)) });
+}
+
+/** Builds the view, gathers the evidence that the checks declare, and runs them. */
+export async function judgeImage(examined: Examined, services: Services): Promise<Collected<Judgement>> {
+  const { job, queues, signal } = services;
+  const gaps = new Gaps();
+  const active = CHECKS.filter((check) => examined.tables && !reasonToSkip(check, examined.spec, job.mode));
+  const gatherers = active.flatMap(({ evidence }) => Object.values<Gatherer<unknown>>(evidence ?? {}));
+
+  const judge = async (mayFetch: boolean): Promise<Judgement | { lacking: number[] }> => {
+    signal.throwIfAborted();
+    const built = buildScene(examined, services);
+    const gathering = await planGathering(gatherers, built, services);
+    if (mayFetch && gathering.lacking.length > 0) return { lacking: gathering.lacking };
+    const gathered = gaps.take(await gather(gathering, built, examined.deadline, services));
+    const judgement = {
+      ...gaps.take(runChecks(built.scene, gathered, job.mode)),
+      ...gaps.take(accountForCoverage(built.scene, gathered, examined)),
+      steps: built.steps,
+    };
+    return job.mode === 'run'
+      ? gaps.take(judgeCommand(judgement, built.scene, job.command.argv, examined.command))
+      : judgement;
+  };
+
+  // Layers are fetched outside the queue and without the view in memory, so many images can share one export.
+  for (let mayFetch = true; ; mayFetch = false) {
+    const result = await queues.judging(() => judge(mayFetch));
+    if (!('lacking' in result)) return gaps.with(result);
+    await gaps.attempt({ probe: 'layers' }, () => examined.layers.fetch(result.lacking));
+  }
+}

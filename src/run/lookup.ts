@@ -1,0 +1,91 @@
+import { Engine } from '../engine/client.js';
+import { Container } from '../engine/container.js';
+import { inspectImage } from '../engine/images.js';
+import { parseReference } from '../model/reference.js';
+import type { TargetSpec } from '../model/spec.js';
+import { Deadline } from '../model/time.js';
+import { Repository } from '../registry/client.js';
+import { ScanPool } from '../scan/pool.js';
+import { FileSource, splitSelector } from '../sources/file-source.js';
+import type { ImageLookup } from '../targets/resolve.js';
+import { sourceOf } from './open-target.js';
+import type { Options } from './options.js';
+import { createQueues, THREADS } from './scheduler.js';
+
+type Contents = Awaited<ReturnType<ImageLookup['contentsOf']>>;
+
+const PATIENCE = 30_000;
+
+/** Answers what planning needs to know about names. It connects only when asked. */
+export class NameLookup implements ImageLookup {
+  private engine?: Promise<Engine>;
+  private readonly pool: ScanPool;
+
+  constructor(private readonly options: Options) {
+    this.pool = new ScanPool({ values: [], needleSets: [] }, THREADS, createQueues(options).threads);
+  }
+
+  /** Nothing is pulled to find out: a stranger's image of that name would be audited in place of the task. */
+  exists(name: string): Promise<boolean> {
+    return this.timed(PATIENCE, async (signal) => {
+      if (this.options.source === 'registry') {
+        const { registry, repository, version } = parseReference(name);
+        // A registry refuses a name that it does not have in the same way as one that needs a login.
+        const asking = new Repository(registry, repository).describe(version, signal);
+        return asking.then(
+          () => true,
+          () => false,
+        );
+      }
+      // With no engine there is no image. One that answers and then fails has not told, so that failure is thrown.
+      const engine = await this.connect(signal).catch(() => undefined);
+      return engine !== undefined && (await inspectImage(engine, name, signal)) !== undefined;
+    });
+  }
+
+  async contentsOf(spec: TargetSpec): Promise<Contents> {
+    const { scheme, location } = sourceOf(spec, this.options);
+    const isId = scheme === 'engine' && /^(sha256:)?[0-9a-f]{12,64}$/.test(location);
+    if (scheme === 'registry' || (scheme === 'engine' && !isId)) return [];
+    return this.timed(this.options.timeout, (signal) =>
+      isId || scheme === 'container'
+        ? this.inEngine(scheme, location, signal)
+        : this.inFile(scheme, location, spec.platform, signal),
+    );
+  }
+
+  async close(): Promise<void> {
+    (await this.engine?.catch(() => undefined))?.close();
+    await this.pool.close();
+  }
+
+  private async inEngine(scheme: string, location: string, signal: AbortSignal): Promise<Contents> {
+    const engine = await this.connect(signal);
+    const id = scheme === 'container' ? (await new Container(engine, location).inspect(signal)).Image : location;
+    return [{ tags: (await inspectImage(engine, id, signal))?.tags ?? [] }];
+  }
+
+  private async inFile(
+    scheme: string,
+    location: string,
+    platform: string | undefined,
+    signal: AbortSignal,
+  ): Promise<Contents> {
+    const images = await new FileSource(this.pool).open(scheme, location, platform, signal);
+    await Promise.all(images.map((image) => image.close()));
+    const [path] = splitSelector(location);
+    return images.map(({ tags, name = '' }) => ({
+      tags,
+      member: images.length > 1 ? { name, image: `${scheme}:${path}:${name}` } : undefined,
+    }));
+  }
+
+  private connect(signal: AbortSignal): Promise<Engine> {
+    this.engine ??= Engine.connect(this.options.host, PATIENCE, signal);
+    return this.engine;
+  }
+
+  private timed<T>(limit: number, step: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return new Deadline(limit, this.options.signal).run(step);
+  }
+}

@@ -1,0 +1,120 @@
+import { Container } from '../engine/container.js';
+import { type EngineImage, inspectImage } from '../engine/images.js';
+import { parseTarget, type Scheme } from '../model/reference.js';
+import type { BuildPlan, TargetSpec } from '../model/spec.js';
+import { Deadline } from '../model/time.js';
+import { openEngineImage } from '../sources/engine-source.js';
+import type { OpenImage } from '../sources/open-image.js';
+import type { Options } from './options.js';
+import type { Services } from './services.js';
+
+/** What a target stands for now. Exactly one of its functions is to be called. */
+export interface FoundImages {
+  /** Names their content. A file has none, since it has to be verified each time. */
+  identity?: unknown;
+  open(): Promise<OpenImage[]>;
+  leave?(): Promise<void>;
+}
+
+interface EngineRequest {
+  platform?: string;
+  /** An image that was just built is in no registry. */
+  isBuilt?: boolean;
+  deadline: Deadline;
+  release(): Promise<void>;
+}
+
+export function sourceOf(
+  { image, build }: TargetSpec,
+  { source }: Options,
+): { scheme: Scheme | 'engine'; location: string } {
+  const { scheme = build ? 'engine' : source, location } = parseTarget(image);
+  return { scheme, location };
+}
+
+async function inEngine(image: EngineImage, request: EngineRequest, services: Services): Promise<FoundImages> {
+  const { options, signal, sources } = services;
+  const { exporter, session } = await services.engine();
+  const platform = image.info.platform || request.platform;
+  // Podman gives an image that it built a digest under `localhost/`.
+  const name =
+    options.pull === 'never' || request.isBuilt || image.repoDigest?.startsWith('localhost/')
+      ? undefined
+      : image.repoDigest;
+  const registry = name
+    ? {
+        image: async () => (await sources.registry.open(name, platform, new Deadline(options.timeout, signal)))[0],
+        attestations: () => sources.registry.attestations(name, platform),
+      }
+    : undefined;
+  return {
+    identity: [image.id, image.info, image.attestations],
+    open: async () => [await openEngineImage(image, { ...request, platform, session, exporter, registry })],
+    leave: request.release,
+  };
+}
+
+async function openContainer(name: string, deadline: Deadline, services: Services): Promise<OpenImage[]> {
+  const { engine } = (await services.engine()).session;
+  const details = await deadline.run((signal) => new Container(engine, name).inspect(signal));
+  const { platform } = details;
+  const image = await deadline.run((signal) => inspectImage(engine, details.Image, signal, platform));
+  if (!image) throw new Error(`the image of the container ${name} is gone`);
+  const found = await inEngine(image, { platform, deadline, release: async () => {} }, services);
+  return (await found.open()).map((opened) => {
+    // Where the harness chose another user or folder, those are the agent's.
+    const { User, WorkingDir, Labels, Healthcheck } = details.Config;
+    Object.assign(opened.info.config, { User, WorkingDir });
+    opened.info.notes.container = { Labels, Healthcheck };
+    return { ...opened, running: { container: new Container(engine, details.Id), details } };
+  });
+}
+
+async function findBuilt(spec: TargetSpec, id: string, deadline: Deadline, services: Services): Promise<FoundImages> {
+  const { session } = await services.engine();
+  const { platform } = spec;
+  const release = async (): Promise<void> => {
+    if (services.options.removeBuilt && !(await session.remove('images', spec.image)))
+      session.warn(`could not remove ${spec.image}`);
+  };
+  // By its id, since another run may have moved the tag.
+  const image = await deadline.run((signal) => inspectImage(session.engine, id, signal, platform));
+  if (!image) throw new Error('the image that was just built is gone');
+  return inEngine(image, { platform, isBuilt: true, deadline, release }, services);
+}
+
+/** Returns the image's id. */
+export async function buildImage(
+  spec: TargetSpec,
+  plan: BuildPlan,
+  { engine, secrets, options }: Services,
+): Promise<string> {
+  const { builder } = await engine();
+  const id = secrets.redactor.text(spec.id);
+  return builder.build({ plan, tag: spec.image, platform: spec.platform }, (state) => options.onBuild?.({ id, state }));
+}
+
+/** The images of a target: one, unless it is a file that holds several. `builtId` is what `buildImage` gave. */
+export async function findImages(
+  spec: TargetSpec,
+  deadline: Deadline,
+  services: Services,
+  builtId?: string,
+): Promise<FoundImages> {
+  const { image: name, platform } = spec;
+  const { sources, queues } = services;
+  if (builtId) return findBuilt(spec, builtId, deadline, services);
+  const { scheme, location } = sourceOf(spec, services.options);
+  if (scheme === 'registry') {
+    const pinned = await sources.registry.pin(location, deadline);
+    return { identity: pinned.digest, open: () => pinned.open(platform, deadline) };
+  }
+  if (scheme === 'container') return { open: () => openContainer(location, deadline, services) };
+  if (scheme !== 'engine')
+    return {
+      open: () => queues.jobs(() => deadline.run((signal) => sources.files.open(scheme, location, platform, signal))),
+    };
+  const { puller } = await services.engine();
+  const image = await puller.acquire(name, platform, deadline);
+  return inEngine(image, { platform, deadline, release: () => puller.release(name, image) }, services);
+}

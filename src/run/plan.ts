@@ -1,0 +1,48 @@
+import { resolve } from 'node:path';
+import { type LoadedConfig, loadConfig } from '../config/config.js';
+import { loadPreset } from '../config/preset.js';
+import { taskConfigSchema } from '../config/schema.js';
+import { mergeSettings, toSettings } from '../config/settings.js';
+import { UsageError } from '../model/errors.js';
+import { isContainer } from '../model/reference.js';
+import { taskFileIn } from '../targets/find-tasks.js';
+import { type Plan, resolveTargets } from '../targets/resolve.js';
+import { NameLookup } from './lookup.js';
+import type { Options } from './options.js';
+
+/** In a task's folder the default file is that task's own config, unless it sets more than such a one may. */
+async function loadMainConfig({ config, targets, targetLists, noTaskConfig }: Options): Promise<LoadedConfig> {
+  if (config !== undefined || !taskFileIn('.')) return loadConfig(config);
+  const found = await loadConfig(noTaskConfig ? {} : undefined);
+  const given = [...targets, ...targetLists];
+  const isTheTarget = given.length === 1 && resolve(given[0] ?? '') === process.cwd();
+  const setsMore =
+    found.preset ||
+    found.images.length > 0 ||
+    Object.keys(found.settings).some((key) => !(key in taskConfigSchema.shape));
+  return isTheTarget && !setsMore ? loadConfig({}) : found;
+}
+
+export async function planRun(options: Options): Promise<Plan> {
+  const config = await loadMainConfig(options);
+  const presetName = options.preset ?? config.preset;
+  const preset = presetName ? await loadPreset(presetName, options.preset ? '.' : config.folder) : undefined;
+  const { user, platform, allowEnv, patch, testPatch, answers, baseCommit } = options;
+  const lookup = new NameLookup(options);
+  const plan = await resolveTargets({
+    ...options,
+    lists: options.targetLists,
+    config,
+    preset,
+    overrides: mergeSettings({ user, platform, allowEnv }),
+    argumentSettings: toSettings({ patch, testPatch, answers, baseCommit }, '.', 'config'),
+    lookup,
+  }).finally(() => lookup.close());
+  const running = plan.specs.find(({ image }) => isContainer(image));
+  if (running && (options.noStart || options.trace || options.decoyEnv.length > 0)) {
+    throw new UsageError(
+      `${running.target} is already running, so --no-start, --trace and --decoy-env cannot apply to it`,
+    );
+  }
+  return plan;
+}

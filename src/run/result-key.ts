@@ -1,0 +1,38 @@
+import type { TargetSpec } from '../model/spec.js';
+import { digestOf } from '../model/text.js';
+import { programDigest } from '../model/version.js';
+import { hasExpired } from '../report/allowlist.js';
+import { secretDigest } from '../secrets/detector.js';
+import type { Services } from './services.js';
+
+/** A digest of all that a target's result depends on, but for the image itself. */
+export function resultKey(
+  spec: TargetSpec,
+  { options, job, policy, secrets: { values }, answersOf }: Services,
+): string {
+  const { failOn, settle, trace, decoyEnv, source, pull, removeBuilt } = options;
+  const secrets = values.all
+    .filter(({ kind }) => kind === 'secret-env')
+    .map(({ name, value }) => [name, secretDigest(value)]);
+  const expired = spec.allow.map((entry) => hasExpired(entry, policy.today));
+  const { key: answers, gaps } = answersOf(spec);
+  return digestOf([
+    programDigest(),
+    job.mode,
+    spec,
+    failOn,
+    settle,
+    trace,
+    decoyEnv,
+    source,
+    secrets,
+    expired,
+    answers?.key,
+    answers?.parts,
+    answers?.wholes,
+    gaps,
+    spec.build && removeBuilt,
+    // It decides whether a registry is asked for attestations.
+    job.mode !== 'quick' && pull === 'never',
+  ]);
+}

@@ -1,0 +1,57 @@
+import { mkdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { writeAtomically } from '../model/atomic-write.js';
+import { messageOf, UsageError } from '../model/errors.js';
+import type { ImageReport, Report } from '../model/report.js';
+import { digestOf } from '../model/text.js';
+import { safeJson } from '../report/formats/escape.js';
+import { FORMATS } from '../report/formats/index.js';
+
+/** For each finished target, which files under `images/` are its result, and what they held. */
+const RECEIPTS = '.resume';
+type Receipt = { file: string; digest: string }[];
+
+/** The folder of `--out`. */
+export class ResultsFolder {
+  private constructor(private readonly folder: string) {}
+
+  static async open(folder: string): Promise<ResultsFolder> {
+    await mkdir(join(folder, 'images'), { recursive: true }).catch((error) => {
+      throw new UsageError(`--out: cannot write to ${folder}: ${messageOf(error)}`);
+    });
+    return new ResultsFolder(folder);
+  }
+
+  /** `key` stands for the target and for all else that its result depends on. */
+  async saveImages(images: ImageReport[], key?: string): Promise<void> {
+    const receipt: Receipt = [];
+    for (const image of images) {
+      const file = `${image.id.replace(/[^\w-]+/g, '_').slice(-100)}-${digestOf([image.target, image.id, image.image], 8)}.json`;
+      await writeAtomically(join(this.folder, 'images', file), `${safeJson(image, 2)}\n`);
+      receipt.push({ file, digest: digestOf(image) });
+    }
+    if (!key) return;
+    await mkdir(join(this.folder, RECEIPTS), { recursive: true });
+    await writeAtomically(join(this.folder, RECEIPTS, key), JSON.stringify(receipt));
+  }
+
+  /** What an earlier run saved for the same key, unless any of it is missing or changed. */
+  async savedImages(key: string): Promise<ImageReport[] | undefined> {
+    const read = async <T>(...path: string[]): Promise<T> =>
+      JSON.parse(await readFile(join(this.folder, ...path), 'utf8'));
+    try {
+      const receipt = await read<Receipt>(RECEIPTS, key);
+      const images = await Promise.all(receipt.map(({ file }) => read<ImageReport>('images', file)));
+      return images.length > 0 && images.every((image, at) => digestOf(image) === receipt[at]?.digest)
+        ? images
+        : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  async saveReport(report: Report): Promise<void> {
+    for (const { file, render } of Object.values(FORMATS))
+      await writeAtomically(join(this.folder, file), render(report, {}));
+  }
+}

@@ -1,0 +1,46 @@
+import { inspectImage } from '../engine/images.js';
+import type { ImageReport } from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
+import { Deadline } from '../model/time.js';
+import type { OpenImage } from '../sources/open-image.js';
+import { buildImage, findImages, sourceOf } from './open-target.js';
+import type { Services } from './services.js';
+
+type Identity = Pick<ImageReport, 'imageId' | 'digest'>;
+
+async function identitiesOf(opening: Promise<OpenImage[]>): Promise<Identity[]> {
+  const images = await opening;
+  await Promise.all(images.map((image) => image.close()));
+  return images.map(({ info }) => info);
+}
+
+/** What a new audit of the target would open. */
+async function currentImages(spec: TargetSpec, services: Services): Promise<Identity[]> {
+  const { pull, timeout } = services.options;
+  const deadline = new Deadline(timeout, services.signal);
+  if (spec.build)
+    return identitiesOf(
+      (await findImages(spec, deadline, services, await buildImage(spec, spec.build, services))).open(),
+    );
+  if (sourceOf(spec, services.options).scheme !== 'engine' || pull === 'always')
+    return identitiesOf((await findImages(spec, deadline, services)).open());
+  const { engine } = (await services.engine()).session;
+  const image = await deadline.run((signal) => inspectImage(engine, spec.image, signal, spec.platform));
+  if (image) return [{ imageId: image.info.imageId }];
+  // What has been removed is not pulled again just to be compared: its registry tells what the tag means now.
+  return pull === 'never' ? [] : identitiesOf(services.sources.registry.open(spec.image, spec.platform, deadline));
+}
+
+/**
+ * A saved result stands if it has no gap and its name still means the same image. A container or a mount may always
+ * have changed.
+ */
+export async function stillHolds(saved: ImageReport[], spec: TargetSpec, services: Services): Promise<boolean> {
+  const mayHaveChanged = sourceOf(spec, services.options).scheme === 'container' || spec.mounts.length > 0;
+  if (mayHaveChanged || !spec.image || saved.some(({ gaps }) => gaps.length > 0)) return false;
+  const current = await currentImages(spec, services).catch(() => []);
+  // The containerd store's id is a manifest's digest, and the classic one's that of the config.
+  const isSame = ({ imageId, digest }: Identity, at: number): boolean =>
+    imageId === saved[at]?.imageId || (digest !== undefined && digest === saved[at]?.imageId);
+  return current.length === saved.length && current.every(isSame);
+}

@@ -1,0 +1,42 @@
+import { availableParallelism } from 'node:os';
+import pLimit from 'p-limit';
+import type { Queue } from '../model/queue.js';
+import type { Options } from './options.js';
+
+export const THREADS = Math.min(availableParallelism(), 4);
+
+/**
+ * How many steps of each kind run at once. A step may wait for a queue further down this list, and never for one
+ * above it, so no two can wait for each other.
+ */
+function widthsFor({ jobs, pullJobs, buildJobs, removePulled }: Options) {
+  return {
+    /** The more targets are open, the more of them share one export of their base. */
+    targets: removePulled ? 4 : 128,
+    builds: buildJobs,
+    pulls: pullJobs,
+    attestationLookups: pullJobs,
+    lookups: pullJobs,
+    /** Images wait here, in order, for disk to read their layers in. */
+    admission: 1,
+    exports: 1,
+    exportRetries: 2,
+    downloads: pullJobs,
+    /** A container that is settling holds no job. */
+    containers: 4 * jobs,
+    jobs,
+    /** Merged trees take memory, and judging them is work for the main thread. */
+    judging: 2,
+    scanning: 3,
+    unpacking: 4,
+    threads: THREADS,
+  };
+}
+
+export type Queues = Record<keyof ReturnType<typeof widthsFor>, Queue>;
+
+/** Every queue of a run. */
+export function createQueues(options: Options): Queues {
+  const queues = Object.entries(widthsFor(options)).map(([name, width]): [string, Queue] => [name, pLimit(width)]);
+  return Object.fromEntries(queues) as Queues;
+}

@@ -1,0 +1,115 @@
+import { setMaxListeners } from 'node:events';
+import { Builder } from '../build/builder.js';
+import { Cache, defaultCacheFolder, loadOrCreateSalt } from '../cache/cache.js';
+import { Puller } from '../engine/puller.js';
+import { Session } from '../engine/session.js';
+import type { Mode } from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
+import { uniqueBy } from '../model/text.js';
+import type { Policy } from '../report/image-report.js';
+import type { CommandRequest } from '../runtime/command.js';
+import { Toolbox } from '../runtime/toolbox.js';
+import { ScanPool } from '../scan/pool.js';
+import { Redactor } from '../secrets/redactor.js';
+import { KnownValues } from '../secrets/values.js';
+import { Exporter } from '../sources/exporter.js';
+import { FileSource } from '../sources/file-source.js';
+import { LayerStore } from '../sources/layer-store.js';
+import { RegistrySource } from '../sources/registry-source.js';
+import { type Answers, loadAnswerKeys } from './answer-keys.js';
+import { passedIn, secretEnvValues } from './known-values.js';
+import type { Options } from './options.js';
+import { createQueues, type Queues, THREADS } from './scheduler.js';
+
+/** What is done with each image. */
+export type Job = { mode: Exclude<Mode, 'run'> } | { mode: 'run'; command: CommandRequest; passEnv: string[] };
+
+interface EngineAccess {
+  session: Session;
+  puller: Puller;
+  toolbox: Toolbox;
+  exporter: Exporter;
+  builder: Builder;
+}
+
+/** What the images of one run share. */
+export interface Services {
+  options: Options;
+  job: Job;
+  policy: Policy;
+  signal: AbortSignal;
+  queues: Queues;
+  cache: Cache;
+  pool: ScanPool;
+  sources: { layers: LayerStore; files: FileSource; registry: RegistrySource };
+  /** `env` has the decoys and the passed variables, as `NAME=value`. */
+  secrets: { values: KnownValues; env: string[]; redactor: Redactor };
+  answersOf(spec: TargetSpec): Answers;
+  /** Connects when first asked, so a run that needs no engine has none. */
+  engine(): Promise<EngineAccess>;
+  close(): Promise<void>;
+}
+
+export async function openServices(
+  specs: TargetSpec[],
+  options: Options,
+  job: Job,
+  signal: AbortSignal,
+): Promise<Services> {
+  const { timeout, host } = options;
+  setMaxListeners(0, signal);
+  const queues = createQueues(options);
+  const answersOf = await loadAnswerKeys(job.mode === 'quick' ? [] : specs);
+  const folder = options.noCache ? undefined : (options.cacheDir ?? defaultCacheFolder());
+  const passed = passedIn(options.decoyEnv, job.mode === 'run' ? job.passEnv : []);
+  const values = new KnownValues([
+    ...secretEnvValues(options.secretEnv, () => loadOrCreateSalt(folder)),
+    ...passed.values,
+  ]);
+  const redactor = new Redactor(values.all.map(({ value }) => value));
+  const warn = (message: string): void => options.onWarning?.(redactor.text(message));
+
+  const keys = specs.flatMap((spec) => answersOf(spec).key ?? []);
+  const needleSets = uniqueBy(keys, ({ key }) => key).map(({ key, needles }) => ({ key, needles }));
+  const pool = new ScanPool({ values: values.all, needleSets }, THREADS, queues.threads);
+  const cache = new Cache({ folder, maxBytes: options.cacheSize, redactor, signal, warn });
+  const layers = new LayerStore({ pool, cache, queues, timeout, signal, diskBytes: options.spoolSize });
+
+  let access: Promise<EngineAccess> | undefined;
+  const connect = async (): Promise<EngineAccess> => {
+    const session = await Session.open({ host, timeout, warn }, signal);
+    return {
+      session,
+      puller: new Puller(session, options, queues.pulls),
+      builder: new Builder(session.engine, options, signal, queues.builds),
+      toolbox: new Toolbox(session, options.toolbox),
+      exporter: new Exporter(session.engine, { queues, timeout, signal, quietTime: specs.length > 1 ? 400 : 0 }),
+    };
+  };
+  return {
+    options,
+    job,
+    policy: { failOn: options.failOn, today: new Date().toISOString().slice(0, 10) },
+    signal,
+    queues,
+    cache,
+    pool,
+    sources: { layers, files: new FileSource(pool), registry: new RegistrySource(cache, { queues, timeout, signal }) },
+    secrets: { values, env: passed.env, redactor },
+    answersOf,
+    engine: () => {
+      access ??= connect();
+      return access;
+    },
+    close: async () => {
+      // An engine that never answered is already a gap of each image.
+      const { session, puller } = (await access?.catch(() => undefined)) ?? {};
+      await session?.removeOwn();
+      await puller?.close();
+      session?.engine.close();
+      await pool.close();
+      layers.close();
+      await cache.prune();
+    },
+  };
+}

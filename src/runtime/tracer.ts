@@ -1,0 +1,65 @@
+import type { Container } from '../engine/container.js';
+import { messageOf } from '../model/errors.js';
+import { type Collected, Gaps } from '../model/gaps.js';
+import { LIMITS } from '../model/limits.js';
+import { isWithin } from '../model/paths.js';
+import type { TraceEvent } from '../model/runtime.js';
+import { readTar } from '../scan/archives/tar.js';
+import { Bytes } from '../scan/bytes.js';
+import type { ProbeContext } from './context.js';
+import { parseTrace, STRACE_FLAGS } from './strace.js';
+import type { Toolbox } from './toolbox.js';
+
+/** strace in a container. It traces its own children, for which it needs no capability. */
+export class Tracer {
+  private constructor(
+    private readonly tool: Awaited<ReturnType<Toolbox['prepare']>>,
+    private readonly folder: string,
+  ) {}
+
+  static async prepare({ toolbox, signal }: ProbeContext): Promise<Tracer> {
+    return new Tracer(await toolbox.prepare('strace', signal), toolbox.folder);
+  }
+
+  /** The container needs this volume, which keeps the tracer out of its changes and works with a read-only root. */
+  get volumes(): Record<string, object> {
+    return { [this.folder]: {} };
+  }
+
+  wrap(log: 'main' | 'setup', argv: string[]): string[] {
+    return [...this.tool.command, ...STRACE_FLAGS, '-o', `${this.folder}/${log}.log`, '--', ...argv];
+  }
+
+  install(container: Container): Promise<void> {
+    // Any user may be the one traced, so any may write the log; none but root may read it.
+    return this.tool.install(container, [{ name: 'main.log', bytes: Bytes.of(Buffer.alloc(0)), mode: 0o622 }]);
+  }
+
+  /** To be called once the container has stopped. What is there is kept, beside a gap for what is not. */
+  async read(
+    container: Container,
+    log: 'main' | 'setup',
+    workdir: string,
+    { spool, signal }: ProbeContext,
+  ): Promise<Collected<TraceEvent[]>> {
+    const gaps = new Gaps();
+    const gap = (reason: string): void => gaps.add({ probe: 'trace', reason });
+    const read = async (): Promise<TraceEvent[]> => {
+      const chunks = (await container.archive(`${this.folder}/${log}.log`, signal)) ?? [];
+      const tar = spool.receive(chunks, LIMITS.traceBytes);
+      const bytes = await tar.reach();
+      if (tar.error) gap(`the trace is ${messageOf(tar.error)}`);
+      const [file] = readTar(bytes, false);
+      const text = file ? bytes.read(file.offset, file.size).toString('latin1') : '';
+      const events = parseTrace(text, workdir || '/');
+      const isOurs = (event: TraceEvent): boolean => 'path' in event && isWithin(event.path, this.folder);
+      // Emptying the log leaves a hole, as the tracer goes on writing where it was.
+      if (text.includes('\0') || events.some((event) => event.kind === 'write' && isOurs(event)))
+        gap('a traced program wrote to the trace');
+      else if (!events.some(({ kind, error }) => kind === 'program' && !error))
+        gap('the program did not start under the tracer');
+      return events.filter((event) => !isOurs(event));
+    };
+    return gaps.with((await gaps.attempt({ probe: 'trace' }, read)) ?? []);
+  }
+}

@@ -1,0 +1,137 @@
+import type { Metadata } from '../model/entry.js';
+import { LimitError } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
+import { sizeText } from '../model/text.js';
+import { passwordDigest } from '../secrets/detector.js';
+import { isNamedLikeSecret } from '../secrets/named-values.js';
+import type { Bytes } from './bytes.js';
+
+/** Manifests list whole digests; this much of one is enough to recognise it. */
+export function shortDigest(hex: string): string {
+  return hex.slice(0, 20);
+}
+
+function captures(text: string, pattern: RegExp): string[] {
+  return Array.from(text.matchAll(pattern), (match) => match[1] ?? '');
+}
+
+function passwd(text: string): Metadata {
+  const rows = text.matchAll(/^([^:\n]+):[^:\n]*:(\d+):(\d+)/gm);
+  return { users: Array.from(rows, ([, name = '', uid, gid]) => ({ name, uid: Number(uid), gid: Number(gid) })) };
+}
+
+function group(text: string): Metadata {
+  const rows = text.matchAll(/^([^:\n]+):[^:\n]*:(\d+):?(.*)/gm);
+  return {
+    groups: Array.from(rows, ([, name = '', gid, members = '']) => ({
+      name,
+      gid: Number(gid),
+      members: members.trim().split(','),
+    })),
+  };
+}
+
+/** Matches a grant of `ALL`, or of a command that does anything as root, or of one of the `others`. */
+const grantOf = (others: string): RegExp =>
+  new RegExp(
+    String.raw`(?:^|[,:)])\s*(?:ALL|\S*/(?:(?:ba|da|z)?sh|cp|dd|tar|less|su|env|find|chmod|chown|perl|python[\d.]*|apt(?:-get)?|${others})(?: \*)?)\s*(?:,|$)`,
+  );
+const READS_ANY_FILE = grantOf('cat|head|tail');
+const WRITES_ANY_FILE = grantOf('tee');
+
+function sudoers(text: string): Metadata {
+  const lines = text.replaceAll('\\\n', ' ').split('\n');
+  const namesIn = (list: string): string[] => list.split(',').map((name) => name.trim());
+  const neverAsks = lines.some((line) => /^\s*Defaults\S*\s.*!authenticate/.test(line));
+  const aliases = new Map<string, string[]>();
+  const grants: { who: string; free: string }[] = [];
+  for (const line of lines) {
+    const rule = line
+      .slice(0, 2000)
+      .replace(/#(?!\d).*/, '')
+      .replace(/\s+/g, ' ')
+      .replace(/ ?, ?/g, ',')
+      .trim();
+    const [, who = '', host = '', grant = ''] = /^(\S+) ([^ =]+) ?=(.*)$/.exec(rule) ?? [];
+    if (who === 'User_Alias') aliases.set(host, namesIn(grant));
+    const asRoot = /^(?! ?\()|^ ?\([^):]*(ALL|root|#0)/.test(grant);
+    const free = neverAsks ? grant : /NOPASSWD ?(:.*?)(,PASSWD ?:|$)/.exec(grant)?.[1];
+    if (asRoot && free) grants.push({ who, free });
+  }
+  const holdersOf = (grant: RegExp): string[] =>
+    grants
+      .flatMap(({ who, free }) => (grant.test(free) ? namesIn(who) : []))
+      .flatMap((name) => aliases.get(name) ?? name);
+  return { sudoers: holdersOf(READS_ANY_FILE), sudoWriters: holdersOf(WRITES_ANY_FILE) };
+}
+
+/** `pattern` has the groups `digest` and `name`. */
+function listedBy(text: string, pattern: RegExp, encoding: 'hex' | 'base64url' = 'hex'): Metadata['listed'] {
+  return Array.from(text.matchAll(pattern), ({ groups: { digest = '', name = '' } = {} }) => [
+    shortDigest(Buffer.from(digest, encoding).toString('hex')),
+    name,
+  ]);
+}
+
+function wheelRecord(text: string): Metadata {
+  return {
+    listed: listedBy(text, /^"?(?<name>.{1,4096}?)"?,sha256=(?<digest>[\w-]{43})/gm, 'base64url'),
+    modules: [...new Set(captures(text, /^(\w+)(?:\/__init__)?\.py,/gm))],
+  };
+}
+
+/** Each file is an object with its `_path`, and a second digest where conda has put the prefix into it. */
+function condaPaths(text: string): Metadata {
+  const listed = captures(text, /\{([^{}]*)\}/g).flatMap((file) => {
+    const [name] = captures(file, /"_path": *"([^"]+)"/g);
+    const digests = new Set(captures(file, /"sha256(?:_in_prefix)?": *"([0-9a-f]{64})"/g));
+    return name ? Array.from(digests, (digest): [string, string] => [shortDigest(digest), name]) : [];
+  });
+  return { listed };
+}
+
+function packageJson(text: string): Metadata {
+  try {
+    const { name } = JSON.parse(text);
+    return typeof name === 'string' ? { packageName: name.slice(0, 214) } : {};
+  } catch {
+    return {}; // Packages ship broken ones as test data.
+  }
+}
+
+/** The name under which an image's provenance is scanned. No file of an image has a name with a NUL. */
+export const PROVENANCE = '\0provenance';
+
+/** https://github.com/moby/buildkit/blob/master/docs/attestations/slsa-definitions.md */
+function buildArguments(text: string): Metadata {
+  const pairs = text.matchAll(
+    /"build-arg:([\w.-]{1,200})":\s*("(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-f]{4}){0,4096}")/gu,
+  );
+  const all = Array.from(pairs, ([, name = '', json = '']) => ({ name, value: JSON.parse(json) as string }));
+  const secret = all.filter(({ name, value }) => isNamedLikeSecret(name, value));
+  return { secretArguments: secret.map(({ name, value }) => ({ name, password: passwordDigest(value) })) };
+}
+
+const listing = (pattern: RegExp) => (text: string) => ({ listed: listedBy(text, pattern) });
+
+const READERS: [RegExp, (text: string) => Metadata][] = [
+  [new RegExp(`^${PROVENANCE}$`), buildArguments],
+  [/(^|\/)passwd$/, passwd],
+  [/(^|\/)group$/, group],
+  [/(^|\/)sudoers(\.d\/[^/.]*[^/.~])?$/, sudoers],
+  [/\/dpkg\/(info|status\.d)\/[^/]+\.md5sums$/, listing(/^(?<digest>[0-9a-f]{32}) +(?<name>.+)/gm)],
+  [/(\/conda-meta\/[^/]+|(^|\/)info\/paths)\.json$/, condaPaths],
+  [/\/\.cargo-checksum\.json$/, listing(/"(?<name>[^"]{1,4096})": *"(?<digest>[0-9a-f]{64})"/g)],
+  [/\.dist-info\/RECORD$/, wheelRecord],
+  [/\.dist-info\/direct_url\.json$/, (text) => ({ isBuiltLocally: text.includes('"dir_info"') })],
+  [/(\.dist-info\/METADATA|PKG-INFO)$/, (text) => ({ packageName: /^Name: *([\w.-]{1,214})/m.exec(text)?.[1] })],
+  [/-info\/top_level\.txt$/, (text) => ({ modules: captures(text, /^(\w{1,100})\r?$/gm) })],
+  [/(^|\/)package\.json$/, packageJson],
+];
+
+export function readMetadata(path: string, bytes: Bytes): Metadata | undefined {
+  const [, reader] = READERS.find(([pattern]) => pattern.test(path)) ?? [];
+  if (reader && bytes.size > LIMITS.documentBytes)
+    throw new LimitError(`it is larger than ${sizeText(LIMITS.documentBytes)}, so its entries were not read`);
+  return reader?.(bytes.read().toString());
+}

@@ -1,0 +1,54 @@
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import type { Searches } from '../model/entry.js';
+import type { Queue } from '../model/queue.js';
+import { abortable } from '../model/time.js';
+import type { Jobs } from './jobs.js';
+
+/** The worker threads that scan bytes. They start when first needed, and one that overruns is ended. */
+export class ScanPool {
+  private readonly idle: Worker[] = [];
+  private started = 0;
+
+  /** `queue` lets `size` jobs run at once. */
+  constructor(
+    readonly searches: Searches,
+    readonly size: number,
+    private readonly queue: Queue,
+  ) {}
+
+  /** Once this settles, no thread touches the job's descriptors any more, so they may be closed. */
+  run<Job extends keyof Jobs>(
+    job: Job,
+    input: Parameters<Jobs[Job]>[0],
+    signal: AbortSignal,
+  ): Promise<Awaited<ReturnType<Jobs[Job]>>> {
+    return this.queue(async () => {
+      signal.throwIfAborted();
+      const worker = this.idle.pop() ?? this.startWorker();
+      worker.postMessage({ job, input });
+      const [reply] = await abortable(once(worker, 'message'), signal).catch(async (error) => {
+        await worker.terminate();
+        throw error;
+      });
+      this.idle.push(worker);
+      if (reply.error !== undefined) throw new Error(reply.error);
+      return reply.result;
+    });
+  }
+
+  /** For when bytes are on their way: the threads are ready by the time they come. */
+  warmUp(): void {
+    while (this.started < this.size) this.idle.push(this.startWorker());
+  }
+
+  private startWorker(): Worker {
+    this.started++;
+    // The flags of a program that uses the library, such as `--input-type`, may not suit a worker.
+    return new Worker(new URL('./worker.js', import.meta.url), { workerData: this.searches, execArgv: [] });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.idle.splice(0).map((worker) => worker.terminate()));
+  }
+}

@@ -1,0 +1,95 @@
+import { skipFor } from '../model/coverage.js';
+import type { Entry, FileTable } from '../model/entry.js';
+import { LimitError } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
+import { absolute } from '../model/paths.js';
+import { plural } from '../model/text.js';
+import { abortable, pacer } from '../model/time.js';
+import { AFTER_THE_END, followTar, type TarEntry } from './archives/tar.js';
+import type { Inflow } from './inflow.js';
+import { BATCH_BYTES, type Batch, scanBatches, type Threads } from './scan-batches.js';
+
+export interface TarOptions extends Threads {
+  /** For a tar with no digest to check. */
+  needsEnd: boolean;
+  /** The absolute path of a name in the tar. */
+  pathOf?: (name: string) => string;
+}
+
+const BATCH_ENTRIES = 2000;
+
+/** No engine unpacks what follows a layer's end, but it ships. As a whiteout's content, it counts as only in that layer. */
+function* withWhatFollows(entries: Generator<TarEntry, number>, tar: Inflow): Generator<TarEntry> {
+  const offset = yield* entries;
+  const size = tar.bytes.size - offset;
+  if (size > 0) yield { name: `.wh.${AFTER_THE_END}`, link: '', type: 'file', mode: 0, uid: 0, gid: 0, size, offset };
+}
+
+/** Adds the tar's entries to the table, and pauses each time that it has listed all which have arrived. */
+async function* list(tar: Inflow, table: FileTable, options: TarOptions): AsyncGenerator<void> {
+  const { signal, needsEnd, pathOf = absolute } = options;
+  const { entries } = table;
+  const pace = pacer(signal);
+  try {
+    for await (const round of followTar(tar, needsEnd)) {
+      signal.throwIfAborted();
+      for (const { name, link, type, mode, uid, gid, size, offset } of withWhatFollows(round, tar)) {
+        if (entries.length === LIMITS.layerEntries)
+          throw new LimitError(`more than ${plural(entries.length, 'entry', 'entries')}`);
+        if (name.length > LIMITS.pathBytes) throw new LimitError(`a path is longer than ${LIMITS.pathBytes} bytes`);
+        const entry: Entry = { path: pathOf(name), type, mode, uid, gid, size, offset, content: undefined };
+        if (type === 'symlink' || type === 'hardlink') entry.link = type === 'symlink' ? link : pathOf(link);
+        entries.push(entry);
+        if (entries.length % 256 === 0) await pace();
+      }
+      yield;
+    }
+  } catch (error) {
+    signal.throwIfAborted();
+    table.coverage = skipFor(error, 'broken-tar');
+    // Past the limit on entries the refusal has to be quick, so no more of them are scanned.
+    if (entries.length === LIMITS.layerEntries) entries.length = 0;
+  }
+}
+
+async function* batchesOf(tar: Inflow, table: FileTable, options: TarOptions): AsyncGenerator<Batch> {
+  const { entries } = table;
+  let [start, end, size] = [0, 0, 0];
+  const takeBatch = async (): Promise<Batch> => {
+    const batch = entries.slice(start, end);
+    [start, size] = [end, 0];
+    const last = batch.at(-1) as Entry;
+    const source = await abortable(tar.reach(last.offset + last.size), options.signal);
+    return {
+      source,
+      // An entry that is cut short has no content. The table's coverage says so.
+      inputs: batch.map(({ path, link, type, offset, size }) => ({
+        path,
+        link,
+        range: type === 'file' && offset + size <= source.size ? [offset, size] : undefined,
+      })),
+      store: ({ content, nameSecrets }, at) =>
+        Object.assign(batch[at] as Entry, { content }, nameSecrets.length > 0 && { nameSecrets }),
+    };
+  };
+  async function* fullBatches(): AsyncGenerator<Batch> {
+    while (end < entries.length) {
+      size += (entries[end++] as Entry).size;
+      if (size >= BATCH_BYTES || end - start === BATCH_ENTRIES) yield await takeBatch();
+    }
+  }
+  for await (const _ of list(tar, table, options)) yield* fullBatches();
+  yield* fullBatches();
+  // An empty folder, the usual case for /tmp, is not worth starting a thread for.
+  const isEmptyFolder = entries.length === 1 && entries[0]?.type === 'dir' && options.pathOf;
+  if (start < entries.length && !isEmptyFolder) yield await takeBatch();
+}
+
+/** Lists a tar and scans each file in it on the threads, while its bytes still arrive. */
+export async function scanTar(tar: Inflow, options: TarOptions): Promise<FileTable> {
+  const table: FileTable = { entries: [], coverage: 'read' };
+  await scanBatches(batchesOf(tar, table, options), options);
+  await tar.reach();
+  if (tar.error) table.coverage = skipFor(tar.error, 'broken-tar');
+  return table;
+}

@@ -1,0 +1,163 @@
+import { constants, gunzipSync } from 'node:zlib';
+import type { Skip } from '../model/coverage.js';
+import { LIMITS } from '../model/limits.js';
+import { sizeText } from '../model/text.js';
+
+/** Text that was hidden in `[start, end)` of the input. */
+export interface Decoded {
+  encoding: 'base64' | 'hex' | 'percent';
+  start: number;
+  end: number;
+  text: Buffer;
+  /** Set for gzip in base64 that was not read to its end. */
+  skip?: Skip;
+}
+
+function digitTable(...alphabets: string[]): Int8Array {
+  const table = new Int8Array(256).fill(-1);
+  for (const alphabet of alphabets) for (let at = 0; at < alphabet.length; at++) table[alphabet.charCodeAt(at)] = at;
+  return table;
+}
+
+const ALPHANUMERIC = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
+const BASE64 = digitTable(`${ALPHANUMERIC}+/`, `${ALPHANUMERIC}-_`);
+const HEX = digitTable('0123456789abcdef', '0123456789ABCDEF');
+/** `base64`, PEM and `xxd -p` wrap their lines at 60 columns or more. */
+const SHORTEST_WRAPPED_LINE = 56;
+const LONGEST_URL = 8192;
+
+const digit = (table: Int8Array, data: Buffer, at: number): number => table[data[at] ?? 0] as number;
+
+const isCrlf = (data: Buffer, at: number): boolean => data[at] === 13 && data[at + 1] === 10;
+const isEscapedNewline = (data: Buffer, at: number): boolean => data[at] === 92 && data[at + 1] === 110;
+
+/** `mayGoOn`: the run reaches the end of the bytes at hand. */
+function inlineGzip(base64: string, mayGoOn: boolean): Pick<Decoded, 'text' | 'skip'> {
+  const options = { maxOutputLength: LIMITS.inlineGzipBytes, finishFlush: constants.Z_SYNC_FLUSH };
+  const cut: Skip = { why: 'unknown-format', detail: 'only the start of a long gzip in base64 is read' };
+  try {
+    return { text: gunzipSync(Buffer.from(base64, 'base64'), options), skip: mayGoOn ? cut : undefined };
+  } catch (error) {
+    const detail = `gzip in base64 expands to more than ${sizeText(LIMITS.inlineGzipBytes)}`;
+    // Any other error means that it only looked like gzip.
+    return { text: Buffer.alloc(0), skip: error instanceof RangeError ? { why: 'limit', detail } : undefined };
+  }
+}
+
+export function percentDecoded(text: string): string {
+  return text.replace(/%([0-9a-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
+}
+
+/**
+ * Finds text hidden in base64, base64url, hex or percent-encoding, at any alignment.
+ * Only readable stretches are kept: names and hashes decode to noise, and dropping it early keeps this fast.
+ */
+export class Decoder {
+  private readonly readable = new Uint8Array(256).fill(1, 32, 127).fill(1, 9, 11).fill(1, 13, 14);
+  private readonly shortest: number;
+
+  /** The values being searched for count as readable, however short they are and whatever bytes they hold. */
+  constructor(values: Buffer[]) {
+    for (const value of values) for (const byte of value) this.readable[byte] = 1;
+    this.shortest = Math.max(8, Math.min(16, ...values.map((value) => value.length)));
+  }
+
+  decode(data: Buffer): Decoded[] {
+    const found: Decoded[] = [];
+    const shortestRun = Math.ceil((this.shortest * 4) / 3);
+    // Looks at the far end of a possible run first, which skips most bytes.
+    for (let start = 0; start + shortestRun <= data.length; ) {
+      let back = start + shortestRun - 1;
+      while (back >= start && digit(BASE64, data, back) >= 0) back--;
+      start = back >= start ? back + 1 : this.decodeRun(data, start, found);
+    }
+    this.decodePercent(data, found);
+    return found;
+  }
+
+  /** Decodes the run of digits at `start`, over line breaks where it is wrapped, and returns its end. */
+  private decodeRun(data: Buffer, start: number, found: Decoded[]): number {
+    let end = start;
+    let wrapped = false;
+    for (;;) {
+      const lineStart = end;
+      while (end < data.length && digit(BASE64, data, end) >= 0) end++;
+      const isBreak = isCrlf(data, end) || isEscapedNewline(data, end);
+      let next = end + (data[end] === 10 ? 1 : 2 * Number(isBreak));
+      while (next > end && next - end < 40 && data[next] === 32) next++;
+      if (next === end || end - lineStart < SHORTEST_WRAPPED_LINE || digit(BASE64, data, next) < 0) break;
+      wrapped = true;
+      end = next;
+    }
+    let [run, from, to] = [data, start, end];
+    if (wrapped) {
+      run = Buffer.from(data.toString('latin1', start, end).replace(/\\n|[\r\n ]/g, ''), 'latin1');
+      [from, to] = [0, run.length];
+    }
+    const keep = (encoding: Decoded['encoding'], text: Buffer): void => {
+      found.push({ encoding, start, end, text });
+    };
+    for (let phase = 0; phase < 4; phase++) this.decodeGroups('base64', run, from + phase, to, keep);
+    for (let phase = 0; phase < 2; phase++) this.decodeGroups('hex', run, from + phase, to, keep);
+    if (run[from] === 72 && run.toString('latin1', from, from + 4) === 'H4sI') {
+      const mayGoOn = end >= data.length - 2;
+      found.push({ encoding: 'base64', start, end, ...inlineGzip(run.toString('latin1', from, to), mayGoOn) });
+    }
+    return end;
+  }
+
+  /** A group is the fewest digits that give whole bytes: four of base64, two of hex. */
+  private decodeGroups(
+    encoding: 'base64' | 'hex',
+    run: Buffer,
+    from: number,
+    to: number,
+    keep: (encoding: Decoded['encoding'], text: Buffer) => void,
+  ): void {
+    const isHex = encoding === 'hex';
+    const width = isHex ? 2 : 4;
+    // Any stretch that is long enough holds this many whole groups in a row.
+    const stride = width * (isHex ? this.shortest : Math.floor((this.shortest - 2) / 3));
+    for (let at = from + stride - width; at + width <= to; at += stride) {
+      if (!this.isReadable(isHex, run, at)) continue;
+      let first = at;
+      while (first - width >= from && this.isReadable(isHex, run, first - width)) first -= width;
+      while (at + width <= to && this.isReadable(isHex, run, at)) at += width;
+      if (at - first < stride) continue;
+      // A base64 stretch may begin and end inside the groups beside it.
+      const margin = isHex ? 0 : 4;
+      const begin = first - margin >= from ? first - margin : first;
+      const text = Buffer.from(run.toString('latin1', begin, Math.min(to, at + margin)), encoding);
+      if (text.length >= this.shortest) keep(encoding, text);
+    }
+  }
+
+  private isReadable(isHex: boolean, run: Buffer, at: number): boolean {
+    const { readable } = this;
+    if (isHex) {
+      const byte = (digit(HEX, run, at) << 4) | digit(HEX, run, at + 1);
+      return byte >= 0 && readable[byte] === 1;
+    }
+    const high = (digit(BASE64, run, at) << 6) | digit(BASE64, run, at + 1);
+    if (readable[high >> 4] !== 1) return false;
+    const bits = (high << 12) | (digit(BASE64, run, at + 2) << 6) | digit(BASE64, run, at + 3);
+    return readable[(bits >> 8) & 255] === 1 && readable[bits & 255] === 1;
+  }
+
+  private decodePercent(data: Buffer, found: Decoded[]): void {
+    const inWord = (at: number): boolean => (data[at] ?? 0) > 32 && this.readable[data[at] ?? 0] === 1;
+    let done = 0;
+    for (let at = data.indexOf(37); at >= 0; at = data.indexOf(37, Math.max(at + 1, done))) {
+      if (digit(HEX, data, at + 1) < 0 || digit(HEX, data, at + 2) < 0) continue;
+      let start = at;
+      while (start > done && at - start < LONGEST_URL && inWord(start - 1)) start--;
+      for (done = at; inWord(done) && done - at < LONGEST_URL; done++) if (data[done] === 37) at = done;
+      if (done - start < this.shortest) continue;
+      const word = data.toString('latin1', start, done);
+      // Forms write a space as `+`, and paths do not.
+      for (const form of new Set([word, word.replaceAll('+', ' ')])) {
+        found.push({ encoding: 'percent', start, end: done, text: Buffer.from(percentDecoded(form), 'latin1') });
+      }
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import type { FileTable } from '../model/entry.js';
+import { pacer } from '../model/time.js';
+import type { Bytes } from '../scan/bytes.js';
+import type { Inflow } from '../scan/inflow.js';
+import { plainOf } from '../scan/plain.js';
+import { scanTar } from '../scan/scan-tar.js';
+import { Spool } from '../scan/spool.js';
+import type { LayerStore } from './layer-store.js';
+
+export interface Digests {
+  diffId: string;
+  /** Of the blob as it is stored. */
+  stored: string;
+}
+
+async function digestOf(bytes: Inflow, signal: AbortSignal): Promise<string> {
+  const hash = createHash('sha256');
+  const pace = pacer(signal);
+  for await (const chunk of bytes.chunks()) {
+    hash.update(chunk);
+    await pace();
+  }
+  return `sha256:${hash.digest('hex')}`;
+}
+
+/** Unpacks, hashes and scans one blob side by side, while it may still arrive. Its user checks the digests. */
+export class LayerReading {
+  readonly unpacked: Promise<Digests & { tar: Bytes }>;
+  private readonly plain: Promise<Inflow>;
+  private scanned?: Promise<FileTable>;
+  private readonly spool = new Spool(0);
+  private readonly stopper = new AbortController();
+
+  constructor(
+    private readonly blob: Inflow,
+    private readonly store: LayerStore,
+  ) {
+    let onPlain: (plain: Inflow) => void;
+    const begun = new Promise<Inflow>((resolve) => {
+      onPlain = resolve;
+    });
+    this.unpacked = this.work('unpacking', async (signal) => {
+      const plain = await plainOf(blob, this.spool, { pool: store.options.pool, signal });
+      onPlain(plain);
+      const diffId = await digestOf(plain, signal);
+      return { tar: plain.bytes, diffId, stored: plain === blob ? diffId : await digestOf(blob, signal) };
+    });
+    this.plain = Promise.race([begun, this.unpacked.then(() => begun)]);
+    // Nobody awaits the reading of a download that broke off.
+    this.plain.catch(() => {});
+  }
+
+  table(): Promise<FileTable> {
+    const { pool } = this.store.options;
+    this.scanned ??= this.plain.then((plain) =>
+      this.work('scanning', (signal) => scanTar(plain, { pool, signal, needsEnd: false })),
+    );
+    return this.scanned;
+  }
+
+  /** Resolves once nothing reads the blob any more. */
+  async close(): Promise<void> {
+    this.stopper.abort(new Error('the layer is no longer needed'));
+    await Promise.allSettled([this.unpacked, this.scanned]);
+    this.spool.close();
+  }
+
+  private work<T>(queue: 'unpacking' | 'scanning', step: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return this.store.work(queue, step, { signal: this.stopper.signal, isWaiting: !this.blob.hasEnded });
+  }
+}

@@ -1,0 +1,28 @@
+/** Closes something once the last of its users has. */
+export class Shared {
+  private users = 0;
+
+  constructor(private readonly dispose: () => void) {}
+
+  hold(): () => Promise<void> {
+    this.users++;
+    return async () => {
+      if (--this.users === 0) this.dispose();
+    };
+  }
+}
+
+/** Work that is done once for all who ask. Where another's attempt fails, a caller with tries left makes its own. */
+export class SharedWork<T> {
+  private attempt?: Promise<T>;
+
+  get(make: () => Promise<T>, tries: number): Promise<T> {
+    if (this.attempt)
+      return this.attempt.catch((error) => (tries > 1 ? this.get(make, tries - 1) : Promise.reject(error)));
+    this.attempt = make().catch((error) => {
+      this.attempt = undefined;
+      throw error;
+    });
+    return this.attempt;
+  }
+}

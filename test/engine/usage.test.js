@@ -1,0 +1,32 @@
+import { describe, expect, test } from 'vitest';
+import { cli } from '../support/command.js';
+import { fileWith } from '../support/files.js';
+import { githubToken } from '../support/tokens.js';
+
+describe.concurrent('wrong usage is exit 2, with the cause', () => {
+  test.each([
+    [['--jobs', '0'], '--jobs: must be 1 or more'],
+    [['--timeout', 'soon'], '--timeout: must be a time'],
+    [['--filter', '('], '--filter is not a valid regular expression'],
+    [['--exclude', 'a/'], 'no target selected'],
+    [['--secret-env', 'NOT_SET_HERE'], 'is not set'],
+    [['--secret-env', 'NO_COLOR'], 'shorter than 8'],
+    [['--pass-env=A'], "unknown option '--pass-env"],
+    [[`--token=${githubToken()}`], "'--token=[redacted]'"],
+    [['-c', 'nowhere.json'], 'cannot read nowhere.json: no such file'],
+  ])('%s', async (flags, message) => {
+    const { code, stderr } = await cli(['a/b', ...flags]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+  });
+
+  test.each([
+    [{ patch: 'absent.patch' }, 'no such file'],
+    [{ answers: ['absent'] }, 'no such file'],
+    [{ testPatch: 'config.json' }, 'is not a unified diff'],
+  ])('%j is wrong usage', async (config, message) => {
+    expect(await cli(['a', '-c', fileWith('config.json', config)])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(message),
+    });
+  });
+});

@@ -1,0 +1,63 @@
+// Audits images that exist only in memory. It mirrors images.js and command.js, and needs no engine and no build.
+import { Command } from 'commander';
+import { vi } from 'vitest';
+import { addFleetFlags } from '../../src/cli/flags.js';
+import { exitCodeOf } from '../../src/model/report.js';
+import { Deadline } from '../../src/model/time.js';
+import { infoFromConfig } from '../../src/registry/documents.js';
+import { summarise } from '../../src/report/verdict.js';
+import { auditImage } from '../../src/run/audit-image.js';
+import { checkOptions } from '../../src/run/options.js';
+import { planRun } from '../../src/run/plan.js';
+import { openServices } from '../../src/run/services.js';
+import { Bytes } from '../../src/scan/bytes.js';
+import { Inflow } from '../../src/scan/inflow.js';
+import { ScanPool } from '../../src/scan/pool.js';
+import { scanTar } from '../../src/scan/scan-tar.js';
+import { withReport } from './reports.js';
+import { repoImage } from './repos.js';
+import { archiveParts } from './tars.js';
+
+/** Takes what `archiveParts` does, and the `attestations` as buffers. `opened` counts the layers that were asked for. */
+export async function makeImage({ attestations, ...description } = {}) {
+  const { tars, config } = await archiveParts(description);
+  const blobs = attestations?.map((data) => ({ name: 'provenance', data }));
+  const image = {
+    origin: 'engine',
+    info: infoFromConfig(config),
+    opened: 0,
+    layers: tars.map((tar) => ({
+      size: tar.length,
+      open: async () => {
+        image.opened++;
+        return Inflow.of(Bytes.of(tar));
+      },
+    })),
+    attestations: blobs && (async () => ({ blobs, coverage: 'read' })),
+    close: async () => {},
+  };
+  return image;
+}
+
+export const withFiles = (files, config) => makeImage({ layers: [files], config });
+export const withRepo = (...args) => makeImage(repoImage(...args));
+
+/** Takes an image and flags. Nothing is cached unless `--cache-dir` is among them. */
+export async function noStart(args, { config = {}, env = {} } = {}) {
+  const [image, ...flags] = [args].flat();
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  const given = addFleetFlags(new Command()).exitOverride().parse(flags, { from: 'user' }).opts();
+  const options = checkOptions({ ...given, targets: ['acme/task:v1'], config, noCache: !given.cacheDir });
+  const { specs } = await planRun(options);
+  const services = await openServices(specs, options, { mode: 'no-start' }, new AbortController().signal);
+  const { report } = await auditImage(specs[0], image, new Deadline(options.timeout), services).finally(services.close);
+  const whole = { summary: summarise([report]), images: [report] };
+  return withReport({ code: exitCodeOf(whole), stdout: JSON.stringify(whole) });
+}
+
+/** The table of a tar, which is a buffer or an `Inflow`. `onJob` sees each job of the threads. */
+export async function scanned(tar, onJob = () => {}) {
+  const pool = new ScanPool({ values: [], needleSets: [] }, 1, (step) => step().finally(onJob));
+  const inflow = tar instanceof Inflow ? tar : Inflow.of(Bytes.of(tar));
+  return scanTar(inflow, { pool, signal: new AbortController().signal, needsEnd: true }).finally(() => pool.close());
+}
