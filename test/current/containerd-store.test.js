@@ -147,7 +147,7 @@ test("a build argument of an earlier stage is found in BuildKit's provenance, in
   const Dockerfile = `FROM scratch AS first\nARG T\nCOPY a /a\nFROM scratch\nLABEL cleanroom-test=1\nCOPY --from=first /a /a\n`;
   const build = (value) => {
     const name = `cleanroom-test/${random(8).toLowerCase()}:1`;
-    shell(`docker build -q --network none --provenance mode=max --build-arg T=${value} -t ${name} .`, {
+    shell(`docker-buildx build -q --network none --provenance mode=max --build-arg T=${value} -t ${name} .`, {
       Dockerfile,
       a: 'a',
     });

@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { auditJson, noStart } from '../support/command.js';
-import { withRepo } from '../support/images.js';
+import { makeImage } from '../support/images.js';
+import { repoImage } from '../support/repos.js';
 
+const withRepo = (...args) => makeImage(repoImage(...args));
 const FETCH = 'git fetch -q --no-tags $U main; rm .git/FETCH_HEAD';
 const warning = ['warning git-answer /work/.git'];
 

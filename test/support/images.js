@@ -4,7 +4,6 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import Docker from 'dockerode';
 import { which } from '../../scripts/lib/host-tools.mjs';
-import { repoImage } from './repos.js';
 import { archiveParts, dockerArchive, SKELETON, symlink } from './tars.js';
 
 export const docker = new Docker();
@@ -62,5 +61,3 @@ export async function inContainer(image, script, user) {
     await container.remove({ force: true, v: true });
   }
 }
-
-export const withRepo = (...args) => makeImage(repoImage(...args));

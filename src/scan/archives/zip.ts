@@ -45,21 +45,29 @@ const MEMBER_MARK = Buffer.from('PK\x03\x04', 'latin1');
 const LONGEST_DESCRIPTOR = 24;
 const END_RECORD = { mark: Buffer.from('PK\x05\x06', 'latin1'), size: 22, longestComment: 65_535 };
 
-/**
- * The zip that ends a file which starts as something else, such as a launcher. Its offsets may count from either
- * start.
- */
-export function appendedZip(bytes: Bytes): Bytes | undefined {
+const LOCATOR_64 = { mark: 'PK\x06\x07', size: 20, recordSize: 56 };
+
+/** Where the last zip in a file starts and ends. Its offsets may count from its own start or from the file's. */
+function findZip(bytes: Bytes): { start: number; end: number } | undefined {
   const from = Math.max(0, bytes.size - END_RECORD.size - END_RECORD.longestComment);
   const tail = bytes.read(from);
   const at = tail.lastIndexOf(END_RECORD.mark);
   if (at < 0 || at + END_RECORD.size > tail.length) return undefined;
-  if (at + END_RECORD.size + tail.readUInt16LE(at + 20) !== tail.length) return undefined;
-  // The 64-bit records before this one have the offsets, and those are taken as they stand.
-  if (at >= 20 && tail.toString('latin1', at - 20, at - 16) === 'PK\x06\x07') return bytes;
+  const end = from + at + END_RECORD.size + tail.readUInt16LE(at + 20);
+  const locator = at - LOCATOR_64.size;
+  if (locator >= 0 && tail.toString('latin1', locator, locator + 4) === LOCATOR_64.mark) {
+    const stated = Number(tail.readBigUInt64LE(locator + 8));
+    return { start: Math.max(0, from + locator - LOCATOR_64.recordSize - stated), end };
+  }
   const directory = from + at - tail.readUInt32LE(at + 12);
   const start = directory - tail.readUInt32LE(at + 16);
-  return start >= 0 && bytes.read(directory, 4).toString('latin1') === 'PK\x01\x02' ? bytes.slice(start) : undefined;
+  return start >= 0 && bytes.read(directory, 4).toString('latin1') === 'PK\x01\x02' ? { start, end } : undefined;
+}
+
+/** The zip that ends a file which starts as something else, such as a launcher. */
+export function appendedZip(bytes: Bytes): Bytes | undefined {
+  const zip = findZip(bytes);
+  return zip?.end === bytes.size ? bytes.slice(zip.start) : undefined;
 }
 
 export async function* readZip(bytes: Bytes): AsyncGenerator<StoredMember> {
@@ -92,9 +100,11 @@ export async function* readZip(bytes: Bytes): AsyncGenerator<StoredMember> {
   }
 }
 
-/** For a file that starts as a zip. Where another zip ends it, all before that one is a member too. */
+/** For a file that starts as a zip. What stands before and after its last zip are members too. */
 export async function* zipMembers(bytes: Bytes): AsyncGenerator<StoredMember> {
-  const last = appendedZip(bytes) ?? bytes;
-  if (last.size < bytes.size) yield { name: '(before the last zip)', bytes: bytes.slice(0, bytes.size - last.size) };
-  yield* readZip(last);
+  const { start = 0, end = bytes.size } = findZip(bytes) ?? {};
+  const after = bytes.slice(end).withoutLeadingZeros();
+  if (start > 0) yield { name: '(before the last zip)', bytes: bytes.slice(0, start) };
+  if (after.size > 0) yield { name: '(after the zip)', bytes: after };
+  yield* readZip(bytes.slice(start, end - start));
 }
