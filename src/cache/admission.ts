@@ -9,7 +9,9 @@ const LONGEST_GUESSABLE = 64;
 const IS_DIGEST = /^[0-9a-f]{20,64}$/;
 
 function isLittleMoreThanAPassword(size: number, content: Content): boolean {
-  const holdsPassword = content.secrets?.some(({ password }) => password && password.length <= LONGEST_GUESSABLE);
+  const holdsPassword = content.secrets?.some(({ passwords }) =>
+    passwords?.some(({ length }) => length <= LONGEST_GUESSABLE),
+  );
   return size <= LITTLE_MORE && (holdsPassword || valueKeysIn(content).length > 0);
 }
 

@@ -29,8 +29,6 @@ export interface Check<Facts = unknown, Settings extends SettingTable = None, Ne
   settings?: Settings;
   /** What it needs beyond the scene. */
   evidence?: Needs;
-  /** Its finding is left out where the same file has an error. */
-  givesWay?: boolean;
   /** Why there is nothing to check for this target, if so. */
   skip?(spec: TargetSpec & ValuesOf<Settings>): string | undefined;
   /** Why only a lesser form of it can run, if so. It then runs, and is listed as skipped. */

@@ -7,7 +7,10 @@ import { type RawSettings, SETTINGS, settingsWhere } from './schema.js';
 export type Settings = Partial<ValuesOf<typeof SETTINGS>>;
 
 export const DEFAULTS: Settings = Object.fromEntries(
-  Object.entries(settingsWhere((setting) => setting.default)).map(([key, setting]) => [key, setting.default]),
+  Object.entries(settingsWhere((setting) => setting.default !== undefined)).map(([key, setting]) => [
+    key,
+    setting.default,
+  ]),
 );
 
 const settingOf = (key: string): Setting | undefined => SETTINGS[key as keyof Settings];

@@ -12,13 +12,3 @@ export function answerLikePart(path: string): string | undefined {
   const match = NAMED_LIKE_ANSWER.exec(path);
   return match && !isInstalled(path) ? path.slice(0, match.index + match[0].length) : undefined;
 }
-
-const INSTALLED_PACKAGE =
-  /^.*(\/node_modules\/(@[^/]+\/)?[^/]+|\/(site|dist)-packages\/[^/]+|\/lib\/python[\d.]+(?=\/(\w+\/)?test\/)|\/pkg\/mod\/.*?@[^/]+|\/registry\/src\/[^/]+\/[^/]+|\/gems\/[^/]+|\/go\/src\/(?=crypto|net|cmd)\w+)(?=\/)/s;
-const TEST_DATA = /[/._-](_*tests?_*|testdata|fixtures?|spec|examples?|docs?)[/._-]|\.(md|rst)$/i;
-
-/** The installed package in whose tests, examples or documentation a file is. */
-export function packageOfTestData(path: string): string | undefined {
-  const folder = INSTALLED_PACKAGE.exec(path)?.[0];
-  return folder && TEST_DATA.test(path.slice(folder.length)) ? folder : undefined;
-}

@@ -11,8 +11,10 @@ export interface Draft<Facts = unknown>
   identity?: string;
   /** Why the check itself allows it. */
   excusedBy?: string;
-  /** The password that it is about, which is then masked wherever else it stands. */
-  password?: PasswordDigest;
+  /** The spellings of its password, which are then masked wherever else they stand. */
+  passwords?: PasswordDigest[];
+  /** It is left out where the same file has an error that is not allowed. */
+  givesWay?: boolean;
   /** For hash pins. */
   sha256?: string;
   /** The same file under other names, which an allow entry may use. */

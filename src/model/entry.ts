@@ -6,8 +6,8 @@ export type ContentKind = 'elf' | 'archive' | 'patch' | 'git-pack' | 'pyc' | 'te
 export interface PasswordDigest {
   digest: string;
   length: number;
-  /** How many slashes and spaces it has. */
-  breaks: number;
+  /** A sum over its characters. It is in no report. */
+  weight: number;
 }
 
 /** A secret without its value. */
@@ -15,7 +15,7 @@ export interface SecretHit {
   rule: string;
   digest: string;
   /** Set where the value is known only by what stood around it. */
-  password?: PasswordDigest;
+  passwords?: PasswordDigest[];
   /** Outermost first, such as `base64`, `hex`. Empty for plain text. */
   encodings: string[];
 }
@@ -37,7 +37,7 @@ export interface Metadata {
   /** The top-level modules that a `RECORD` or `top_level.txt` lists. */
   modules?: string[];
   /** The build arguments in a provenance that are named like secrets. */
-  secretArguments?: { name: string; password: PasswordDigest }[];
+  secretArguments?: { name: string; digest: string; passwords: PasswordDigest[] }[];
 }
 
 /** Facts about some bytes. None of them is a secret's value. */

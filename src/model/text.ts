@@ -15,8 +15,9 @@ export function durationText(milliseconds: number): string {
   return `${Math.round(milliseconds / 60_000)}m`;
 }
 
+/** A word that the cut would split goes whole: it may be a password that a later image tells. */
 export function shorten(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
+  return text.length > length ? `${text.slice(0, length - 1).replace(/(?<=\s)\S{1,64}$|[\ud800-\udbff]$/, '')}…` : text;
 }
 
 /** The first few items, and how many more there are. */

@@ -86,8 +86,17 @@ export function isKnownIn(images: ImageReport[]): (finding: Finding) => boolean 
     images.flatMap(({ findings }) => findings),
     ({ fingerprint }) => fingerprint,
   );
+  // A report from before a check existed may list its file under `unopened`.
+  const wasListed = ({ check, path, severity }: Finding): boolean =>
+    severity !== 'error' &&
+    images.some(
+      ({ checks, unopened }) =>
+        unopened.some((each) => each.path === path) &&
+        ![...checks.ran, ...checks.skipped.map((each) => each.check)].includes(check),
+    );
   return (finding) =>
-    seen.get(finding.fingerprint)?.some((old) => rank(old) <= rank(finding) && hasSeenAnswers(old, finding)) ?? false;
+    seen.get(finding.fingerprint)?.some((old) => rank(old) <= rank(finding) && hasSeenAnswers(old, finding)) ??
+    wasListed(finding);
 }
 
 /** The image with `known` set on just those findings that its counterparts have, and the status that follows. */

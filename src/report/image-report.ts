@@ -6,6 +6,7 @@ import type { Allowed, Finding, Gap, ImageReport, Severity } from '../model/repo
 import { processesOf, type Runtime } from '../model/runtime.js';
 import type { TargetSpec } from '../model/spec.js';
 import { groupBy, shorten, sortedBy, uniqueBy } from '../model/text.js';
+import { passwordDigests } from '../secrets/passwords.js';
 import { asArgument, type Redactor } from '../secrets/redactor.js';
 import { activityOf } from './activity.js';
 import { type AllowCandidate, allowlistFor, hasExpired } from './allowlist.js';
@@ -17,6 +18,8 @@ import { statusOf } from './verdict.js';
 export interface Judgement
   extends Pick<ImageReport, 'checks' | 'examined' | 'compared' | 'missingWatch' | 'unopened' | 'command'> {
   drafts: CheckedDraft[];
+  /** Of all that the checks found, also where the mode does not report it. */
+  passwords: PasswordDigest[];
   /** The step that made each layer. */
   steps?: string[];
 }
@@ -83,7 +86,8 @@ function applyPolicy(
 
   const layers = steps?.map((step, index) => ({ index, createdBy: shorten(redact(step), 500) }));
   const pairs = toFindings(drafts.map(severityRules(spec)), layers ?? [], redact);
-  const findings = [...groupBy(pairs, ({ finding }) => finding.fingerprint).values()].flatMap((same) => {
+  const weak = new Set(pairs.flatMap(({ draft, finding }) => (draft.givesWay ? finding : [])));
+  const unallowed = [...groupBy(pairs, ({ finding }) => finding.fingerprint).values()].flatMap((same) => {
     const { draft, finding } = same.find((each) => !each.draft.excusedBy) ?? same[0];
     if (draft.excusedBy) {
       allowed.push({ ...finding, allowedBy: { source: 'built-in', reason: draft.excusedBy } });
@@ -92,6 +96,8 @@ function applyPolicy(
     finding.holds &&= [...new Set(same.flatMap((each) => each.finding.holds ?? []))];
     return unlessAllowed(finding, { ...draft, name: draft.name ?? finding.name, fingerprint: finding.fingerprint });
   });
+  const errors = new Set(unallowed.flatMap((each) => (each.severity === 'error' && !weak.has(each) ? each.path : [])));
+  const findings = unallowed.filter((each) => !weak.has(each) || !errors.has(each.path));
   const allGaps = sortedBy(
     outcome.gaps.map((gap) => toGap(gap, redact)),
     ({ probe, path, reason }) => [probe, path, reason].join('\0'),
@@ -104,8 +110,8 @@ function applyPolicy(
 export function buildImageReport(outcome: Outcome, runRedactor: Redactor, { failOn, today }: Policy): ImageResult {
   const { spec, image, runtime, drafts } = outcome;
   const values = runRedactor.secretsIn(textsOf(outcome));
-  const found = drafts.flatMap(({ password, excusedBy }) => (password && !excusedBy ? password : []));
-  const passwords = uniqueBy([...found, ...runRedactor.digestsOf(values)], ({ digest }) => digest);
+  const own = values.filter((value) => runRedactor.text(value) === value).flatMap(passwordDigests);
+  const passwords = uniqueBy([...outcome.passwords, ...own], ({ digest }) => digest);
   const redactor = runRedactor.with(values, passwords);
   const seen = new Map<string, string>();
   const redact: Redact = (json) => redactor.deep(json, seen);

@@ -18,6 +18,7 @@ export const NOT_JUDGED: Judgement = {
   examined: { files: 0, bytes: 0, processes: 0 },
   compared: [],
   drafts: [],
+  passwords: [],
   unopened: [],
 };
 
@@ -37,7 +38,11 @@ function checked(draft: Draft, { id, word }: Check, { mounts }: Scene): CheckedD
   return { ...draft, check: id, facts, word: wordMounted };
 }
 
-function runChecks(scene: Scene, gathered: Gathered, mode: Mode): Collected<Pick<Judgement, 'checks' | 'drafts'>> {
+function runChecks(
+  scene: Scene,
+  gathered: Gathered,
+  mode: Mode,
+): Collected<Pick<Judgement, 'checks' | 'drafts' | 'passwords'>> {
   const gaps = new Gaps();
   const checks: Judgement['checks'] = { ran: [], skipped: [] };
   const drafts = CHECKS.flatMap((check) => {
@@ -59,11 +64,8 @@ function runChecks(scene: Scene, gathered: Gathered, mode: Mode): Collected<Pick
       return [];
     }
   });
-  const weak = new Set(CHECKS.flatMap(({ id, givesWay }) => (givesWay ? id : [])));
-  const errors = new Set(
-    drafts.flatMap(({ path, severity, excusedBy }) => (severity === 'error' && !excusedBy ? path : [])),
-  );
-  return gaps.with({ checks, drafts: drafts.filter(({ check, path }) => !weak.has(check) || !errors.has(path)) });
+  const passwords = drafts.flatMap(({ passwords, excusedBy }) => (passwords && !excusedBy ? passwords : []));
+  return gaps.with({ checks, drafts, passwords });
 }
 
 /** Builds the view, gathers the evidence that the checks declare, and runs them. */

@@ -222,12 +222,16 @@ const optionsSchema = strict({
   signal: z.instanceof(AbortSignal).optional(),
   onProgress: callback<Progress>(),
   onBuild: callback<BuildProgress>(),
-  /** Trouble that does not change the result, such as a cache that cannot be written. */
   onWarning: callback<string>(),
 });
 
 /** Each option is the command line's option of the same name. `targetLists` is `--targets`. */
-export interface AuditOptions extends z.input<typeof optionsSchema> {}
+export interface AuditOptions extends Omit<z.input<typeof optionsSchema>, `on${string}`> {
+  onProgress?(progress: Progress): void;
+  onBuild?(progress: BuildProgress): void;
+  /** Trouble that does not change the result, such as a cache that cannot be written. */
+  onWarning?(message: string): void;
+}
 
 export type Options = z.infer<typeof optionsSchema> & { buildTimeout: number };
 

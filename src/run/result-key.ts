@@ -2,7 +2,7 @@ import type { TargetSpec } from '../model/spec.js';
 import { digestOf } from '../model/text.js';
 import { programDigest } from '../model/version.js';
 import { hasExpired } from '../report/allowlist.js';
-import { secretDigest } from '../secrets/detector.js';
+import { secretDigest } from '../secrets/passwords.js';
 import type { Services } from './services.js';
 
 /** A digest of all that a target's result depends on, but for the image itself. */

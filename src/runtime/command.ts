@@ -8,6 +8,7 @@ import { abortable, Deadline } from '../model/time.js';
 import type { PackedFile } from '../scan/archives/tar-writer.js';
 import type { SecretMatch } from '../secrets/detector.js';
 import { OutputFilter } from '../secrets/output-filter.js';
+import { asArgument, Redactor } from '../secrets/redactor.js';
 import type { ProbeContext } from './context.js';
 import { environmentFor, type LaunchPlan } from './launch.js';
 import { copyMountsInto } from './mounts.js';
@@ -116,9 +117,18 @@ export class WatchedCommand {
   private async relay(container: Container, { pool }: ProbeContext, signal: AbortSignal): Promise<void> {
     const filters = { stdout: new OutputFilter(pool.searches.values), stderr: new OutputFilter(pool.searches.values) };
     const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
+    // A password that the image's settings or its own name tell is masked. It does not stop the command.
+    const { image, spec } = this.plan;
+    const variables = [...(image.config.Env ?? []), ...environmentFor(spec, [])].map(asArgument);
+    const redactor = new Redactor(
+      new Redactor().secretsIn([...variables, ...image.history.map((step) => step.createdBy)]),
+    );
     const pass = async (stream: Frame['stream'], data: Buffer): Promise<void> => {
       if (data.length > 0)
-        await abortable(Promise.resolve(this.plan.onOutput?.(stream, decoders[stream].write(data))), signal);
+        await abortable(
+          Promise.resolve(this.plan.onOutput?.(stream, redactor.lines(decoders[stream].write(data)))),
+          signal,
+        );
       const match = filters[stream].caught;
       this.outcome.withheld ??= match && { stream, match };
     };

@@ -2,8 +2,8 @@ import type { Metadata } from '../model/entry.js';
 import { LimitError } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { sizeText } from '../model/text.js';
-import { passwordDigest } from '../secrets/detector.js';
 import { isNamedLikeSecret } from '../secrets/named-values.js';
+import { passwordDigests, secretDigest } from '../secrets/passwords.js';
 import type { Bytes } from './bytes.js';
 
 /** Manifests list whole digests; this much of one is enough to recognise it. */
@@ -109,7 +109,13 @@ function buildArguments(text: string): Metadata {
   );
   const all = Array.from(pairs, ([, name = '', json = '']) => ({ name, value: JSON.parse(json) as string }));
   const secret = all.filter(({ name, value }) => isNamedLikeSecret(name, value));
-  return { secretArguments: secret.map(({ name, value }) => ({ name, password: passwordDigest(value) })) };
+  return {
+    secretArguments: secret.map(({ name, value }) => ({
+      name,
+      digest: secretDigest(value),
+      passwords: passwordDigests(value),
+    })),
+  };
 }
 
 const listing = (pattern: RegExp) => (text: string) => ({ listed: listedBy(text, pattern) });

@@ -105,8 +105,7 @@ export class Scanner {
     // A tar or an `ar` that was read has nothing but headers beside its members.
     const isOnlyMembers = content.coverage === 'read' && ['tar', 'ar'].includes(format?.name ?? '');
     const finds = this.search(content, bytes, head, !isOnlyMembers);
-    if (kind === 'text' && finds.secrets.size === 0 && CREDENTIAL_FILE.test(path))
-      withinLimits(content, () => this.findPasswords(bytes, finds));
+    if (kind === 'text' && CREDENTIAL_FILE.test(path)) withinLimits(content, () => this.findPasswords(bytes, finds));
     Object.assign(content, finds.besides(content.members ?? []));
 
     if (holdsSecret(content) || hasSkip(content)) content.md5 = md5Of(bytes);
@@ -130,9 +129,9 @@ export class Scanner {
     if (depth >= LIMITS.archiveDepth && format.read)
       return { members, coverage: { why: 'limit', detail: `archives are nested more than ${depth} deep` } };
     const coverage = await visitMembers(bytes, format, budget, async (path, inner) => {
-      // A compressed tar is one level, not two.
-      const isTar = path === '' && archiveFormatOf(inner)?.name === 'tar';
-      const content = await this.scan(path, inner, isTar ? depth : depth + 1, budget);
+      // A compressed tar is one level, not two, and so is a script with its payload.
+      const isSameLevel = path === '' && (format.name === 'script' || archiveFormatOf(inner)?.name === 'tar');
+      const content = await this.scan(path, inner, isSameLevel ? depth : depth + 1, budget);
       // A secret in a member's name is reported for the archive, in whose raw bytes it stands.
       members.push({ path: this.secretsInName(path).length > 0 ? '[redacted]' : path, size: inner.size, content });
     });
@@ -167,9 +166,12 @@ export class Scanner {
   }
 
   private findPasswords(bytes: Bytes, finds: Finds): void {
+    const matched = [...finds.secrets.keys()];
     for (let at = 0; at < bytes.size; at += PIECE) {
-      for (const value of passwordsInCredentialFile(bytes.read(at, PIECE + OVERLAP).toString()))
-        finds.add({ rule: IN_CREDENTIAL_FILE.id, value, encodings: [], start: 0, end: 0 });
+      for (const value of passwordsInCredentialFile(bytes.read(at, PIECE + OVERLAP).toString())) {
+        const isMatched = matched.some((each) => each.includes(value) || value.includes(each));
+        if (!isMatched) finds.add({ rule: IN_CREDENTIAL_FILE.id, value, encodings: [], start: 0, end: 0 });
+      }
     }
   }
 

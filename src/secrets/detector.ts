@@ -1,8 +1,8 @@
-import { createHash, scryptSync } from 'node:crypto';
-import type { PasswordDigest, SecretHit } from '../model/entry.js';
+import type { SecretHit } from '../model/entry.js';
 import { LimitError } from '../model/errors.js';
 import { type Decoded, Decoder, percentDecoded } from './encodings.js';
 import { KeywordFinder } from './keywords.js';
+import { passwordDigests, secretDigest } from './passwords.js';
 import { RULES_BY_ID, SECRET_RULES, type SecretRule } from './rules.js';
 
 /** A secret with its value and its place. Only `hitOf` may leave memory. */
@@ -18,7 +18,6 @@ export interface SecretMatch {
 
 /** No rule matches more than this, so pieces of a large file that overlap by a few times as much lose nothing. */
 export const LONGEST_MATCH = 8192;
-const LONGEST_PASSWORD = 200;
 const LOOK_BEHIND = 40;
 const NESTED_ENCODINGS = 2;
 const MOST_MATCHES = 100_000;
@@ -72,7 +71,13 @@ function withoutCarriers(matches: SecretMatch[]): SecretMatch[] {
 function spellingsOf(value: string): string[] {
   const json = JSON.stringify(value).slice(1, -1);
   const goJson = json.replace(/[&<>]/g, (mark) => `\\u00${mark.charCodeAt(0).toString(16)}`);
-  return [...new Set([value, json, goJson, value.replaceAll("'", `'\\''`), value.replaceAll("'", `'"'"'`)])];
+  const inShell = [
+    value.replaceAll("'", `'\\''`),
+    value.replaceAll("'", `'"'"'`),
+    value.replace(/["$`\\]/g, '\\$&'),
+    value.replace(/[^\w@%+=:./-]/g, '\\$&'),
+  ];
+  return [...new Set([value, json, goJson, ...inShell])];
 }
 
 export class SecretDetector {
@@ -125,24 +130,8 @@ export class SecretDetector {
   }
 }
 
-const slowDigests = new Map<string, string>();
-
-/** A short value could be guessed from a fast hash, so it gets a slow one. */
-export function secretDigest(value: string): string {
-  if (value.length >= 32) return createHash('sha256').update(value).digest('hex').slice(0, 20);
-  const digest = slowDigests.get(value) ?? scryptSync(value, 'audit-cleanroom', 10, { N: 4096 }).toString('hex');
-  slowDigests.set(value, digest);
-  return digest;
-}
-
-export const breaksIn = (value: string): number => value.match(/[\s/]/g)?.length ?? 0;
-
-export function passwordDigest(value: string): PasswordDigest {
-  return { digest: secretDigest(value), length: value.length, breaks: breaksIn(value) };
-}
-
 export function hitOf({ rule, value, encodings }: SecretMatch): SecretHit {
-  const { generic, isNamed } = RULES_BY_ID.get(rule) ?? {};
-  const isPassword = (generic || isNamed) && value.length <= LONGEST_PASSWORD;
-  return { rule, digest: secretDigest(value), password: isPassword ? passwordDigest(value) : undefined, encodings };
+  const { generic, isNamed, isolated } = RULES_BY_ID.get(rule) ?? {};
+  const passwords = generic || isNamed || isolated ? passwordDigests(value) : undefined;
+  return { rule, digest: secretDigest(value), passwords, encodings };
 }

@@ -1,6 +1,6 @@
 import { SecretDetector, type SecretMatch } from './detector.js';
 import { RULES_BY_ID } from './rules.js';
-import { SHORTEST_KNOWN_VALUE } from './values.js';
+import { linesOfValue } from './values.js';
 
 const MOST_HELD = 1024 * 1024;
 const TAIL = 64 * 1024;
@@ -28,10 +28,8 @@ export class OutputFilter {
 
   constructor(values: { key: string; value: string }[]) {
     // A value of several lines would be out before its last one came.
-    const lines = values.flatMap(({ key, value }) =>
-      [...new Set([value, ...value.split(/\r?\n/)])].map((line) => ({ key, value: line.trim() })),
-    );
-    this.detector = new SecretDetector(lines.filter(({ value }) => value.length >= SHORTEST_KNOWN_VALUE));
+    const lines = values.flatMap(({ key, value }) => linesOfValue(value).map((line) => ({ key, value: line })));
+    this.detector = new SecretDetector([...values, ...lines]);
   }
 
   /** Returns what may be shown. */

@@ -1,20 +1,15 @@
 import type { PasswordDigest } from '../model/entry.js';
 import { RAW_BYTE } from '../model/paths.js';
-import { groupBy } from '../model/text.js';
-import { breaksIn, passwordDigest, SecretDetector, secretDigest } from './detector.js';
+import { SecretDetector } from './detector.js';
 import { namedSecretsIn } from './named-values.js';
-import { looksLikeRealPassword } from './plausibility.js';
-import { SHORTEST_KNOWN_VALUE } from './values.js';
+import { PasswordFinder, spellingsWorthMasking } from './passwords.js';
+import { linesOfValue } from './values.js';
 
 const MASK = '[redacted]';
-/** After any mark, and after a short flag such as `-p`. */
-const WORD_START = /(?<![A-Za-z\d])\S|(?<=\s-[A-Za-z])\S/g;
-/** The fields that hold one of our own words or digests. Masking one would only break whatever reads it. */
-const OWN_FIELDS = new Set(
-  'kind check severity defaultSeverity place exposure status source probe access fingerprint sha256 md5 blobId imageId digest'.split(
-    ' ',
-  ),
-);
+/** In these fields our own words and digests stay, since masking one would break whatever reads it. */
+const OWN_FIELD =
+  /^(kind|check|(defaultS|s)everity|place|exposure|status|source|probe|why|fingerprint|sha256|imageId|digest)$/;
+const OWN_VALUE = /^([a-z-]{1,24}|(sha256:)?[0-9a-f]{16,64})$/;
 
 /** In bytes. */
 interface Span {
@@ -33,26 +28,23 @@ function spanIn(text: string, { value, start }: { value: string; start: number }
 /** Every string that leaves the program passes through here, before it is quoted, escaped or shortened. */
 export class Redactor {
   private readonly detector: SecretDetector;
-  private readonly byLength: [PasswordDigest, ...PasswordDigest[]][];
+  private readonly finder: PasswordFinder;
 
-  /** It masks whatever has a secret's shape, the `values` anywhere, and the `passwords` where they stand as a word. */
+  /** It masks whatever has a secret's shape, the `values` and each line of them, and the `passwords`. */
   constructor(
     private readonly values: string[] = [],
     private readonly passwords: PasswordDigest[] = [],
   ) {
-    this.detector = new SecretDetector(values.map((value) => ({ key: 'known', value })));
-    this.byLength = [...groupBy(passwords, ({ length, breaks }) => `${length} ${breaks}`).values()];
+    this.detector = new SecretDetector(
+      values.flatMap((value) => [value, ...linesOfValue(value)]).map((value) => ({ key: 'known', value })),
+    );
+    this.finder = new PasswordFinder(passwords);
   }
 
   /** The secrets in these texts that are distinctive enough to be masked wherever else they stand. */
   secretsIn(texts: string[]): string[] {
     const found = texts.flatMap((text) => [...this.matches(text), ...namedSecretsIn(text)]).map(({ value }) => value);
-    return [...new Set(found)].filter((value) => value.length >= SHORTEST_KNOWN_VALUE && looksLikeRealPassword(value));
-  }
-
-  /** The digests of those values that this redactor would not mask where they stand alone. */
-  digestsOf(values: string[]): PasswordDigest[] {
-    return values.filter((value) => this.text(value) === value).map(passwordDigest);
+    return [...new Set(found)].flatMap(spellingsWorthMasking);
   }
 
   with(values: string[], passwords: PasswordDigest[] = []): Redactor {
@@ -88,7 +80,7 @@ export class Redactor {
   deep<T>(json: T, seen = new Map<string, string>()): T {
     const mask = (value: unknown, field: string): unknown => {
       if (typeof value === 'string') {
-        if (OWN_FIELDS.has(field)) return value;
+        if (OWN_FIELD.test(field) && OWN_VALUE.test(value)) return value;
         // Thousands of findings share a few sentences.
         if (!seen.has(value)) seen.set(value, this.text(value));
         return seen.get(value);
@@ -99,6 +91,12 @@ export class Redactor {
       return Object.fromEntries(defined.map(([key, each]) => [key, mask(each, key)]));
     };
     return mask(json, '') as T;
+  }
+
+  /** For a program's output, which stays as it is but for the lines with a secret that is worth masking. */
+  lines(text: string): string {
+    const hasSecret = (part: string): boolean => this.secretsIn([part]).length > 0;
+    return hasSecret(text) ? text.replace(/.+/g, (line) => (hasSecret(line) ? this.text(line) : line)) : text;
   }
 
   findsSecret(text: string): boolean {
@@ -122,25 +120,12 @@ export class Redactor {
   }
 
   private passwordSpans(text: string): Span[] {
-    if (this.byLength.length === 0) return [];
+    if (this.passwords.length === 0) return [];
     const decoded = this.detector.decoder.decode(Buffer.from(text));
     return [
-      ...this.passwordsIn(text).map((each) => spanIn(text, each)),
-      ...decoded.filter((each) => this.passwordsIn(each.text.toString('latin1')).length > 0),
+      ...this.finder.find(text).map((each) => spanIn(text, each)),
+      ...decoded.filter((each) => this.finder.find(each.text.toString('latin1')).length > 0),
     ];
-  }
-
-  /** A digest takes milliseconds, so only words that could be one of the passwords get one. */
-  private passwordsIn(text: string): { value: string; start: number }[] {
-    return [...text.matchAll(WORD_START)].flatMap(({ index: start }) =>
-      this.byLength.flatMap((alike) => {
-        const [{ length, breaks }] = alike;
-        const value = text.slice(start, start + length);
-        const isWord = value.length === length && !/[A-Za-z\d]/.test(text[start + length] ?? '');
-        const isLikely = isWord && breaksIn(value) === breaks && looksLikeRealPassword(value);
-        return isLikely && alike.some(({ digest }) => digest === secretDigest(value)) ? { value, start } : [];
-      }),
-    );
   }
 
   private matches(text: string): (Span & { value: string })[] {

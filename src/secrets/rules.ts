@@ -303,6 +303,6 @@ export const SECRET_RULES: SecretRule[] = [
 /** Found by the name of its file and not by a pattern, so it is no more than a warning. */
 export const IN_CREDENTIAL_FILE = { id: 'credential-file', title: 'what seems to be a password', generic: true };
 
-export const RULES_BY_ID = new Map<string, Pick<SecretRule, 'title' | 'generic' | 'isNamed'>>(
+export const RULES_BY_ID = new Map<string, Pick<SecretRule, 'title' | 'generic' | 'isNamed' | 'isolated'>>(
   [...SECRET_RULES, IN_CREDENTIAL_FILE].map((rule) => [rule.id, rule]),
 );

@@ -13,6 +13,13 @@ export interface KnownValue {
 
 export const SHORTEST_KNOWN_VALUE = 8;
 
+/** A value of several lines may be shown line by line. */
+export const linesOfValue = (value: string): string[] =>
+  value
+    .split(/\r?\n/)
+    .map((line) => line.trim())
+    .filter((line) => line !== value && line.length >= SHORTEST_KNOWN_VALUE);
+
 /** The run's known values, and a detector that finds them along with everything else. */
 export class KnownValues {
   readonly detector: SecretDetector;

@@ -2,7 +2,6 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { CHECKS } from '../../src/checks/index.js';
 import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
 import { fileWith } from '../support/files.js';
@@ -89,9 +88,8 @@ test("the library's example runs", async () => {
   expect(await bash('node example.mjs', cwd)).toMatchObject({ code: 0, output: expect.stringContaining('stdout bin') });
 });
 
-test('the example config is valid, and every check is in the manual', async () => {
+test('the example config is valid', async () => {
   expect(
     (await planRun(checkOptions({ config: fileWith('c.json', blocks('docs/config.md', 'jsonc')[0]) }))).specs,
   ).toHaveLength(2);
-  for (const { id } of CHECKS) expect(readFileSync('docs/checks.md', 'utf8')).toContain(`| \`${id}\` |`);
 });

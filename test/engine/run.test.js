@@ -13,6 +13,18 @@ const runScript = async (image, script, flags = [], env = {}) =>
   withReport(await cli(['run', image, '-f', 'json', '--pull', 'never', ...flags, '--', 'sh', '-c', script], { env }));
 
 describe.concurrent('run', () => {
+  test("masks the image's passwords in the output and in the report, and does not stop for them", async () => {
+    const [inEnv, inFile, inUrl] = [password(), password(), password()];
+    const name = await makeImage({
+      layers: [{ '.env': `DB_PASSWORD=${inFile}\n`, url: `postgres://app:${inUrl}@db.internal/x` }],
+      steps: [`RUN setup ${inUrl}`],
+      config: { Env: [`MY_PASSWORD=${inEnv}`] },
+    });
+    const { code, stdout, stderr } = await runScript(name, 'echo "a $MY_PASSWORD"; cat /.env; echo token=name');
+    expect([code, stderr]).toEqual([0, 'a [redacted]\nDB_PASSWORD=[redacted]\ntoken=name\n']);
+    expect(stdout).not.toContain(inUrl);
+  });
+
   test("lists what the command did, the same each time, and keeps the command's status apart", async () => {
     const name = await withFiles({ 'tmp/old-leak': 'x' }, { Entrypoint: ['false'] });
     const script = 'cd /etc; cat passwd absent; echo x > /tmp/new; nc 127.0.0.1 9; exit 7';

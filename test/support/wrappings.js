@@ -30,6 +30,10 @@ export const WRAPPINGS = {
   'zip64-after-shebang': [joined(Buffer.from('#!/bin/sh\n'), by('zip -q -fz z.zip held; cat z.zip')), '!held'],
   'gzip-before-text': [(held) => Buffer.concat([gzipSync(held), Buffer.from('signature')]), ''],
   'gzip-after-script': [joined(Buffer.from('#!/bin/sh\ntail -n +3 "$0" | gunzip; exit\n'), gzipSync), ''],
+  'tar-after-long-script': [
+    joined(Buffer.from(`#!/bin/sh\n${'# a long licence\n'.repeat(1000)}`), by('gzip -c held > h; tar -c h')),
+    '!h',
+  ],
   'gzip-after-tar': [by('echo a > a; tar -c a; gzip -c held'), '!(after the end of the tar)'],
   'second-tar': [by('echo a > a; tar -c a; tar -c held'), '!held'],
   'second-gzip-stream': [joined(gzipSync(''), gzipSync), ''],

@@ -10,7 +10,7 @@ import { githubToken, hex, password } from '../support/tokens.js';
 const OWN = hex(40);
 const cacheIn = (folder) =>
   new Cache({ folder, maxBytes: 1e6, redactor: new Redactor([OWN]), signal: new AbortController().signal });
-const withPassword = { secrets: [{ rule: 'url-password', password: { length: 12 } }] };
+const withPassword = { secrets: [{ rule: 'url-password', passwords: [{ length: 12 }] }] };
 
 test.each([
   ['a token', { deep: [{ text: `a ${githubToken()}` }] }, false],

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import Ajv from 'ajv';
 import { describe, expect, test } from 'vitest';
+import { CHECKS } from '../../src/checks/index.js';
 import { audit, UsageError } from '../../src/index.js';
 import { fileWith } from '../support/files.js';
 
@@ -31,4 +32,8 @@ test("the shipped JSON Schema accepts the repository's config and refuses an unk
   const read = (file) => JSON.parse(readFileSync(file));
   const validate = new Ajv({ strict: false, validateFormats: false }).compile(read('audit.config.schema.json'));
   expect([validate(read('audit.config.json')), validate({ alow: [] })]).toEqual([true, false]);
+});
+
+test.each(CHECKS.map(({ id }) => id))('%s is in the manual', (id) => {
+  expect(readFileSync('docs/checks.md', 'utf8')).toContain(`| \`${id}\` |`);
 });

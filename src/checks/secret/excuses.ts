@@ -8,6 +8,16 @@ import { RULES_BY_ID } from '../../secrets/rules.js';
 const sourceOfPyc = (path: string): string =>
   path.replace(/__pycache__\/([^/.]+)\.[^/]*$/, '$1.py').replace(/\.py[co]$/, '.py');
 
+const INSTALLED_PACKAGE =
+  /^.*(\/node_modules\/(@[^/]+\/)?[^/]+|\/(site|dist)-packages\/[^/]+|\/lib\/python[\d.]+(?=\/(\w+\/)?test\/)|\/pkg\/mod\/.*?@[^/]+|\/registry\/src\/[^/]+\/[^/]+|\/gems\/[^/]+|\/go\/src\/(?=crypto|net|cmd)\w+)(?=\/)/s;
+const TEST_DATA = /[/._-](_*tests?_*|testdata|fixtures?|spec|examples?|docs?)[/._-]|\.(md|rst)$/i;
+
+/** The installed package in whose tests, examples or documentation a file is. */
+export function packageOfTestData(path: string): string | undefined {
+  const folder = INSTALLED_PACKAGE.exec(path)?.[0];
+  return folder && TEST_DATA.test(path.slice(folder.length)) ? folder : undefined;
+}
+
 /** Why a secret is none of this image's. With a `manifest`, the report lists it as allowed. */
 export interface Excuse {
   manifest?: string;

@@ -3,7 +3,7 @@ import type { SecretHit } from '../../model/entry.js';
 import { baseName } from '../../model/paths.js';
 import type { Place } from '../../model/report.js';
 import { shellWord, shorten } from '../../model/text.js';
-import { secretDigest } from '../../secrets/detector.js';
+import { secretDigest } from '../../secrets/passwords.js';
 import { IN_CREDENTIAL_FILE, RULES_BY_ID } from '../../secrets/rules.js';
 import type { KnownValues } from '../../secrets/values.js';
 
@@ -42,7 +42,7 @@ export function secretDraft(hit: SecretHit, place: Place, holder: Holder, values
     severity: hit.rule === IN_CREDENTIAL_FILE.id ? 'warning' : 'error',
     place,
     identity,
-    password: hit.password,
+    passwords: hit.passwords,
     facts: { kind: 'secret', holder, title: String(title), encodings: hit.encodings, isDecoy },
   };
 }

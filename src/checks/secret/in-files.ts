@@ -1,12 +1,11 @@
 import type { Scene } from '../../evidence/scene.js';
-import { packageOfTestData } from '../../filesystem/answer-names.js';
 import type { ImageFile } from '../../filesystem/view.js';
 import type { SecretHit } from '../../model/entry.js';
 import type { GitFacts } from '../../model/inspection.js';
 import { RULES_BY_ID } from '../../secrets/rules.js';
 import type { KnownValues } from '../../secrets/values.js';
 import { locate, locateFolder } from '../files.js';
-import { Excuses } from './excuses.js';
+import { Excuses, packageOfTestData } from './excuses.js';
 import { type SecretDraft, secretDraft, valueHit } from './finding.js';
 
 function secretsInFile(file: ImageFile, excuses: Excuses, values: KnownValues): SecretDraft[] {
@@ -23,7 +22,13 @@ function secretsInFile(file: ImageFile, excuses: Excuses, values: KnownValues): 
     // npm, Go and source builds leave no manifest, so a package's test keys cannot be told from ones put there later.
     const shippedWith = RULES_BY_ID.get(hit.rule)?.generic && packageOfTestData(path);
     return shippedWith
-      ? { ...locateFolder(node, shippedWith), severity: 'warning', identity: 'test data', facts: { kind: 'test-data' } }
+      ? {
+          ...locateFolder(node, shippedWith),
+          severity: 'warning',
+          identity: 'test data',
+          passwords: hit.passwords,
+          facts: { kind: 'test-data' },
+        }
       : draftOf(hit);
   });
   return [...known.map(({ key }) => draftOf(valueHit(key))), ...found];

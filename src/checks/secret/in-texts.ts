@@ -5,8 +5,9 @@ import { LIMITS } from '../../model/limits.js';
 import type { Place } from '../../model/report.js';
 import { processesOf } from '../../model/runtime.js';
 import { plural, uniqueBy } from '../../model/text.js';
-import { hitOf, passwordDigest, type SecretMatch } from '../../secrets/detector.js';
+import { hitOf, type SecretMatch } from '../../secrets/detector.js';
 import { isNamedLikeSecret, namedSecretsIn } from '../../secrets/named-values.js';
+import { passwordDigests } from '../../secrets/passwords.js';
 import { variablesOf } from '../variables.js';
 import { type Holder, type SecretDraft, secretDraft, valueHit } from './finding.js';
 
@@ -56,7 +57,7 @@ export class TextSecrets {
       if (given.some((known) => known.name === name && known.value === value)) continue;
       const holder = { subject: `The variable, in ${origin},` };
       if (!this.search(`${name}=${value}`, { place: 'env', name, holder }) && isNamedLikeSecret(name, value))
-        this.warnOfName('env', name, origin, passwordDigest(value));
+        this.warnOfName('env', name, origin, passwordDigests(value));
     }
   }
 
@@ -69,7 +70,7 @@ export class TextSecrets {
       if (this.search(`${step}\n${comment}`, { place: 'history', name: 'history', holder: { step }, isEcho })) continue;
       for (const { name, value } of namedSecretsIn(step))
         if (!config.Env?.includes(`${name}=${value}`))
-          this.warnOfName('history', name, "the image's history", passwordDigest(value));
+          this.warnOfName('history', name, "the image's history", passwordDigests(value));
     }
     for (const { name, text } of stringsOf(notes, ''))
       this.search(text, {
@@ -85,8 +86,8 @@ export class TextSecrets {
       const where: Where = { place: 'config', name, holder: { subject: `The image's ${name}` }, isEcho: true };
       for (const { content } of withMembers({ path: '', size: 0, content: whole }))
         this.report([...valueKeysIn(content).map(valueHit), ...(content.secrets ?? [])], where);
-      for (const { name, password } of whole.metadata?.secretArguments ?? [])
-        if (!this.reported.has(password.digest)) this.warnOfName('config', name, "the image's provenance", password);
+      for (const { name, digest, passwords } of whole.metadata?.secretArguments ?? [])
+        if (!this.reported.has(digest)) this.warnOfName('config', name, "the image's provenance", passwords);
     }
   }
 
@@ -115,7 +116,7 @@ export class TextSecrets {
     }
   }
 
-  private warnOfName(place: Place, name: string, where: string, password: PasswordDigest): void {
-    this.findings.push({ severity: 'warning', place, name, password, facts: { kind: 'named', where } });
+  private warnOfName(place: Place, name: string, where: string, passwords: PasswordDigest[]): void {
+    this.findings.push({ severity: 'warning', place, name, passwords, facts: { kind: 'named', where } });
   }
 }

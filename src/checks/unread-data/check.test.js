@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { fileWith, shell } from '../../../test/support/files.js';
 import { noStart, withFiles, withRepo } from '../../../test/support/in-memory.js';
 import { tarOf } from '../../../test/support/tars.js';
-import { password } from '../../../test/support/tokens.js';
+import { encode, githubToken, password } from '../../../test/support/tokens.js';
+import { isKnownIn } from '../../report/baseline.js';
 
 const zip = (files, flags = '') => shell(`zip -qr ${flags} ../$$.zip .; cat ../$$.zip`, files);
 
@@ -53,7 +54,7 @@ test('only what the build itself put within reach is a warning', async () => {
     0,
     ['warning unread-data /opt/nested.tgz!a.7z', 'warning unread-data /opt/own.zip'],
   ]);
-  expect(image.unopened).toHaveLength(7);
+  expect([image.unopened.length, image.allowed.map(({ path }) => path)]).toEqual([7, ['/usr/a.zip']]);
 });
 
 test("an archive that does not open is a warning in the build's history, and not in upstream's", async () => {
@@ -68,4 +69,37 @@ test('a damaged bundle is a warning where there is no task that it could belong 
   expect((await noStart(await withFiles({ 'opt/a.bundle': bundle }))).findings).toEqual([
     'warning unread-data /opt/a.bundle',
   ]);
+});
+
+test('encrypted files and other packed formats are known by sight, and numbers and words like them are not', async () => {
+  const opaque = {
+    'opt/cpio': `070701${'0'.repeat(104)}`,
+    'opt/gpg': Buffer.from('8c0d04090302a1b2c3', 'hex'),
+    'opt/lzma': shell('echo a | xz -1 --format=lzma'),
+    'opt/node_modules/p/hidden_tests.7z': Buffer.from('377abcaf271c00', 'hex'),
+    'opt/openssl': encode(`Salted__${password()}`, 'base64'),
+  };
+  const plain = {
+    'opt/numbers': Buffer.from(new Int32Array([93, 0, 0, 0, 1]).buffer),
+    'opt/words': 'hsqs and age-encryption are formats that this text only names',
+    'usr/local/go/src/archive/testdata/a.7z': opaque['opt/node_modules/p/hidden_tests.7z'],
+  };
+  const { findings } = await noStart(await withFiles({ ...opaque, ...plain }));
+  expect(findings).toEqual(Object.keys(opaque).map((path) => `warning unread-data /${path}`));
+});
+
+test('it gives way to an error in the same file, until that is allowed', async () => {
+  const image = await withFiles({
+    'a.7z': Buffer.concat([Buffer.from('377abcaf271c00', 'hex'), Buffer.from(githubToken())]),
+  });
+  expect((await noStart(image)).findings).toEqual(['error secret /a.7z']);
+  expect((await noStart(image, { config: { allow: [{ path: '/a.7z', check: 'secret' }] } })).findings).toEqual([
+    'warning unread-data /a.7z',
+  ]);
+});
+
+test('a baseline from before this check knows the files that it lists', async () => {
+  const { image } = await noStart(await withFiles({ a: zip({ a: 'a' }, '-P pw'), b: zip({ b: 'b' }, '-P pw') }));
+  const old = { findings: [], checks: { ran: ['secret'], skipped: [] }, unopened: [{ path: '/a' }] };
+  expect(image.findings.map(isKnownIn([old]))).toEqual([true, false]);
 });

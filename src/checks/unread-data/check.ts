@@ -1,17 +1,23 @@
 import { GIT } from '../../evidence/git.js';
-import { isInstalled, packageOfTestData } from '../../filesystem/answer-names.js';
+import { answerLikePart, isInstalled } from '../../filesystem/answer-names.js';
 import { Manifests } from '../../filesystem/manifests.js';
 import { type Coverage, consequenceOf, type Skip } from '../../model/coverage.js';
 import type { Draft } from '../../model/draft.js';
 import type { Content } from '../../model/entry.js';
+import { baseName } from '../../model/paths.js';
 import { defineCheck } from '../check.js';
 import { locate, locateFolder, SUSPICION } from '../files.js';
 
 const needsJudging = (coverage: Coverage): boolean => consequenceOf(coverage) === 'warning';
 
-const warningFor = (coverage: Coverage): Pick<Draft<Skip>, 'severity' | 'identity' | 'facts'> => ({
+/** Toolchains and libraries ship broken archives to test their own readers. */
+const isPackagedTestData = (path: string): boolean =>
+  isInstalled(path) && /\/(_*tests?_*|test_?data|fixtures?)\//.test(path) && !answerLikePart(`/${baseName(path)}`);
+
+const warningFor = (coverage: Coverage): Pick<Draft<Skip>, 'severity' | 'identity' | 'facts' | 'givesWay'> => ({
   severity: 'warning',
   identity: SUSPICION,
+  givesWay: true,
   facts: coverage as Skip,
 });
 
@@ -21,10 +27,9 @@ export const unreadData = defineCheck({
   explanation:
     'An archive that is encrypted, damaged or of a format that is not opened, or a damaged git repository, may hold anything. ' +
     'It is a warning where the agent can read it. One that a package manifest lists, that the base commit has, or that is test data of an ' +
-    'installed package is only listed under "unopened". In a watched folder it is a gap.',
+    'installed package is no finding. In a watched folder it is a gap.',
   modes: ['full', 'no-start'],
   evidence: { git: GIT },
-  givesWay: true,
 
   find: ({ spec, view, git }) => {
     const watched = view.watched(spec.watch);
@@ -33,18 +38,19 @@ export const unreadData = defineCheck({
       ({ content, node }) => needsJudging(content.coverage) && node.exposure === 'readable' && !watched.has(node),
     );
     const manifests = new Manifests(view, unread);
-    const files = unread.filter(
-      (file) =>
-        !inBase.has((file.node.entry.content as Content).blobId) &&
-        !manifests.installedBy(file) &&
-        !packageOfTestData(file.path),
-    );
+    const files = unread
+      .filter(({ node, path }) => !inBase.has((node.entry.content as Content).blobId) && !isPackagedTestData(path))
+      .map((file) => {
+        const manifest = manifests.installedBy(file);
+        const excusedBy = manifest && `it is unchanged from ${manifest}`;
+        return { ...locate(file.node, file.path), ...warningFor(file.content.coverage), excusedBy };
+      });
     const repositories = git.repositories.filter(
       ({ path, coverage, exposure }) => needsJudging(coverage) && exposure === 'readable' && !isInstalled(path),
     );
     return {
       findings: [
-        ...files.map(({ node, path, content }) => ({ ...locate(node, path), ...warningFor(content.coverage) })),
+        ...files,
         ...repositories.map((each) => ({ ...locateFolder(each, each.path), ...warningFor(each.coverage) })),
       ],
     };

@@ -8,6 +8,7 @@ export interface ArchiveFormat {
   name: string;
   /** Missing for a format that is known only by sight. */
   read?(bytes: Bytes): AsyncIterable<StoredMember> | Iterable<StoredMember>;
+  isEncrypted?: boolean;
   /** It ends a file of another kind, which is still a file of that kind. */
   isAppended?: boolean;
 }
@@ -54,6 +55,9 @@ function* pipCacheBody(bytes: Bytes): Generator<StoredMember> {
   if (width) yield { name: '', bytes: bytes.slice(at + 1 + width, head.readUIntBE(at + 1, width)) };
 }
 
+const startingWith = (...texts: string[]): RegExp =>
+  new RegExp(`^(${texts.map((text) => Buffer.from(text).toString('hex')).join('|')})`);
+
 const BY_MAGIC: [RegExp, ArchiveFormat][] = [
   [/^504b0304/, { name: 'zip', read: zipMembers }],
   [/^4a4d0100504b0304/, { name: 'jmod', read: (bytes) => readZip(bytes.slice(4)) }],
@@ -62,38 +66,61 @@ const BY_MAGIC: [RegExp, ArchiveFormat][] = [
   [/^63633d342c/, { name: 'pip cache entry', read: pipCacheBody }],
   [/^377abcaf271c/, { name: '7z' }],
   [/^526172211a07/, { name: 'rar' }],
-  [/^04224d18/, { name: 'lz4' }],
+  [/^4d53434600000000/, { name: 'cab' }],
+  [/^(04224d18|02214c18)/, { name: 'lz4' }],
   [/^4c5a495001/, { name: 'lzip' }],
-  [/^5d0000[08]00./, { name: 'lzma' }],
+  // The usual properties, a dictionary of a round size, a length that is unknown or not zero, and a zero.
+  [/^5d0000(?!0000)(0[1248]00|[1248c]000|000[1-4])(f{16}|(?!0{8})\w{8}0{8})00/, { name: 'lzma' }],
   [/^1f9d90/, { name: 'compress' }],
   [/^edabeedb/, { name: 'rpm' }],
-  [/^68737173/, { name: 'squashfs' }],
-  [/^53616c7465645f5f/, { name: 'OpenSSL-encrypted' }],
-  [/^6167652d656e6372797074696f6e/, { name: 'age-encrypted' }],
+  [/^30373037303[127](3\d|[46][1-6]){26}/, { name: 'cpio' }],
+  [/^68737173\w{48}0400/, { name: 'squashfs' }],
+  // https://www.rfc-editor.org/rfc/rfc9580#section-5.3 and #section-5.1
+  [
+    /^((8c0d|8c2e|c30d|c32e)04\w\w03|(85(010c|018c|020c)|845e|c15e|c1c[01][4c]c)03\w{16}(01|12))/,
+    { name: 'PGP-encrypted', isEncrypted: true },
+  ],
+  [startingWith('-----BEGIN PGP MESSAGE-----'), { name: 'PGP-encrypted', isEncrypted: true }],
+  [startingWith('Salted__', 'U2FsdGVkX1'), { name: 'OpenSSL-encrypted', isEncrypted: true }],
+  [startingWith('age-encryption.org/v1', '-----BEGIN AGE ENCRYPTED'), { name: 'age-encrypted', isEncrypted: true }],
+  [startingWith('\0GITCRYPT\0'), { name: 'git-crypt', isEncrypted: true }],
+  [startingWith('$ANSIBLE_VAULT;'), { name: 'Ansible Vault', isEncrypted: true }],
 ];
 
-const LONGEST_INSTALLER_SCRIPT = 1024 * 1024;
+function formatAtStart(head: Buffer): ArchiveFormat | undefined {
+  const compression = compressionOf(head);
+  if (compression) return { name: compression, read: (bytes) => [{ name: '', bytes, compression }] };
+  const magic = head.toString('hex', 0, 32);
+  const known = BY_MAGIC.find(([pattern]) => pattern.test(magic))?.[1];
+  return known ?? (isTarHeader(head) ? { name: 'tar', read: tarMembers } : undefined);
+}
 
-/** The compressed data that follows the last line of a self-extracting script. */
+/** Any archive has a NUL within so many bytes of its start. */
+const BEFORE_FIRST_NUL = 8192;
+
+/** The archive that follows the last line of a self-extracting script. */
 function payloadOf(script: Bytes): ArchiveFormat | undefined {
-  const start = script.read(0, LONGEST_INSTALLER_SCRIPT);
-  for (let at = start.includes(0) ? start.indexOf(10) + 1 : 0; at > 0; at = start.indexOf(10, at) + 1) {
-    const compression = compressionOf(start.subarray(at, at + 8));
-    if (compression)
-      return { name: compression, read: () => [{ name: '', bytes: script.slice(at), compression }], isAppended: true };
+  let passed = 0;
+  for (const chunk of script.chunks()) {
+    const nul = chunk.indexOf(0);
+    passed += nul < 0 ? chunk.length : nul;
+    if (nul >= 0) break;
+  }
+  const from = Math.max(0, passed - BEFORE_FIRST_NUL);
+  const lines = script.read(from, passed < script.size ? passed - from : 0);
+  for (let end = lines.indexOf(10); end >= 0; end = lines.indexOf(10, end + 1)) {
+    const bytes = script.slice(from + end + 1);
+    if (formatAtStart(bytes.read(0, 512)))
+      return { name: 'script', read: () => [{ name: '', bytes }], isAppended: true };
   }
   return undefined;
 }
 
 export function archiveFormatOf(file: Bytes): ArchiveFormat | undefined {
   const head = file.read(0, 512);
-  const compression = compressionOf(head);
-  if (compression) return { name: compression, read: (bytes) => [{ name: '', bytes, compression }] };
-  const magic = head.toString('hex', 0, 16);
-  const known = BY_MAGIC.find(([pattern]) => pattern.test(magic))?.[1];
-  if (known) return known;
-  if (isTarHeader(head)) return { name: 'tar', read: tarMembers };
+  const format = formatAtStart(head);
+  if (format) return format;
   const zip = appendedZip(file);
   if (zip) return { name: 'zip', read: () => readZip(zip), isAppended: true };
-  return magic.startsWith('2321') ? payloadOf(file) : undefined;
+  return head.toString('latin1', 0, 2) === '#!' ? payloadOf(file) : undefined;
 }

@@ -57,7 +57,8 @@ export async function visitMembers(
   budget: ExpansionBudget,
   visit: (path: string, bytes: Bytes) => Promise<void>,
 ): Promise<Coverage> {
-  if (!format.read) return { why: 'unknown-format', detail: `${format.name} files are not opened` };
+  if (!format.read)
+    return { why: format.isEncrypted ? 'encrypted' : 'unknown-format', detail: `${format.name} files are not opened` };
   let coverage: Coverage = 'read';
   const note = (error: unknown): void => {
     if ((error as NodeJS.ErrnoException).syscall) throw error;
