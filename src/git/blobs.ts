@@ -108,7 +108,15 @@ export async function leakedBlobs(store: ObjectStore, wanted: BlobSearch, graph:
         if (!RULES_BY_ID.get(hit.rule)?.generic && !files.has(id)) tokens.push({ id, hit });
     }
   };
-  await scanBlobs(blobsToRead(store, wanted, graph), wanted, note).catch((error) => store.noteDamage(error));
+  // Only what fails to inflate is damage. A failure of the threads is thrown.
+  async function* readable(): AsyncGenerator<{ id: string; data: Buffer }> {
+    try {
+      yield* blobsToRead(store, wanted, graph);
+    } catch (error) {
+      store.noteDamage(error);
+    }
+  }
+  await scanBlobs(readable(), wanted, note);
   // The threads finish in any order.
   for (const { id, skip } of sortedBy(unread, (each) => each.id)) {
     const isPublic = (skip.why !== 'limit' || valueKeys.length === 0) && (await history.blobs()).has(id);

@@ -64,7 +64,9 @@ export class ObjectStore {
     this.coverage = graver(this.coverage, coverage);
   }
 
+  /** A fault of this machine is no damage, and is thrown again. */
   noteDamage(error: unknown, prefix = ''): void {
+    if ((error as NodeJS.ErrnoException).syscall) throw error;
     const skip = skipFor(error, 'damaged', prefix);
     this.damage ??= skip.detail;
     this.skip(skip);

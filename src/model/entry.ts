@@ -81,7 +81,7 @@ export interface Entry {
   offset: number;
   link?: string;
   content?: Content;
-  /** Secrets in the entry's own name or link target. */
+  /** Secrets in the entry's own name, link target or extended attributes. */
   nameSecrets?: SecretHit[];
 }
 

@@ -31,7 +31,7 @@ const descriptorSchema = z.object({
 });
 export type Descriptor = z.infer<typeof descriptorSchema>;
 
-export const indexSchema = z.object({ manifests: z.array(descriptorSchema) });
+export const indexSchema = z.object({ manifests: z.array(descriptorSchema), annotations });
 export const manifestSchema = z.object({
   config: descriptorSchema,
   layers: z.array(descriptorSchema).nullable(),

@@ -3,6 +3,8 @@ import { readSync } from 'node:fs';
 /** Plain data, so that it can be sent to a worker thread, which shares the process's descriptors. */
 export type BytesRef = { memory: Uint8Array } | { fd: number; offset: number; size: number };
 
+const ZEROS = Buffer.alloc(16 * 1024);
+
 /** Random access to bytes in memory or in a part of an open file. */
 export class Bytes {
   readonly size: number;
@@ -37,9 +39,9 @@ export class Bytes {
   }
 
   withoutLeadingZeros(): Bytes {
-    for (let at = 0; at < this.size; at += 4096) {
-      const found = this.read(at, 4096).findIndex((byte) => byte !== 0);
-      if (found >= 0) return this.slice(at + found);
+    for (let at = 0; at < this.size; at += ZEROS.length) {
+      const chunk = this.read(at, ZEROS.length);
+      if (!chunk.equals(ZEROS.subarray(0, chunk.length))) return this.slice(at + chunk.findIndex((byte) => byte !== 0));
     }
     return this.slice(this.size);
   }

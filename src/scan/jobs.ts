@@ -11,6 +11,7 @@ import { Scanner } from './scanner.js';
 export interface ScanInput {
   path: string;
   link?: string;
+  attributes?: string;
   /** Where its bytes are in the source. Missing for anything but a regular file. */
   range?: [offset: number, size: number];
 }
@@ -32,9 +33,9 @@ export function serveJobs(port: MessagePort, searches: Searches): void {
   const jobs: Jobs = {
     async scan({ source, inputs }) {
       const results: ScanResult[] = [];
-      for (const { path, link, range } of inputs) {
+      for (const { path, link, attributes, range } of inputs) {
         const content = range && (await scanner.scan(path, new Bytes(source).slice(...range)));
-        results.push({ content, nameSecrets: scanner.secretsInName(`${path}\n${link ?? ''}`) });
+        results.push({ content, nameSecrets: scanner.secretsInName([path, link, attributes].join('\n')) });
       }
       return results;
     },

@@ -61,21 +61,14 @@ export function scanBlobs<Blob extends { data: Buffer; path?: string }>(
   async function* batches(): AsyncGenerator<Batch> {
     const waiting: Blob[] = [];
     let size = 0;
-    let failure: { error: unknown } | undefined;
-    try {
-      for await (const blob of blobs) {
-        waiting.push(blob);
-        size += blob.data.length;
-        if (size < BATCH_BYTES) continue;
-        yield batchOf(waiting.splice(0));
-        size = 0;
-      }
-    } catch (error) {
-      failure = { error };
+    for await (const blob of blobs) {
+      waiting.push(blob);
+      size += blob.data.length;
+      if (size < BATCH_BYTES) continue;
+      yield batchOf(waiting.splice(0));
+      size = 0;
     }
-    // What was read before any damage still counts.
     if (waiting.length > 0) yield batchOf(waiting);
-    if (failure) throw failure.error;
   }
   return scanBatches(batches(), threads);
 }

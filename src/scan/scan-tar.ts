@@ -26,19 +26,25 @@ function* withWhatFollows(entries: Generator<TarEntry, number>, tar: Inflow): Ge
 }
 
 /** Adds the tar's entries to the table, and pauses each time that it has listed all which have arrived. */
-async function* list(tar: Inflow, table: FileTable, options: TarOptions): AsyncGenerator<void> {
+async function* list(
+  tar: Inflow,
+  table: FileTable,
+  attributesOf: Map<Entry, string>,
+  options: TarOptions,
+): AsyncGenerator<void> {
   const { signal, needsEnd, pathOf = absolute } = options;
   const { entries } = table;
   const pace = pacer(signal);
   try {
     for await (const round of followTar(tar, needsEnd)) {
       signal.throwIfAborted();
-      for (const { name, link, type, mode, uid, gid, size, offset } of withWhatFollows(round, tar)) {
+      for (const { name, link, type, mode, uid, gid, size, offset, attributes } of withWhatFollows(round, tar)) {
         if (entries.length === LIMITS.layerEntries)
           throw new LimitError(`more than ${plural(entries.length, 'entry', 'entries')}`);
         if (name.length > LIMITS.pathBytes) throw new LimitError(`a path is longer than ${LIMITS.pathBytes} bytes`);
         const entry: Entry = { path: pathOf(name), type, mode, uid, gid, size, offset, content: undefined };
         if (type === 'symlink' || type === 'hardlink') entry.link = type === 'symlink' ? link : pathOf(link);
+        if (attributes) attributesOf.set(entry, attributes);
         entries.push(entry);
         if (entries.length % 256 === 0) await pace();
       }
@@ -54,6 +60,7 @@ async function* list(tar: Inflow, table: FileTable, options: TarOptions): AsyncG
 
 async function* batchesOf(tar: Inflow, table: FileTable, options: TarOptions): AsyncGenerator<Batch> {
   const { entries } = table;
+  const attributesOf = new Map<Entry, string>();
   let [start, end, size] = [0, 0, 0];
   const takeBatch = async (): Promise<Batch> => {
     const batch = entries.slice(start, end);
@@ -63,9 +70,10 @@ async function* batchesOf(tar: Inflow, table: FileTable, options: TarOptions): A
     return {
       source,
       // An entry that is cut short has no content. The table's coverage says so.
-      inputs: batch.map(({ path, link, type, offset, size }) => ({
+      inputs: batch.map(({ path, link, type, offset, size }, at) => ({
         path,
         link,
+        attributes: attributesOf.get(batch[at] as Entry),
         range: type === 'file' && offset + size <= source.size ? [offset, size] : undefined,
       })),
       store: ({ content, nameSecrets }, at) =>
@@ -78,7 +86,7 @@ async function* batchesOf(tar: Inflow, table: FileTable, options: TarOptions): A
       if (size >= BATCH_BYTES || end - start === BATCH_ENTRIES) yield await takeBatch();
     }
   }
-  for await (const _ of list(tar, table, options)) yield* fullBatches();
+  for await (const _ of list(tar, table, attributesOf, options)) yield* fullBatches();
   yield* fullBatches();
   // An empty folder, the usual case for /tmp, is not worth starting a thread for.
   const isEmptyFolder = entries.length === 1 && entries[0]?.type === 'dir' && options.pathOf;

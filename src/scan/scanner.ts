@@ -129,8 +129,9 @@ export class Scanner {
     if (depth >= LIMITS.archiveDepth && format.read)
       return { members, coverage: { why: 'limit', detail: `archives are nested more than ${depth} deep` } };
     const coverage = await visitMembers(bytes, format, budget, async (path, inner) => {
-      // A compressed tar is one level, not two, and so is a script with its payload.
-      const isSameLevel = path === '' && (format.name === 'script' || archiveFormatOf(inner)?.name === 'tar');
+      const within = path === '' || format.isWrapper ? archiveFormatOf(inner) : undefined;
+      // A compressed tar is one level, not two.
+      const isSameLevel = format.isWrapper ? !within?.isWrapper : within?.name === 'tar';
       const content = await this.scan(path, inner, isSameLevel ? depth : depth + 1, budget);
       // A secret in a member's name is reported for the archive, in whose raw bytes it stands.
       members.push({ path: this.secretsInName(path).length > 0 ? '[redacted]' : path, size: inner.size, content });

@@ -64,7 +64,12 @@ export class Spool {
         if (size > limit) throw new LimitError(`larger than the limit of ${sizeText(limit)}`);
         if (size - inflow.bytes.size > (fd === undefined ? this.memoryLeft : 1024 * 1024)) flush();
       }
-      if (fd !== undefined && pending.length > 0) flush();
+    } catch (caught) {
+      error = caught;
+    }
+    try {
+      // After a failed write the file's end is unknown, so nothing more is added to it.
+      if (fd !== undefined && pending.length > 0 && !(error as NodeJS.ErrnoException | undefined)?.syscall) flush();
     } catch (caught) {
       error = caught;
     }

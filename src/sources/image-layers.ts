@@ -98,11 +98,17 @@ export class ImageLayers {
     const blob = await this.blob(at, onArrival);
     onArrival?.(blob);
     const reading = this.readingOf(blob);
-    const { tar, ...digests } = await reading.unpacked;
-    this.store.digests.set(blob, digests);
-    this.verify(at, digests);
-    this.tars.set(at, tar);
-    return { reading, tar };
+    try {
+      const { tar, ...digests } = await reading.unpacked;
+      this.store.digests.set(blob, digests);
+      this.verify(at, digests);
+      this.tars.set(at, tar);
+      return { reading, tar };
+    } catch (error) {
+      // Another repository may have a sound copy.
+      this.records[at]?.downloads.delete(this.image.layers[at]?.digest);
+      throw error;
+    }
   }
 
   private blob(at: number, onArrival?: OnArrival): Promise<Inflow> {

@@ -35,8 +35,9 @@ const platformOf = ({ platform }: Descriptor): string | undefined =>
   platform ? platformName(platform.os, platform.architecture, platform.variant) : undefined;
 
 // https://github.com/moby/buildkit/blob/master/docs/attestations/attestation-storage.md
+export const SUBJECT = 'io.containerd.manifest.subject';
 const subjectOf = ({ annotations }: Descriptor): string | undefined =>
-  annotations?.['vnd.docker.reference.digest'] ?? annotations?.['io.containerd.manifest.subject'];
+  annotations?.['vnd.docker.reference.digest'] ?? annotations?.[SUBJECT];
 
 export function isAttestation(descriptor: Descriptor): boolean {
   return (
@@ -101,19 +102,28 @@ export async function resolveImages(
 ): Promise<ImageParts[]> {
   const images: ImageParts[] = [];
   const seen = new Set<string>();
-  const visit = async (descriptors: Descriptor[], above: Descriptor[], top?: string): Promise<void> => {
+  const visit = async (
+    descriptors: Descriptor[],
+    above: Descriptor[],
+    notes: unknown[],
+    top?: string,
+  ): Promise<void> => {
     const attestations = [...above, ...descriptors.filter(isAttestation)];
     const variants = descriptors.filter((each) => !isAttestation(each));
-    for (const { digest } of ofPlatform(variants, platformOf, platform)) {
+    for (const { digest, annotations } of ofPlatform(variants, platformOf, platform)) {
       if (seen.has(digest)) continue;
       if (seen.add(digest).size > MOST_MANIFESTS) throw new Error('the index lists too many manifests');
       const document = await readManifest(digest, store.document(digest, 'manifests'));
-      if ('manifests' in document) await visit(document.manifests, attestations, top ?? digest);
+      if ('manifests' in document)
+        await visit(document.manifests, attestations, [...notes, annotations, document.annotations], top ?? digest);
       // Signatures and other artifacts have a config of another type.
       else if (/image\.(config\.)?v1\+json$|^application\/octet-stream$|^$/.test(document.config.mediaType ?? '')) {
         const configFile = await verified(document.config.digest, store.document(document.config.digest, 'blobs'));
         const info = { ...infoFromConfig(configFile), digest: top ?? digest };
-        info.notes.annotations = document.annotations;
+        Object.assign(info.notes, {
+          annotations: document.annotations,
+          index: [...notes, annotations].filter(Boolean),
+        });
         const own = attestations.filter((each) => [digest, top, undefined].includes(subjectOf(each)));
         images.push({
           info,
@@ -124,7 +134,7 @@ export async function resolveImages(
       }
     }
   };
-  await visit(roots, []);
+  await visit(roots, [], []);
   return uniqueBy(
     ofPlatform(images, ({ info }) => info.platform, platform),
     ({ info }) => info.imageId,

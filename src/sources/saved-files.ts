@@ -8,7 +8,7 @@ import { type Descriptor, indexSchema, infoFromConfig, parseDocument } from '../
 import { followTar, type TarEntry } from '../scan/archives/tar.js';
 import { Inflow } from '../scan/inflow.js';
 import type { Spool } from '../scan/spool.js';
-import { AbsentError, type BlobStore, presentImages } from './oci.js';
+import { AbsentError, type BlobStore, presentImages, SUBJECT } from './oci.js';
 import type { ImageParts, LayerBlob } from './open-image.js';
 
 const blobPath = (digest: string): string => `blobs/${digest.replace(':', '/')}`;
@@ -72,11 +72,15 @@ export class SavedFiles {
     return blob;
   }
 
-  /** What `index.json` lists. */
+  /** What `index.json` lists. An artifact that names its subject in its own manifest gets that as an annotation. */
   roots(): Descriptor[] {
-    return this.get('index.json')
-      ? parseDocument(this.document('index.json'), indexSchema, 'index.json').manifests
-      : [];
+    const withSubject = (root: Descriptor): Descriptor => {
+      const text = this.store.has?.(root.digest) ? this.document(blobPath(root.digest)).toString() : '';
+      const subject = /"subject"\s*:\s*\{[^}]*"digest"\s*:\s*"([^"]+)"/.exec(text)?.[1];
+      return subject ? { ...root, annotations: { ...root.annotations, [SUBJECT]: subject } } : root;
+    };
+    const index = this.get('index.json') && parseDocument(this.document('index.json'), indexSchema, 'index.json');
+    return index?.manifests.map(withSubject) ?? [];
   }
 
   /** The images that `index.json` leads to, as far as their blobs are here. Only those know their attestations. */

@@ -150,6 +150,18 @@ describe.concurrent('registries', () => {
     await proxy.close();
   });
 
+  test('a layer that one repository serves damaged is downloaded from another that has it', async () => {
+    const parts = await imageParts({ layers: [{ [`tmp/${random(9)}`]: 'x' }] });
+    const layer = digest(ociImage(parts).blobs.at(-1));
+    for (const name of ['bad', 'good']) await registry.push(name, '1', parts);
+    const proxy = await startProxy({ port: registry.port }, (request, response, forward) =>
+      request.url === `/v2/bad/blobs/${layer}` ? setTimeout(() => response.end(gzipSync('other')), 500) : forward(),
+    );
+    const targets = ['bad', 'good'].map((name) => `docker://${proxy.host}/${name}:1`);
+    expect((await noStart([...targets, '--no-cache', '--pull-jobs', '1'])).report.images[1].status).toBe('failed');
+    await proxy.close();
+  });
+
   test('basic login', async () => {
     const guarded = await behindLogin(registry);
     const target = `docker://${guarded.host}/${await leaky()}`;

@@ -27,6 +27,7 @@ export const WRAPPINGS = {
   'zip-after-gzip': [joined(gzipSync('a'), zip), '!(after the compressed data)!held'],
   'zip-before-zip': [(held) => Buffer.concat([zip(held), zip('a')]), '!(before the last zip)!held'],
   'zip-before-text': [(held) => Buffer.concat([zip(held), Buffer.from('signature')]), '!held'],
+  'zip-between-lines': [(held) => Buffer.concat([Buffer.from('#!/bin/sh\n'), zip(held), Buffer.from('\n')]), '!held'],
   'zip64-after-shebang': [joined(Buffer.from('#!/bin/sh\n'), by('zip -q -fz z.zip held; cat z.zip')), '!held'],
   'gzip-before-text': [(held) => Buffer.concat([gzipSync(held), Buffer.from('signature')]), ''],
   'gzip-after-script': [joined(Buffer.from('#!/bin/sh\ntail -n +3 "$0" | gunzip; exit\n'), gzipSync), ''],

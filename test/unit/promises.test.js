@@ -48,6 +48,7 @@ const FILE_PLACES = {
 const TEXT_PLACES = {
   name: (text) => ({ layers: [[[`tmp/${text.replaceAll('/', '%2f')}`, 'x']]] }),
   link: (text) => ({ layers: [{ 'tmp/l': symlink(text) }] }),
+  attribute: (text) => ({ layers: [{ f: { pax: { 'SCHILY.xattr.user.a': text } } }] }),
   variable: (text) => ({ config: { Env: [`A=${text}`] } }),
   label: (text) => ({ config: { Labels: { a: text } } }),
   command: (text) => ({ config: { Cmd: ['app', text] } }),

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Bytes } from '../../src/scan/bytes.js';
 import { Inflow } from '../../src/scan/inflow.js';
-import { folderWith } from '../support/files.js';
+import { folderWith, shell } from '../support/files.js';
 import { noStart, scanned, withFiles } from '../support/in-memory.js';
 import { symlink, tarOf } from '../support/tars.js';
 import { githubToken } from '../support/tokens.js';
@@ -51,4 +51,38 @@ test.each([
   const swapped = { ...image, layers: [image.layers[0], { ...layer, open: async () => other }] };
   expect(await noStart([swapped, '--cache-dir', cache])).toMatchObject({ code: 3, gaps: ['layers'] });
   expect((await noStart([image, '--cache-dir', cache])).findings).toEqual(['error secret /key']);
+});
+
+test('a sparse file whose map has not wholly arrived is waited for', async () => {
+  const script =
+    'for i in $(seq 60); do echo x | dd of=s bs=8192 seek=$i status=none; done; echo a > z; tar -cS --format=gnu s z';
+  const tar = shell(script);
+  const inflow = new Inflow();
+  inflow.grow(Bytes.of(tar.subarray(0, 512)));
+  const scanning = scanned(inflow);
+  await turn();
+  inflow.end(Bytes.of(tar));
+  expect((await scanning).entries.map(({ path }) => path)).toEqual(['/s', '/z']);
+});
+
+test('what was decoded before an archive breaks off is all searched', async () => {
+  const text = Buffer.concat([Buffer.alloc(17.6e6, '\n'), Buffer.from(githubToken()), Buffer.alloc(300_000, '\n')]);
+  const { findings } = await noStart(await withFiles({ 'log.gz': gzipSync(text).subarray(0, -20) }));
+  expect(findings).toEqual(['error secret /log.gz']);
+});
+
+const named = (name) => (gzip) =>
+  Buffer.concat([Buffer.from(gzip.subarray(0, 10)).fill(8, 3, 4), Buffer.from(`${name}\0`), gzip.subarray(10)]);
+const followed = (rest) => (gzip) => Buffer.concat([gzip, Buffer.from(rest)]);
+
+test.each([
+  ['zeros after it', followed('\0\0\0'), []],
+  ['a zero and more after it', followed('\0 more'), ['layers']],
+  ['a name', named('layer.tar'), []],
+  ['a token as its name', named(githubToken()), ['layers']],
+])("a layer's gzip with %s", async (_, change, gaps) => {
+  const image = await withFiles({ a: '' });
+  const [base, layer] = image.layers;
+  const blob = Inflow.of(Bytes.of(change(gzipSync((await layer.open()).bytes.read()))));
+  expect((await noStart({ ...image, layers: [base, { ...layer, open: async () => blob }] })).gaps).toEqual(gaps);
 });

@@ -25,6 +25,13 @@ describe('no byte is passed over', () => {
     expect([findings, image.unopened]).toEqual([[], []]);
   });
 
+  test('a deb is no level of nesting', async () => {
+    const script =
+      'gzip -c held > x.gz; zip -q a.jar x.gz; tar -cJf data.tar.xz a.jar; echo 2.0 > debian-binary; ar rc f debian-binary data.tar.xz; cat f';
+    const { findings, gaps } = await noStart(await withFiles({ 'a.deb': shell(script, { held: githubToken() }) }));
+    expect([findings, gaps]).toEqual([['error secret /a.deb!data.tar.xz!a.jar!x.gz'], []]);
+  });
+
   test('a launcher is still searched itself', async () => {
     const file = shell('zip -q z.zip held; cat launcher z.zip', { launcher: SOLUTION, held: SOLUTION.slice(-40) });
     expect((await noStart([await withFiles({ 'opt/f': file }), ...answers()])).findings).toEqual([

@@ -1,8 +1,12 @@
 import { createHash } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { folderWith } from '../../../test/support/files.js';
 import { makeImage, noStart, withFiles, withRepo } from '../../../test/support/in-memory.js';
+import { descriptorOf, ociImage } from '../../../test/support/layouts.js';
 import { GOLD } from '../../../test/support/repos.js';
+import { archiveParts, digest } from '../../../test/support/tars.js';
 import { githubToken, password, privateKey } from '../../../test/support/tokens.js';
+import { audit } from '../../index.js';
 
 const secrets = (...paths) => paths.map((path) => `error secret ${path}`).sort();
 
@@ -106,4 +110,28 @@ test('in a large pack of public commits, a blob that was only staged is read, an
     echo ${githubToken()} > staged; git add staged; rm staged; git repack -qad --window=0; git prune-packed`;
   const { findings, image } = await noStart(await withRepo(script), { config: { patch: GOLD } });
   expect([findings, image.unopened]).toMatchObject([['error secret /work/.git'], [{ why: 'upstream-history' }]]);
+});
+
+test('a fault of this machine while git blobs are scanned is a gap, and is not cached', async () => {
+  const script = `(head -c 17M /dev/zero; echo ${githubToken()}) | gzip -1 > a.gz; git add -A; git commit -qm build; git rm -q a.gz; git commit -qm oops`;
+  const args = [await withRepo(script), '--cache-dir', folderWith()];
+  expect(await noStart(args, { env: { TMPDIR: '/nonexistent' } })).toMatchObject({ code: 3, gaps: ['git'] });
+  vi.unstubAllEnvs();
+  expect((await noStart(args)).findings).toEqual(['error secret /work/.git']);
+});
+
+test('an artifact whose subject is the image, and the annotations of its index, are searched', async () => {
+  const image = ociImage(await archiveParts());
+  const artifact = ociImage({ tars: [Buffer.from(githubToken())], config: Buffer.from('{}') }, (bytes) => bytes);
+  const own = descriptorOf(image.manifest, 'manifest.v1+json');
+  const referrer = Buffer.from(JSON.stringify({ ...JSON.parse(artifact.manifest), subject: own }));
+  const blobs = [image.manifest, referrer, ...image.blobs, ...artifact.blobs];
+  const folder = folderWith({
+    ...Object.fromEntries(blobs.map((blob) => [`blobs/sha256/${digest(blob).slice(7)}`, blob])),
+    'index.json': {
+      manifests: [{ ...own, annotations: { note: githubToken() } }, descriptorOf(referrer, 'manifest.v1+json')],
+    },
+  });
+  const { images } = await audit({ targets: [`oci:${folder}`], config: {}, noStart: true, noCache: true });
+  expect(images.map(({ findings }) => findings.map(({ name }) => name))).toEqual([['attestation', 'index.0.note']]);
 });

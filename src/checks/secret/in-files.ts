@@ -43,7 +43,7 @@ export function secretsInFiles({ view, values }: Scene, git: GitFacts): SecretDr
     ...view.nodes.flatMap(
       (node) =>
         node.entry.nameSecrets?.map((hit) => ({
-          ...secretDraft(hit, 'file', { subject: "The file's name" }, values),
+          ...secretDraft(hit, 'file', { subject: "The file's name or header" }, values),
           ...locate(node),
         })) ?? [],
     ),

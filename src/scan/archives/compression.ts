@@ -49,14 +49,19 @@ async function* throughDeflate(bytes: Bytes): AsyncGenerator<Uint8Array, number>
 /** Node has it since 20.15. On an earlier one, no checksum is compared. */
 export const crc32: typeof zlib.crc32 | undefined = zlib.crc32;
 
-/** Node's own gunzip does not say where its stream ends, and drops output where other bytes follow. */
-async function* throughGzip(bytes: Bytes): AsyncGenerator<Uint8Array, number> {
+export function gzipHeaderSize(bytes: Bytes): number {
   const flags = bytes.read(3, 1)[0] ?? 0;
   let start = 10;
   if (flags & GZIP_HAS.extra) start += 2 + bytes.read(start, 2).readUInt16LE();
   for (const field of [GZIP_HAS.name, GZIP_HAS.comment])
     if (flags & field) start += bytes.read(start, 65_536).indexOf(0) + 1;
   if (flags & GZIP_HAS.headerSum) start += 2;
+  return start;
+}
+
+/** Node's own gunzip does not say where its stream ends, and drops output where other bytes follow. */
+async function* throughGzip(bytes: Bytes): AsyncGenerator<Uint8Array, number> {
+  const start = gzipHeaderSize(bytes);
   const chunks = throughDeflate(bytes.slice(start));
   let sum: number | undefined = 0;
   let next = await chunks.next();

@@ -9,6 +9,8 @@ export interface ArchiveFormat {
   /** Missing for a format that is known only by sight. */
   read?(bytes: Bytes): AsyncIterable<StoredMember> | Iterable<StoredMember>;
   isEncrypted?: boolean;
+  /** It only carries an archive, and so is no level of nesting. */
+  isWrapper?: boolean;
   /** It ends a file of another kind, which is still a file of that kind. */
   isAppended?: boolean;
 }
@@ -61,9 +63,9 @@ const startingWith = (...texts: string[]): RegExp =>
 const BY_MAGIC: [RegExp, ArchiveFormat][] = [
   [/^504b0304/, { name: 'zip', read: zipMembers }],
   [/^4a4d0100504b0304/, { name: 'jmod', read: (bytes) => readZip(bytes.slice(4)) }],
-  [/^213c617263683e0a64656269616e/, { name: 'deb', read: arMembers }],
+  [/^213c617263683e0a64656269616e/, { name: 'deb', read: arMembers, isWrapper: true }],
   [/^213c617263683e0a/, { name: 'ar', read: arMembers }],
-  [/^63633d342c/, { name: 'pip cache entry', read: pipCacheBody }],
+  [/^63633d342c/, { name: 'pip cache entry', read: pipCacheBody, isWrapper: true }],
   [/^377abcaf271c/, { name: '7z' }],
   [/^526172211a07/, { name: 'rar' }],
   [/^4d53434600000000/, { name: 'cab' }],
@@ -111,7 +113,7 @@ function payloadOf(script: Bytes): ArchiveFormat | undefined {
   for (let end = lines.indexOf(10); end >= 0; end = lines.indexOf(10, end + 1)) {
     const bytes = script.slice(from + end + 1);
     if (formatAtStart(bytes.read(0, 512)))
-      return { name: 'script', read: () => [{ name: '', bytes }], isAppended: true };
+      return { name: 'script', read: () => [{ name: '', bytes }], isAppended: true, isWrapper: true };
   }
   return undefined;
 }

@@ -9,6 +9,8 @@ import type { Inflow } from '../inflow.js';
 export interface TarEntry extends Pick<Entry, 'type' | 'mode' | 'uid' | 'gid' | 'size' | 'offset'> {
   name: string;
   link: string;
+  /** Its PAX headers, where they hold more than names, numbers and times. */
+  attributes?: string;
 }
 
 /** The name for the bytes that follow a tar's end, which `tar` passes over and `tail` does not. */
@@ -16,6 +18,9 @@ export const AFTER_THE_END = '(after the end of the tar)';
 
 const BLOCK = 512;
 const LONGEST_EXTENSION = 1024 * 1024;
+/** No PAX keyword has a `=`. */
+const ATTRIBUTES = '=attributes';
+const USUAL_KEYWORD = /^([acm]time|[ug]id|size|(link)?path)$/;
 const TYPES: Record<string, EntryType> = { 1: 'hardlink', 2: 'symlink', 3: 'device', 4: 'device', 5: 'dir', 6: 'fifo' };
 
 function text(bytes: Buffer, start = 0, length = bytes.length): string {
@@ -74,6 +79,7 @@ function entryOf(header: Buffer, extended: Record<string, string>, offset: numbe
     size: type === 'file' ? Number(extended.size ?? numberAt(header, 124, 12)) : 0,
     offset,
     link: extended.linkpath ?? text(header, 157, 100),
+    attributes: extended[ATTRIBUTES],
   };
   if (![entry.uid, entry.gid, entry.size].every((value) => Number.isSafeInteger(value) && value >= 0)) {
     throw new Error(`damaged number in the tar header before byte ${offset}`);
@@ -104,6 +110,7 @@ export function* readTar(bytes: Bytes, needsEnd: boolean, from = 0): Generator<T
     const flag = header.toString('latin1', 156, 157);
     // The map of an old GNU sparse file may go on in further blocks.
     for (let more = flag === 'S' && header[482]; more; at += BLOCK) more = bytes.read(at, BLOCK)[504];
+    if (at > bytes.size) throw new Error('the tar is cut short');
 
     const describesNext = 'xgLK'.includes(flag);
     const entry = entryOf(header, describesNext ? {} : extended, at);
@@ -111,9 +118,15 @@ export function* readTar(bytes: Bytes, needsEnd: boolean, from = 0): Generator<T
       yield entry;
       extended = {};
     } else if (entry.size > LONGEST_EXTENSION) throw new Error('oversized tar header');
-    else if (flag === 'x') Object.assign(extended, paxRecords(bytes.read(at, entry.size)));
-    else if (flag !== 'g') extended[flag === 'L' ? 'path' : 'linkpath'] = text(bytes.read(at, entry.size));
-
+    else if (flag === 'L' || flag === 'K')
+      extended[flag === 'L' ? 'path' : 'linkpath'] = text(bytes.read(at, entry.size));
+    else {
+      const body = bytes.read(at, entry.size);
+      const records = flag === 'x' ? paxRecords(body) : undefined;
+      if (!records || !Object.keys(records).every((keyword) => USUAL_KEYWORD.test(keyword)))
+        extended[ATTRIBUTES] = (extended[ATTRIBUTES] ?? '') + body.toString();
+      Object.assign(extended, records);
+    }
     if (at + entry.size > bytes.size) throw new Error('the tar is cut short');
     at = endOf(entry);
   }
@@ -126,6 +139,7 @@ export function* readTar(bytes: Bytes, needsEnd: boolean, from = 0): Generator<T
 export async function* followTar(tar: Inflow, needsEnd: boolean): AsyncGenerator<Generator<TarEntry, number>> {
   let next = 0;
   let needed = 0;
+  let hasMetEnd = false;
   function* arrived(): Generator<TarEntry, number> {
     try {
       for (const entry of readTar(tar.bytes, false, next)) {
@@ -133,6 +147,7 @@ export async function* followTar(tar: Inflow, needsEnd: boolean): AsyncGenerator
         needed = entry.offset + entry.size;
         yield entry;
       }
+      hasMetEnd = tar.bytes.size > next;
     } catch {
       // Either more is to come, or the last round meets the same damage.
     }
@@ -141,7 +156,7 @@ export async function* followTar(tar: Inflow, needsEnd: boolean): AsyncGenerator
   while (!tar.hasEnded) {
     const seen = tar.bytes.size;
     yield arrived();
-    await tar.reach(Math.max(seen + 1, next));
+    await tar.reach(hasMetEnd ? Infinity : Math.max(seen + 1, next));
   }
   if (tar.bytes.size < needed) throw new Error('the tar is cut short');
   yield readTar(tar.bytes, needsEnd, next);

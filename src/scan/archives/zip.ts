@@ -57,17 +57,18 @@ function findZip(bytes: Bytes): { start: number; end: number } | undefined {
   const locator = at - LOCATOR_64.size;
   if (locator >= 0 && tail.toString('latin1', locator, locator + 4) === LOCATOR_64.mark) {
     const stated = Number(tail.readBigUInt64LE(locator + 8));
-    return { start: Math.max(0, from + locator - LOCATOR_64.recordSize - stated), end };
+    const start = Math.max(0, from + locator - LOCATOR_64.recordSize - stated);
+    return bytes.read(start + stated, 4).toString('latin1') === 'PK\x06\x06' ? { start, end } : undefined;
   }
   const directory = from + at - tail.readUInt32LE(at + 12);
   const start = directory - tail.readUInt32LE(at + 16);
   return start >= 0 && bytes.read(directory, 4).toString('latin1') === 'PK\x01\x02' ? { start, end } : undefined;
 }
 
-/** The zip that ends a file which starts as something else, such as a launcher. */
+/** The zip at or near the end of a file which starts as something else, such as a launcher. */
 export function appendedZip(bytes: Bytes): Bytes | undefined {
   const zip = findZip(bytes);
-  return zip?.end === bytes.size ? bytes.slice(zip.start) : undefined;
+  return zip && zip.end <= bytes.size ? bytes.slice(zip.start, zip.end - zip.start) : undefined;
 }
 
 export async function* readZip(bytes: Bytes): AsyncGenerator<StoredMember> {
