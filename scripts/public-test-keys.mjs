@@ -13,7 +13,7 @@ for (const folder of process.argv.slice(2)) {
   }
 }
 writeFileSync(
-  'src/content/secrets/public-test-keys.ts',
+  'src/secrets/public-test-keys.ts',
   `/**
  * Digests of the keys in CPython's test suite. A Python built from source has no manifest to vouch for them.
  * Written by scripts/public-test-keys.mjs.
