@@ -7,7 +7,7 @@ import { tarOf } from '../support/tars.js';
 import { encode, githubToken } from '../support/tokens.js';
 
 const secrets = (...paths) => paths.map((path) => `error secret ${path}`).sort();
-const zip = (files, flags = '') => shell(`zip -qr ${flags} ../$$.zip .; cat ../$$.zip`, files);
+const zip = (files, flags = '') => shell(`zip -qr ${flags} "$PWD.zip" .; cat "$PWD.zip"`, files);
 const exposures = ({ image }) =>
   image.findings.map(({ path, exposure, layer }) => `${path} ${exposure} ${layer?.index}`).sort();
 

@@ -7,7 +7,7 @@ import { tarOf } from '../../../test/support/tars.js';
 import { encode, githubToken, password } from '../../../test/support/tokens.js';
 import { isKnownIn } from '../../report/baseline.js';
 
-const zip = (files, flags = '') => shell(`zip -qr ${flags} ../$$.zip .; cat ../$$.zip`, files);
+const zip = (files, flags = '') => shell(`zip -qr ${flags} "$PWD.zip" .; cat "$PWD.zip"`, files);
 
 test('an archive that does not open is listed, and is a gap where it is watched', async () => {
   const locked = zip({ a: 'text' }, '-P pw');
