@@ -66,10 +66,14 @@ export class RegistrySource {
     return (await this.pin(name, deadline)).open(platform, deadline);
   }
 
-  /** For an image of the engine. It is whole without its registry, so one that does not answer is no gap. */
+  /**
+   * For an image of the engine. It is whole without its registry, so one that does not answer is no gap.
+   * An attestation that the registry lists and then does not give is one.
+   */
   async attestations(name: string, platform: string | undefined): Promise<AttestationBlobs> {
     const { registry } = parseReference(name);
     const { timeout, signal, queues } = this.options;
+    let images: OpenImage[];
     try {
       const pinned = await queues.attestationLookups(async () => {
         if (this.silent.has(registry)) throw this.silent.get(registry);
@@ -78,13 +82,14 @@ export class RegistrySource {
           throw error;
         });
       });
-      return await attestationsOf(pinned.isIndex ? await pinned.open(platform, new Deadline(timeout, signal)) : []);
+      images = pinned.isIndex ? await pinned.open(platform, new Deadline(timeout, signal)) : [];
     } catch (error) {
       return {
         blobs: [],
         coverage: skipFor(error, 'only-in-registry', 'its registry did not tell whether it has any: '),
       };
     }
+    return attestationsOf(images);
   }
 
   private lookUp<T>(deadline: Deadline, step: (signal: AbortSignal) => Promise<T>): Promise<T> {

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { auditJson, noStart } from '../support/command.js';
 import { fileWith, folderWith, shell } from '../support/files.js';
 import { docker, imageParts, makeImage } from '../support/images.js';
-import { descriptorOf, layoutOf, ociImage } from '../support/layouts.js';
+import { attestedImage, descriptorOf, layoutOf, ociImage } from '../support/layouts.js';
 import { behindLogin } from '../support/login.js';
 import { startProxy } from '../support/proxy.js';
 import { serve, startRegistry } from '../support/registry.js';
@@ -217,10 +217,17 @@ describe.concurrent('a build argument that only the provenance has', () => {
   });
 
   test('is found for an image that the engine pulled without it, and a silent registry is said', async () => {
-    await registry.push('pulled', '1', await imageParts(), { 'build-arg:T': githubToken() });
-    const proxy = await startProxy({ port: registry.port });
+    const [parts, buildArguments] = [await imageParts(), { 'build-arg:T': githubToken() }];
+    await registry.push('pulled', '1', parts, buildArguments);
+    const provenance = digest(attestedImage(parts, buildArguments).blobs.at(-1));
+    let isDamaged = false;
+    const proxy = await startProxy({ port: registry.port }, (request, response, forward) =>
+      isDamaged && request.url.endsWith(provenance) ? response.end('{}') : forward(),
+    );
     const args = [`${proxy.host}/pulled:1`, '--pull', 'missing', '--no-cache'];
     expect(await noStart(args)).toMatchObject(LEAK);
+    isDamaged = true;
+    expect(await noStart(args)).toMatchObject({ code: 3, gaps: ['attestations'] });
     await proxy.close();
     expect(await noStart(args)).toMatchObject({ code: 0, image: { unopened: [{ why: 'only-in-registry' }] } });
   });
