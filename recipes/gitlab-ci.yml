@@ -8,7 +8,7 @@ audit:
     when: always
   before_script:
     - npm ci
-    # The job's own login, for the project's registry. For another registry, put its host and login here.
+    # The job's own login, for the project's registry. For another registry, set the variable DOCKER_AUTH_CONFIG.
     - |
       export DOCKER_CONFIG=$(mktemp -d)
       login=$(printf '%s:%s' "$CI_REGISTRY_USER" "$CI_REGISTRY_PASSWORD" | base64 -w 0)

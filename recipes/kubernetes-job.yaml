@@ -1,7 +1,8 @@
 # One pod for each shard, with no engine and no privilege. It expects:
 #   the image of recipes/Dockerfile in your registry;
 #   a ConfigMap `audit-input` with targets.txt, and audit.config.json if you have one;
-#   a ReadWriteMany claim `audit-results`; and, for a private registry, a Secret `audit-login` with a config.json.
+#   a ReadWriteMany claim `audit-results`; and, for a private registry, a Secret `audit-login`,
+#   as `kubectl create secret docker-registry` makes it.
 # Afterwards: audit-cleanroom merge shards/*/report.json
 apiVersion: batch/v1
 kind: Job

@@ -62,9 +62,9 @@ async function withClassicBuilder(
   signal: AbortSignal,
 ): Promise<string> {
   const logins: Record<string, object> = {};
-  for (const registry of new Set(dockerfile.images.map((name) => parseReference(name).registry))) {
+  for (const name of new Set(dockerfile.images)) {
     // A public image needs no login, so trouble with one shows only as a refusal by the registry.
-    const login = await credentialsFor(registry, signal).catch(() => undefined);
+    const login = await credentialsFor(parseReference(name), signal).catch(() => undefined);
     if (login) logins[login.serveraddress] = login;
   }
   const tar = packEntries(context.dockerfileName ? context.entries : await withDockerfile(context));

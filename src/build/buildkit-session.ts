@@ -8,7 +8,7 @@ import {
   type sendUnaryData,
 } from '@grpc/grpc-js';
 import type { Engine } from '../engine/client.js';
-import { DOCKER_HUB } from '../model/reference.js';
+import { registryName } from '../model/reference.js';
 import { Deadline } from '../model/time.js';
 import { credentialsFor } from '../registry/credentials.js';
 import { entryOf, type HostEntry } from '../scan/archives/tar-writer.js';
@@ -50,9 +50,7 @@ export interface BuildKitSession {
 
 /** A public image needs no login, so trouble with one shows only as a refusal by the registry. */
 async function loginFor(host: string, signal: AbortSignal): Promise<Messages['Login']> {
-  const login = await credentialsFor(host === 'registry-1.docker.io' ? DOCKER_HUB : host, signal).catch(
-    () => undefined,
-  );
+  const login = await credentialsFor({ registry: registryName(host) }, signal).catch(() => undefined);
   return login?.identitytoken
     ? { secret: login.identitytoken }
     : { username: login?.username, secret: login?.password };

@@ -5,6 +5,7 @@ import { parseReference } from '../model/reference.js';
 import { withBackoff } from '../model/time.js';
 import { credentialsFor } from '../registry/credentials.js';
 import { imageConfigSchema } from '../registry/documents.js';
+import { PullLimitError } from '../registry/refusals.js';
 import { type Engine, hasStatus, type Request, undefinedIfMissing } from './client.js';
 
 export interface EngineImage {
@@ -119,16 +120,19 @@ export function authHeader(value: object): string {
 const WORTH_RETRYING =
   /toomanyrequests|too many requests|rate limit|HTTP 429|status:? (code )?(429|50[0234])\b|unexpected EOF/i;
 
+/** The engine passes on none of the registry's headers, so Docker Hub's limit is known by its words. */
+const PULL_LIMIT = /reached your (\w+ )?pull rate limit/i;
+
 export async function pullImage(
   engine: Engine,
   name: string,
   platform: string | undefined,
   signal: AbortSignal,
 ): Promise<void> {
-  const { registry, version } = parseReference(name);
+  const { registry, repository, version } = parseReference(name);
   // A public image needs no login, so trouble with one is told only if the pull fails.
   let loginProblem = '';
-  const credentials = await credentialsFor(registry, signal).catch((error) => {
+  const credentials = await credentialsFor({ registry, repository }, signal).catch((error) => {
     loginProblem = ` (no login: ${messageOf(error)})`;
   });
   const request: Request = {
@@ -139,9 +143,10 @@ export async function pullImage(
   };
   try {
     const waitAfter = (error: unknown): number | undefined =>
-      WORTH_RETRYING.test(messageOf(error)) ? 1000 : undefined;
+      WORTH_RETRYING.test(messageOf(error)) && !PULL_LIMIT.test(messageOf(error)) ? 1000 : undefined;
     await withBackoff(() => engine.events(request, signal), waitAfter, signal);
   } catch (error) {
+    if (PULL_LIMIT.test(messageOf(error))) throw new PullLimitError(registry);
     throw new Error(`could not pull ${name}: ${messageOf(error)}${loginProblem}`);
   }
 }

@@ -1,6 +1,8 @@
 import { samePlatform } from '../model/image.js';
 import type { Queue } from '../model/queue.js';
+import { parseReference } from '../model/reference.js';
 import type { Deadline } from '../model/time.js';
+import { PullLimitError } from '../registry/refusals.js';
 import { type EngineImage, inspectImage, pullImage } from './images.js';
 import type { Session } from './session.js';
 
@@ -17,6 +19,8 @@ export class Puller {
   private readonly pulls = new Map<string, Promise<void>>();
   private readonly brought = new Set<string>();
   private readonly users = new Map<string, number>();
+  /** The engine has its own mirrors and its own address, so these are not the limits of direct reads. */
+  private readonly pullLimits = new Map<string, PullLimitError>();
   private kept: { name: string; base: string }[] = [];
 
   constructor(
@@ -37,8 +41,7 @@ export class Puller {
     const isId = /^(sha256:)?[0-9a-f]{64}$|^sha256:/.test(name) || image?.id.startsWith(`sha256:${name}`);
     if (!isId && pull !== 'never' && (pull === 'always' || !image || !fits(image))) {
       if (!image) this.brought.add(name);
-      const pulling =
-        this.pulls.get(name) ?? this.queue(() => deadline.run((signal) => pullImage(engine, name, platform, signal)));
+      const pulling = this.pulls.get(name) ?? this.queue(() => this.pull(name, platform, deadline));
       this.pulls.set(name, pulling);
       await pulling.finally(() => this.pulls.delete(name));
       image = await deadline.run((signal) => inspectImage(engine, name, signal, platform));
@@ -60,6 +63,17 @@ export class Puller {
 
   async close(): Promise<void> {
     if (this.options.removePulled) await Promise.all([...this.brought].map((name) => this.remove(name)));
+  }
+
+  private async pull(name: string, platform: string | undefined, deadline: Deadline): Promise<void> {
+    const { registry } = parseReference(name);
+    if (this.pullLimits.has(registry)) throw this.pullLimits.get(registry);
+    try {
+      await deadline.run((signal) => pullImage(this.session.engine, name, platform, signal));
+    } catch (error) {
+      if (error instanceof PullLimitError) this.pullLimits.set(registry, error);
+      throw error;
+    }
   }
 
   private async remove(name: string): Promise<void> {

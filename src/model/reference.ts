@@ -9,6 +9,9 @@ export interface Reference {
 
 export const DOCKER_HUB = 'docker.io';
 
+/** Docker Hub goes by three names. */
+export const registryName = (host: string): string => host.replace(/^(index|registry-1)\.(?=docker\.io$)/, '');
+
 // https://github.com/distribution/reference/blob/main/regexp.go
 const GRAMMAR =
   /^(?:(?<registry>localhost(?::\d+)?|[\w-]+(?:\.[\w-]+)+(?::\d+)?|[\w-]+:\d+|\[[\da-f:]+\](?::\d+)?)\/)?(?<repository>[a-z\d][a-z\d._-]*(?:\/[a-z\d][a-z\d._-]*)*)(?::(?<tag>\w[\w.-]{0,127}))?(?:@(?<digest>sha256:[\da-f]{64}))?$/;

@@ -13,6 +13,7 @@ export function sizeText(bytes: number): string {
 export function durationText(milliseconds: number): string {
   if (milliseconds < 1000) return `${Math.round(milliseconds)}ms`;
   if (milliseconds < 120_000) return `${Number((milliseconds / 1000).toFixed(1))}s`;
+  if (milliseconds % 3_600_000 === 0 && milliseconds < 48 * 3_600_000) return `${milliseconds / 3_600_000}h`;
   if (milliseconds < 48 * 3_600_000) return `${Math.round(milliseconds / 60_000)}m`;
   return `${Math.round(milliseconds / 86_400_000)} days`;
 }

@@ -1,174 +1,133 @@
-import * as z from 'zod';
-import { LimitError, messageOf } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
-import { DOCKER_HUB } from '../model/reference.js';
-import { withBackoff } from '../model/time.js';
-import { credentialsFor } from './credentials.js';
-import { parseDocument } from './documents.js';
+import { messageOf } from '../model/errors.js';
+import type { Reference } from '../model/reference.js';
+import { pause, withBackoff } from '../model/time.js';
+import { sha256Of } from './documents.js';
+import { Endpoint } from './endpoint.js';
+import { type Mirror, mirrorsOf } from './mirrors.js';
+import { type PullLimitError, StatusError, waitAfter } from './refusals.js';
+import { type Call, ConnectionError, type Reply, readDocument, Transport } from './transport.js';
 
 // https://github.com/opencontainers/distribution-spec/blob/main/spec.md
-// https://distribution.github.io/distribution/spec/auth/token/
 
-const MANIFEST_TYPES = [
-  'application/vnd.oci.image.index.v1+json',
-  'application/vnd.oci.image.manifest.v1+json',
-  'application/vnd.docker.distribution.manifest.list.v2+json',
-  'application/vnd.docker.distribution.manifest.v2+json',
-].join(', ');
-const MOST_REDIRECTS = 10;
-const LONGEST_WAIT = 120_000;
+/** A download is given up once it has broken off so often in a row with no new byte. */
+const MOST_STALLS = 5;
 
-export class StatusError extends Error {
-  constructor(
-    readonly response: Response,
-    what: string,
-  ) {
-    const causes: Record<number, string> = {
-      401: 'log in with `docker login`',
-      403: 'access is denied',
-      404: 'not found',
-      429: 'rate limit',
-    };
-    super(`${what} answered HTTP ${response.status}${causes[response.status] ? `: ${causes[response.status]}` : ''}`);
-  }
+export interface Description {
+  digest: string;
+  isIndex: boolean;
 }
 
-function waitAfter(error: unknown): number | undefined {
-  // fetch throws a TypeError for a connection that broke.
-  if (error instanceof TypeError)
-    return /ENOTFOUND|ECONNREFUSED|CERT|certificate/.test(messageOf(error)) ? undefined : 0;
-  if (!(error instanceof StatusError) || (error.response.status !== 429 && error.response.status < 500))
-    return undefined;
-  const after = error.response.headers.get('retry-after') ?? '0';
-  const wait = (/^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now()) || 0;
-  return wait > LONGEST_WAIT ? undefined : wait;
+/** Sends a request to one place after another, and gives what `read` makes of the first good reply. */
+type Ask = <T>(path: string, call: Call, read: (reply: Reply) => Promise<T> | T) => Promise<T>;
+
+const isIndex = (reply: Reply): boolean => !/manifest\.v\d/.test(reply.header('content-type') ?? '');
+
+/** Where a reply's body starts in the blob. A server that knows no ranges sends all of it again. */
+function startOf(reply: Reply): number {
+  return reply.status === 206 ? Number(/^bytes (\d+)-/.exec(reply.header('content-range') ?? '')?.[1]) : 0;
 }
 
-const isLoopback = ({ hostname }: URL): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
-
-async function readDocument(response: Response, limit = LIMITS.documentBytes): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > limit) throw new LimitError('the registry sent an oversized document');
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
-/** One repository of a registry. Plain HTTP is spoken only to this machine. */
+/** One repository, read from the first of its mirrors that answers, and else from its registry. */
 export class Repository {
-  private readonly base: URL;
-  private authorization?: string;
+  constructor(private readonly ask: Ask) {}
 
-  constructor(
-    private readonly registry: string,
-    private readonly name: string,
-  ) {
-    this.base = new URL(`https://${registry === DOCKER_HUB ? 'registry-1.docker.io' : registry}/v2/${name}/`);
-    if (isLoopback(this.base)) this.base.protocol = 'http:';
-  }
-
-  /** Asks by HEAD, which Docker Hub does not count as a pull. The digest is missing where the registry does not say. */
-  describe(version: string, signal: AbortSignal): Promise<{ digest?: string; isIndex: boolean }> {
-    const read = async ({ headers }: Response): Promise<{ digest?: string; isIndex: boolean }> => ({
-      digest: /^sha256:[0-9a-f]{64}$/.exec(headers.get('docker-content-digest') ?? '')?.[0],
-      isIndex: !/manifest\.v\d/.test(headers.get('content-type') ?? ''),
-    });
-    return this.request('HEAD', `manifests/${version}`, read, signal);
+  /** Asks by HEAD, which Docker Hub does not count as a pull. Some servers refuse that, or tell no digest. */
+  async describe(version: string, signal: AbortSignal): Promise<Description> {
+    const path = `manifests/${version}`;
+    const stated = (reply: Reply): Description | undefined => {
+      const digest = [version, reply.header('docker-content-digest')].find((each) =>
+        /^sha256:[0-9a-f]{64}$/.test(each ?? ''),
+      );
+      return digest ? { digest, isIndex: isIndex(reply) } : undefined;
+    };
+    const byHead = await this.ask(path, { method: 'HEAD', headers: {}, signal }, stated);
+    return (
+      byHead ??
+      this.ask(path, { method: 'GET', headers: {}, signal }, async (reply) => ({
+        digest: sha256Of(await readDocument(reply)),
+        isIndex: isIndex(reply),
+      }))
+    );
   }
 
   document(path: `${'manifests' | 'blobs'}/${string}`, signal: AbortSignal, limit?: number): Promise<Buffer> {
-    return this.request('GET', path, (response) => readDocument(response, limit), signal);
+    return this.ask(path, { method: 'GET', headers: {}, signal }, (reply) => readDocument(reply, limit));
   }
 
-  /** `consume` is called again if the download breaks off. */
-  blob<T>(
-    digest: string,
-    consume: (chunks: AsyncIterable<Uint8Array> | []) => Promise<T>,
-    signal: AbortSignal,
-  ): Promise<T> {
-    return this.request('GET', `blobs/${digest}`, ({ body }) => consume(body ?? []), signal);
-  }
-
-  private request<T>(
-    method: string,
-    path: string,
-    consume: (response: Response) => Promise<T>,
-    signal: AbortSignal,
-  ): Promise<T> {
-    const attempt = async (): Promise<T> => {
-      let { response, url } = await this.follow(method, path, signal);
-      if (response.status === 400 && this.base.protocol === 'http:') {
-        // A server on this machine that wants TLS after all.
-        this.base.protocol = 'https:';
-        ({ response, url } = await this.follow(method, path, signal));
+  /** A download that breaks off goes on where it stopped. The caller verifies the whole by its digest. */
+  async *blob(digest: string, signal: AbortSignal): AsyncGenerator<Uint8Array> {
+    let received = 0;
+    for (let stalls = 0; ; ) {
+      const before = received;
+      const headers: Call['headers'] = received > 0 ? { range: `bytes=${received}-` } : {};
+      const reply = await this.ask(`blobs/${digest}`, { method: 'GET', headers, signal }, (each) => each);
+      let at = startOf(reply);
+      if (!(at <= received)) throw new Error(`the registry sent another part of ${digest} than was asked for`);
+      try {
+        for await (const chunk of reply.body) {
+          const fresh = chunk.subarray(Math.min(chunk.length, received - at));
+          at += chunk.length;
+          received += fresh.length;
+          if (fresh.length > 0) yield fresh;
+        }
+        return;
+      } catch (error) {
+        stalls = received > before ? 0 : stalls + 1;
+        if (!(error instanceof ConnectionError) || stalls > MOST_STALLS) throw error;
+        await pause(100 * 2 ** stalls, signal);
       }
-      // Only the registry itself may ask for a login, not a host that it redirects to.
-      if (response.status === 401 && url.origin === this.base.origin) {
-        await this.logIn(response.headers.get('www-authenticate') ?? '', signal);
-        ({ response } = await this.follow(method, path, signal));
-      }
-      if (!response.ok) throw new StatusError(response, `for ${this.name}/${path}, ${this.registry}`);
-      return consume(response);
-    };
-    return withBackoff(attempt, waitAfter, signal);
-  }
-
-  private async follow(method: string, path: string, signal: AbortSignal): Promise<{ response: Response; url: URL }> {
-    let url = new URL(path, this.base);
-    for (let hops = 0; hops < MOST_REDIRECTS; hops++) {
-      const authorization = url.origin === this.base.origin && this.authorization;
-      const headers = {
-        accept: MANIFEST_TYPES,
-        'accept-encoding': 'identity',
-        ...(authorization && { authorization }),
-      };
-      const response = await fetch(url, { method, headers, redirect: 'manual', signal });
-      if (!response.ok) await response.body?.cancel();
-      const location = response.status >= 300 && response.status < 400 && response.headers.get('location');
-      if (!location) return { response, url };
-      url = new URL(location, url);
     }
-    throw new Error(`${this.registry} redirects in a circle`);
   }
+}
 
-  private async logIn(challenge: string, signal: AbortSignal): Promise<void> {
-    let loginProblem: unknown;
-    // An anonymous token may do, so trouble with the stored login is told only if it does not.
-    const credentials = await credentialsFor(this.registry, signal).catch((error) => {
-      loginProblem = error;
+/** Of a HEAD that is refused, only a GET tells whether the image is missing or the method unknown. */
+function requestOf(endpoint: Endpoint, path: string, call: Call): Promise<Reply> {
+  return endpoint.request(path, call).catch((error) => {
+    if (call.method !== 'HEAD' || !(error instanceof StatusError)) throw error;
+    if (error.reply.status === 429 || error.reply.header('www-authenticate')) throw error;
+    return endpoint.request(path, { ...call, method: 'GET' });
+  });
+}
+
+/** What a run's requests to registries share: connections, mirrors, and the limits that were reached. */
+export class Registries {
+  private readonly transport = new Transport();
+  private readonly pullLimits = new Map<string, PullLimitError>();
+  private readonly troubled = new Set<string>();
+  private readonly unreachable = new Set<string>();
+
+  constructor(
+    private readonly mirrors: Mirror[],
+    private readonly warn: (message: string) => void = () => {},
+  ) {}
+
+  repository(reference: Reference): Repository {
+    const [home, ...mirrors] = [reference, ...mirrorsOf(reference, this.mirrors)].map(
+      (location) => new Endpoint(location, this.transport, this.pullLimits),
+    );
+    return new Repository(async (path, call, read) => {
+      const askAt = (endpoint: Endpoint, retries?: number) =>
+        withBackoff(async () => read(await requestOf(endpoint, path, call)), waitAfter, call.signal, retries);
+      for (const mirror of mirrors) {
+        if (this.unreachable.has(mirror.location.registry)) continue;
+        try {
+          return await askAt(mirror, 1);
+        } catch (error) {
+          call.signal.throwIfAborted();
+          this.noteTrouble(mirror.location.registry, error);
+        }
+      }
+      return askAt(home as Endpoint);
     });
-    const basic =
-      credentials?.password &&
-      `Basic ${Buffer.from(`${credentials.username}:${credentials.password}`).toString('base64')}`;
-    if (!/^bearer/i.test(challenge)) {
-      if (loginProblem) throw loginProblem;
-      this.authorization = basic;
-      return;
-    }
-    const field = (name: string): string => new RegExp(`${name}="([^"]*)"`).exec(challenge)?.[1] ?? '';
-    const realm = new URL(field('realm'));
-    if (realm.protocol !== 'https:' && !(isLoopback(realm) && isLoopback(this.base))) {
-      throw new Error(`${this.registry} asks for a login over plain HTTP`);
-    }
-    const query = { service: field('service'), scope: `repository:${this.name}:pull` };
-    let init: RequestInit = { headers: basic ? { authorization: basic } : {} };
-    if (credentials?.identitytoken) {
-      const grant = {
-        grant_type: 'refresh_token',
-        refresh_token: credentials.identitytoken,
-        client_id: 'audit-cleanroom',
-      };
-      init = { method: 'POST', body: new URLSearchParams({ ...query, ...grant }), redirect: 'error' };
-    } else for (const [name, value] of Object.entries(query)) realm.searchParams.set(name, value);
-    const response = await fetch(realm, { ...init, signal });
-    if (!response.ok) throw loginProblem ?? new StatusError(response, `the login service of ${this.registry}`);
-    const reply = z
-      .object({ token: z.string().regex(/^[!-~]*$/), access_token: z.string().regex(/^[!-~]*$/) })
-      .partial();
-    const { token, access_token } = parseDocument(await readDocument(response), reply, "the registry's token");
-    this.authorization = `Bearer ${token || access_token}`;
+  }
+
+  close(): Promise<void> {
+    return this.transport.close();
+  }
+
+  private noteTrouble(mirror: string, error: unknown): void {
+    if (error instanceof ConnectionError) this.unreachable.add(mirror);
+    if (!this.troubled.has(mirror)) this.warn(`the mirror ${mirror} was passed over: ${messageOf(error)}`);
+    this.troubled.add(mirror);
   }
 }

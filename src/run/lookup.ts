@@ -4,7 +4,7 @@ import { inspectImage } from '../engine/images.js';
 import { parseReference } from '../model/reference.js';
 import type { TargetSpec } from '../model/spec.js';
 import { Deadline } from '../model/time.js';
-import { Repository } from '../registry/client.js';
+import { Registries } from '../registry/client.js';
 import { ScanPool } from '../scan/pool.js';
 import { FileSource, splitSelector } from '../sources/file-source.js';
 import type { ImageLookup } from '../targets/resolve.js';
@@ -21,8 +21,10 @@ export class NameLookup implements ImageLookup {
   private engine?: Promise<Engine>;
   private readonly contents = new Map<string, Promise<Contents>>();
   private readonly pool: ScanPool;
+  private readonly registries: Registries;
 
   constructor(private readonly options: Options) {
+    this.registries = new Registries(options.registryMirror);
     this.pool = new ScanPool({ values: [], needleSets: [] }, THREADS, createQueues(options).threads);
   }
 
@@ -30,9 +32,9 @@ export class NameLookup implements ImageLookup {
   exists(name: string): Promise<boolean> {
     return this.timed(PATIENCE, async (signal) => {
       if (this.options.source === 'registry') {
-        const { registry, repository, version } = parseReference(name);
+        const reference = parseReference(name);
         // A registry refuses a name that it does not have in the same way as one that needs a login.
-        const asking = new Repository(registry, repository).describe(version, signal);
+        const asking = this.registries.repository(reference).describe(reference.version, signal);
         return asking.then(
           () => true,
           () => false,
@@ -63,6 +65,7 @@ export class NameLookup implements ImageLookup {
   async close(): Promise<void> {
     (await this.engine?.catch(() => undefined))?.close();
     await this.pool.close();
+    await this.registries.close();
   }
 
   private async inEngine(scheme: string, location: string, signal: AbortSignal): Promise<Contents> {

@@ -5,6 +5,7 @@ import type { Config } from '../config/schema.js';
 import { UsageError } from '../model/errors.js';
 import { type ImageReport, SEVERITIES } from '../model/report.js';
 import { commitId, platform, shapeOf, strict, text, texts } from '../model/schema.js';
+import { type Mirror, parseMirror } from '../registry/mirrors.js';
 
 export interface Progress {
   done: number;
@@ -83,6 +84,14 @@ const shard = z
   .transform((value) => ({ index: Number.parseInt(value, 10), count: Number(value.split('/')[1]) }))
   .refine(({ index, count }) => index >= 1 && index <= count, 'must be from 1/N to N/N');
 const variableNames = z.array(z.string().regex(/^[A-Za-z_]\w*$/, 'takes the name of a variable'));
+const mirror = text
+  .transform(parseMirror)
+  .pipe(
+    z.custom<Mirror>(
+      Boolean,
+      'must look like https://mirror.example.com or ghcr.io=mirror.example.com/ghcr, with no password',
+    ),
+  );
 const name = text.optional();
 const names = texts.default([]);
 const off = z.boolean().default(false);
@@ -111,6 +120,12 @@ export const IMAGE_OPTIONS = {
     '--source <from>',
     z.enum(['engine', 'registry']).default('engine'),
     'where plain names are read from: engine (default) or registry',
+  ),
+  registryMirror: option(
+    '--registry-mirror <[registry=]url>',
+    z.array(mirror).default([]),
+    "ask this mirror first when reading a registry directly; by default Docker Hub's (repeats)",
+    'repeats',
   ),
   cacheDir: option('--cache-dir <dir>', name, "default: under XDG_CACHE_HOME, else the platform's cache folder"),
   noCache: option('--no-cache', off, 'neither read nor write the cache'),

@@ -14,21 +14,37 @@ async function identitiesOf(opening: Promise<OpenImage[]>): Promise<Identity[]> 
   return images.map(({ info }) => info);
 }
 
+/** The same digest settles it without reading a manifest, which Docker Hub would count as a pull. */
+async function inRegistry(
+  name: string,
+  spec: TargetSpec,
+  saved: Identity[],
+  deadline: Deadline,
+  { sources }: Services,
+): Promise<Identity[]> {
+  const pinned = await sources.registry.pin(name, deadline);
+  return saved.every(({ digest }) => digest === pinned.digest)
+    ? saved
+    : identitiesOf(pinned.open(spec.platform, deadline));
+}
+
 /** What a new audit of the target would open. */
-async function currentImages(spec: TargetSpec, services: Services): Promise<Identity[]> {
+async function currentImages(spec: TargetSpec, saved: Identity[], services: Services): Promise<Identity[]> {
   const { pull, timeout } = services.options;
   const deadline = new Deadline(timeout, services.signal);
   if (spec.build)
     return identitiesOf(
       (await findImages(spec, deadline, services, await buildImage(spec, spec.build, services))).open(),
     );
-  if (sourceOf(spec, services.options).scheme !== 'engine' || pull === 'always')
+  const { scheme, location } = sourceOf(spec, services.options);
+  if (scheme === 'registry') return inRegistry(location, spec, saved, deadline, services);
+  if (scheme !== 'engine' || pull === 'always')
     return identitiesOf((await findImages(spec, deadline, services)).open());
   const { engine } = (await services.engine()).session;
   const image = await deadline.run((signal) => inspectImage(engine, spec.image, signal, spec.platform));
   if (image) return [{ imageId: image.info.imageId }];
   // What has been removed is not pulled again just to be compared: its registry tells what the tag means now.
-  return pull === 'never' ? [] : identitiesOf(services.sources.registry.open(spec.image, spec.platform, deadline));
+  return pull === 'never' ? [] : inRegistry(spec.image, spec, saved, deadline, services);
 }
 
 /**
@@ -38,7 +54,7 @@ async function currentImages(spec: TargetSpec, services: Services): Promise<Iden
 export async function stillHolds(saved: ImageReport[], spec: TargetSpec, services: Services): Promise<boolean> {
   const mayHaveChanged = sourceOf(spec, services.options).scheme === 'container' || spec.mounts.length > 0;
   if (mayHaveChanged || !spec.image || saved.some(({ gaps }) => gaps.length > 0)) return false;
-  const current = await currentImages(spec, services).catch(() => []);
+  const current = await currentImages(spec, saved, services).catch(() => []);
   // The containerd store's id is a manifest's digest, and the classic one's that of the config.
   const isSame = ({ imageId, digest }: Identity, at: number): boolean =>
     imageId === saved[at]?.imageId || (digest !== undefined && digest === saved[at]?.imageId);

@@ -6,6 +6,7 @@ import { Session } from '../engine/session.js';
 import type { Searches } from '../model/entry.js';
 import type { Mode } from '../model/report.js';
 import { uniqueBy } from '../model/text.js';
+import { Registries } from '../registry/client.js';
 import type { Policy } from '../report/image-report.js';
 import type { CommandRequest } from '../runtime/command.js';
 import { Toolbox } from '../runtime/toolbox.js';
@@ -78,7 +79,8 @@ export function openServices(targets: number, options: Options, job: Job, signal
   const warn = (message: string): void => options.onWarning?.(redactor.text(message));
 
   const cache = new Cache({ folder, maxBytes: options.cacheSize, redactor, signal, warn });
-  const registry = new RegistrySource(cache, { queues, timeout, signal });
+  const registries = new Registries(options.registryMirror, warn);
+  const registry = new RegistrySource(registries, cache, { queues, timeout, signal });
 
   let access: Promise<EngineAccess> | undefined;
   let exporter: Exporter | undefined;
@@ -141,6 +143,7 @@ export function openServices(targets: number, options: Options, job: Job, signal
       await session?.removeOwn();
       await puller?.close();
       session?.engine.close();
+      await registries.close();
       await cache.prune();
     },
   };

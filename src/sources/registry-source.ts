@@ -4,8 +4,9 @@ import { LIMITS } from '../model/limits.js';
 import type { Queue } from '../model/queue.js';
 import { parseReference } from '../model/reference.js';
 import { Deadline } from '../model/time.js';
-import { Repository, StatusError } from '../registry/client.js';
+import type { Registries, Repository } from '../registry/client.js';
 import { sha256Of } from '../registry/documents.js';
+import { StatusError } from '../registry/refusals.js';
 import type { Inflow } from '../scan/inflow.js';
 import { attestationsOf, type BlobStore, resolveImages } from './oci.js';
 import type { AttestationBlobs, OpenImage } from './open-image.js';
@@ -28,6 +29,7 @@ export class RegistrySource {
   private readonly silent = new Map<string, unknown>();
 
   constructor(
+    private readonly registries: Registries,
     private readonly cache: Cache,
     private readonly options: {
       queues: Record<'lookups' | 'attestationLookups' | 'downloads', Queue>;
@@ -38,13 +40,10 @@ export class RegistrySource {
 
   /** Even a digest is asked about, so that the cache never stands in for an image that the registry does not have. */
   pin(name: string, deadline: Deadline): Promise<PinnedName> {
-    const { registry, repository: path, version } = parseReference(name);
-    const repository = new Repository(registry, path);
+    const reference = parseReference(name);
+    const repository = this.registries.repository(reference);
     const pin = async (signal: AbortSignal): Promise<PinnedName> => {
-      const { digest: stated, isIndex } = await repository.describe(version, signal);
-      const digest = version.startsWith('sha256:')
-        ? version
-        : (stated ?? sha256Of(await repository.document(`manifests/${version}`, signal)));
+      const { digest, isIndex } = await repository.describe(reference.version, signal);
       const open: PinnedName['open'] = async (platform, time) => {
         const images = await this.lookUp(time, (limit) =>
           resolveImages(this.storeOf(repository, limit), [{ digest, size: 0 }], platform),
@@ -119,13 +118,13 @@ export class RegistrySource {
         size: size * DISK_PER_BYTE,
         digest,
         open: (spool, onArrival) => {
-          const receive = async (chunks: AsyncIterable<Uint8Array> | []): Promise<Inflow> => {
-            const blob = spool.receive(chunks, LIMITS.layerBytes);
+          const receive = async (signal: AbortSignal): Promise<Inflow> => {
+            const blob = spool.receive(repository.blob(digest, signal), LIMITS.layerBytes);
             onArrival?.(blob);
             await blob.whole();
             return blob;
           };
-          return this.download((signal) => repository.blob(digest, receive, signal));
+          return this.download(receive);
         },
       }),
     };

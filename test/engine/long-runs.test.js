@@ -119,10 +119,10 @@ describe.concurrent('long runs', () => {
     const first = await noStart(args);
     proxy.calls.length = 0;
     const again = await noStart(args);
-    const downloads = proxy.calls.filter((call) => call.includes('/blobs/')).length;
+    const calls = [...proxy.calls];
     await registry.push('moving', '1', await imageParts({ base, layers: [{ 'tmp/leak': '' }] }));
-    // The one blob is the config.
-    expect([first.code, again.code, downloads, (await noStart(args)).code]).toEqual([0, 0, 1, 1]);
+    expect([first.code, again.code, (await noStart(args)).code]).toEqual([0, 0, 1]);
+    expect(calls).toEqual(['HEAD /v2/moving/manifests/1']);
     await proxy.close();
     registry.close();
   });

@@ -4,11 +4,10 @@ import { auditJson, noStart } from '../support/command.js';
 import { fileWith, folderWith, shell } from '../support/files.js';
 import { docker, imageParts, makeImage } from '../support/images.js';
 import { attestedImage, descriptorOf, layoutOf, ociImage } from '../support/layouts.js';
-import { behindLogin } from '../support/login.js';
-import { serve, startProxy } from '../support/proxy.js';
+import { startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
 import { digest, dockerArchive, symlink, tarOf } from '../support/tars.js';
-import { githubToken, password, random } from '../support/tokens.js';
+import { githubToken, random } from '../support/tokens.js';
 
 let registry;
 beforeAll(async () => {
@@ -131,68 +130,6 @@ describe.concurrent('files', () => {
   test('a file that is no image names the cause', async () => {
     const { image } = await noStart(`oci:${fileWith('a.tar', await tarOf({ a: 'b' }))}`);
     expect(image.gaps[0].reason).toContain('no manifest.json or index.json');
-  });
-});
-
-describe.concurrent('registries', () => {
-  const leaky = async () => pushed(await imageParts({ layers: [{ [`tmp/${random(9)}`]: 'x' }] }));
-
-  test('a warm run asks only whether the tag has moved', async () => {
-    const proxy = await startProxy({ port: registry.port });
-    const name = await leaky();
-    const args = ['--source', 'registry', `${proxy.host}/${name}`];
-    await noStart(args);
-    proxy.calls.length = 0;
-    expect((await noStart(args)).code).toBe(1);
-    expect(proxy.calls).toEqual([`HEAD /v2/${name.replace(':', '/manifests/')}`]);
-    await registry.push(...name.split(':'), await imageParts());
-    expect((await noStart(args)).code).toBe(0);
-    await proxy.close();
-  });
-
-  test('a layer that one repository serves damaged is downloaded from another that has it', async () => {
-    const parts = await imageParts({ layers: [{ [`tmp/${random(9)}`]: 'x' }] });
-    const layer = digest(ociImage(parts).blobs.at(-1));
-    for (const name of ['bad', 'good']) await registry.push(name, '1', parts);
-    const proxy = await startProxy({ port: registry.port }, (request, response, forward) =>
-      request.url === `/v2/bad/blobs/${layer}` ? setTimeout(() => response.end(gzipSync('other')), 500) : forward(),
-    );
-    const targets = ['bad', 'good'].map((name) => `docker://${proxy.host}/${name}:1`);
-    expect((await noStart([...targets, '--no-cache', '--pull-jobs', '1'])).report.images[1].status).toBe('failed');
-    await proxy.close();
-  });
-
-  test('basic login', async () => {
-    const guarded = await behindLogin(registry);
-    const target = `docker://${guarded.host}/${await leaky()}`;
-    expect((await noStart(target)).image.gaps[0].reason).toContain('docker login');
-    expect((await noStart(target, { env: guarded.logins[1] })).code).toBe(1);
-    await guarded.close();
-  });
-
-  test('token login, back-off, and a redirect that gets no credentials', async () => {
-    const token = password();
-    const seenElsewhere = [];
-    const storage = await startProxy(
-      { port: registry.port },
-      (request, _, forward) => seenElsewhere.push(request.headers.authorization) && forward(),
-    );
-    const issuer = await serve((_, response) => response.end(JSON.stringify({ token })));
-    const refusals = [429, 503];
-    const front = await startProxy({ port: registry.port }, (request, response, forward) => {
-      if (request.headers.authorization !== `Bearer ${token}`)
-        response.writeHead(401, { 'www-authenticate': `Bearer realm="http://${issuer.host}/t",service="s"` }).end();
-      else if (refusals.length > 0) response.writeHead(refusals.pop(), { 'retry-after': '1' }).end();
-      else if (request.url.includes('/blobs/'))
-        response.writeHead(307, { location: `http://${storage.host}${request.url}` }).end();
-      else forward();
-    });
-    expect(await noStart([`docker://${front.host}/${await leaky()}`, '--no-cache'])).toMatchObject({
-      code: 1,
-      gaps: [],
-    });
-    expect(seenElsewhere).toEqual([undefined, undefined, undefined]);
-    await Promise.all([storage, issuer, front].map((server) => server.close()));
   });
 });
 
