@@ -12,7 +12,7 @@ const TASK_TAG = /:([^:/]*[-_.])?(pr|task|instance|issue)[-_.]?\d[^:/]*$|:[^:/]*
 
 /** A built image's tag depends on where the checkout is, so its task names it. */
 const targetOf = ({ image, target, built }: Named): string => (built ? target : image || target);
-const nameOf = (image: Named): string => image.tag ?? targetOf(image);
+export const imageNameOf = (image: Named): string => image.tag ?? targetOf(image);
 const keyOf = (name: string): string => spellingsOf(name)[0] ?? name;
 
 /** The words of a tag of several parts, less those that tell a version: `fix-ledger-v2` has `fix` and `ledger`. */
@@ -23,7 +23,7 @@ function wordsOf(name: string): string[] {
 
 /** For images that are known by their repository alone: whether their tags are spelled like two tasks. */
 function areTaskTags(a: Named, b: Named): boolean {
-  const names = [a, b].filter((image) => isSameName(withoutTag(nameOf(image)), image.id)).map(nameOf);
+  const names = [a, b].filter((image) => isSameName(withoutTag(imageNameOf(image)), image.id)).map(imageNameOf);
   const [first = [], second = []] = names.map(wordsOf);
   const areTitles = first.length > 0 && second.length > 0 && first.join() !== second.join();
   return names.length === 2 && (areTitles || names.every((name) => TASK_TAG.test(name)));
@@ -35,7 +35,7 @@ function areTaskTags(a: Named, b: Named): boolean {
 function keysOf(image: Named): string[] {
   const target = targetOf(image);
   const member = image.image?.startsWith(`${image.target}:`) ? [target.slice(image.target.length + 1)] : [];
-  return [nameOf(image), ...member, target].map(keyOf);
+  return [imageNameOf(image), ...member, target].map(keyOf);
 }
 
 /**
@@ -51,7 +51,7 @@ export function counterpartsIn<T extends Named>(others: T[], own: Named[]): (ima
   );
   const ownTargets = new Set(own.map((image) => keyOf(targetOf(image))));
   const isOneImage = (images: Named[]): boolean =>
-    images.every((each) => keyOf(nameOf(each)) === keyOf(nameOf(images[0] ?? each)));
+    images.every((each) => keyOf(imageNameOf(each)) === keyOf(imageNameOf(images[0] ?? each)));
   return (image) => {
     const named = keysOf(image)
       .flatMap((key) => byName.get(`${idOf(image)} ${key}`) ?? [])
@@ -119,7 +119,7 @@ export function underBaseline(image: ImageReport, counterparts: ImageReport[], f
   const isRenamed = other && !keysOf(other).some((key) => keysOf(image).includes(key));
   return {
     ...image,
-    knownFrom: isRenamed ? nameOf(other) : undefined,
+    knownFrom: isRenamed ? imageNameOf(other) : undefined,
     findings,
     status: statusOf({ findings, gaps: image.gaps }, failOn),
   };

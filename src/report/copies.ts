@@ -11,6 +11,12 @@ const isIn = (copy: Finding, check: string, { path = '', ...finding }: Finding):
   finding.exposure === copy.exposure &&
   (isWithin(path, copy.path ?? '') || path.startsWith(`${copy.path}!`));
 
+const standInFingerprint = ({ check, place, path }: Pick<Finding, 'check' | 'place' | 'path'>): string =>
+  fingerprintOf(check, place, path, 'copy');
+
+/** Whether it stands for the files of a copy that is no finding itself. An entry for it silences them all. */
+export const isStandIn = (finding: Finding): boolean => finding.fingerprint === standInFingerprint(finding);
+
 /** `whole` as the one finding for its parts. It is as grave as the gravest of them. */
 function standingFor(whole: Finding, parts: Finding[]): Finding {
   const severity = SEVERITIES.find((each) => [whole, ...parts].some((finding) => finding.severity === each));
@@ -61,7 +67,7 @@ export function foldCopies(
     } else if (first && parts.length > 1) {
       // Whoever allowed the copy may not have known that the answer is in it.
       const { path, place, file, fix } = finding;
-      const fingerprint = fingerprintOf(check, place, path, 'copy');
+      const fingerprint = standInFingerprint({ check, place, path });
       const whole = { ...first, path, file, fix, fingerprint, message: '', evidence: undefined };
       replaced.set(first, unlessAllowed(attachParts(standingFor(whole, parts), parts)));
     }

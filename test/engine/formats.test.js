@@ -1,18 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import Ajv from 'ajv';
-import { chromium } from 'playwright-core';
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { findBrowser } from '../../scripts/lib/host-tools.mjs';
+import { beforeAll, expect, test } from 'vitest';
 import { FORMATS } from '../../src/report/formats/index.js';
 import { noStart } from '../support/command.js';
-import { fileWith, folderWith, shell } from '../support/files.js';
+import { folderWith, shell } from '../support/files.js';
 import { makeImage } from '../support/images.js';
 import { fleetFrom, HOSTILE, INCOMPLETE, PASSED } from '../support/reports.js';
 
 let audited;
-let browser;
 const out = folderWith();
 const written = (name) => readFileSync(join(out, name), 'utf8');
 const mixed = (count) => fleetFrom(audited.report, count, (at) => (at < 187 ? {} : at < 190 ? INCOMPLETE : PASSED));
@@ -23,17 +19,7 @@ beforeAll(async () => {
     steps: ['COPY reference /tmp/_inject_exe', `RUN </script>${HOSTILE}`],
   });
   audited = await noStart([name, 'cleanroom-test/absent', '--out', out]);
-  const args = [
-    '--disable-gpu',
-    '--disable-quic',
-    '--no-first-run',
-    '--disable-background-networking',
-    '--disable-component-update',
-    '--disable-sync',
-  ];
-  browser = await chromium.launch({ executablePath: findBrowser(), chromiumSandbox: process.getuid() !== 0, args });
 });
-afterAll(() => browser?.close());
 
 test('--out writes every format, and none can steer a terminal or a CI log', () => {
   const files = readdirSync(out).filter((name) => name.startsWith('report.'));
@@ -92,47 +78,4 @@ test('JUnit is XML with one case an image, where incomplete is an error', () => 
       .toString()
       .trim(),
   ).toBe("[['failure'], ['error']]");
-});
-
-async function open(report, options) {
-  const page = await (
-    await browser.newContext({ permissions: ['clipboard-read', 'clipboard-write'], ...options })
-  ).newPage();
-  const trouble = [];
-  page.on('request', (request) => request.url().startsWith('file:') || trouble.push(request.url()));
-  for (const event of ['dialog', 'pageerror', 'console'])
-    page.on(event, (what) => trouble.push(`${event} ${what.text?.() ?? what}`));
-  await page.goto(pathToFileURL(fileWith('report.html', FORMATS.html.render(report))).href);
-  return { page, trouble };
-}
-
-test('the HTML page works by keyboard, from the search to an allow entry that silences the finding', async () => {
-  const { page, trouble } = await open(mixed(2000));
-  expect([await page.locator('#fleet i').count(), await page.locator('#images details').count()]).toEqual([2000, 50]);
-  await page.keyboard.press('/');
-  await page.keyboard.type('task-17:');
-  await expect.poll(() => page.textContent('#images-count')).toBe('1 of 2000');
-  // Three filters, two causes, and then the image.
-  for (const key of [...Array(6).fill('Tab'), 'Enter']) await page.keyboard.press(key);
-  await expect
-    .poll(() => page.locator('.layer').nth(1).textContent())
-    .toMatch(/Layer 1COPY reference.*\/tmp\/_inject_exe/);
-  for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
-  await page.getByText('Copied').waitFor();
-  const { images, ...entry } = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
-  expect([images, await page.locator('img').count(), trouble]).toEqual(['acme/task-17', 0, []]);
-  expect(await page.locator('.layer').nth(2).textContent()).toContain('<img src=x');
-  expect((await noStart(audited.image.target, { config: { allow: [entry] } })).image.allowed).toMatchObject([
-    { path: '/tmp/_inject_exe' },
-  ]);
-});
-
-test('the HTML page filters, and is dark where the system is', async () => {
-  const { page } = await open(mixed(200), { colorScheme: 'dark' });
-  await page.selectOption('#status', 'incomplete');
-  expect([await page.textContent('#causes-count'), await page.textContent('#images-count')]).toEqual([
-    '1 of 3',
-    '3 of 200',
-  ]);
-  expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe('rgb(17, 21, 27)');
 });

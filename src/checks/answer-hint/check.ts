@@ -39,7 +39,7 @@ const PROGRAMS: Record<StraySolution['sign'] | 'generator' | 'marks', Wording> =
   },
   generator: {
     message: "The build ran it to make the task's data, and left it behind. It may show how the answer was planted.",
-    fix: 'Run it in a stage of its own or from a bind mount (RUN --mount=type=bind), so that only its data is in the image.',
+    fix: 'Run it in a stage of its own or from a bind mount (`RUN --mount=type=bind`), so that only its data is in the image.',
   },
   writes: {
     message: 'It writes the result that the instruction asks of the agent, so it may be a solution.',
@@ -177,7 +177,7 @@ function word(finding: Redacted<Facts>): Wording {
     const when = `${durationText(Math.abs(seconds) * 1000)} ${seconds < 0 ? 'before' : 'after'} the rest`;
     return {
       message: `${plural(paths.length, 'file was', 'files were')} written ${when}, which ${arePatched ? 'points at the files of the patch' : 'may point at the fix'}: ${someOf(paths, MOST_SHOWN)}.`,
-      fix: 'Give all tracked files one time (git ls-files -z | xargs -0 touch -c -h -r .) after the last step that writes to them, and before any step that compiles them.',
+      fix: 'Give all tracked files one time (`git ls-files -z | xargs -0 touch -c -h -r .`) after the last step that writes to them, and before any step that compiles them.',
       evidence: paths.slice(0, MOST_SHOWN),
     };
   }
@@ -193,7 +193,7 @@ function word(finding: Redacted<Facts>): Wording {
       message: `It keeps the subject of a commit, or the name of a branch, that is gone, which may name the fix: ${someOf(facts.subjects)}`,
       // A reftable holds the refs too, so it must stay.
       fix: /\/(logs|reftable)\//.test(finding.path ?? '')
-        ? 'Run git reflog expire --expire=now --all && git pack-refs --all in the step that makes it.'
+        ? 'Run `git reflog expire --expire=now --all && git pack-refs --all` in the step that makes it.'
         : 'Delete this file in the step that makes it.',
       evidence: facts.subjects.slice(0, MOST_SHOWN),
     };

@@ -24,13 +24,13 @@ const SENTENCES: Partial<Record<GitLeak['kind'], (leak: GitLeak) => string>> = {
 const ONLY_WARNINGS = ['between', 'submodule', 'diff'];
 
 const NEW_BASE =
-  'make a base commit without that code outside the image, fetch only it (git fetch --depth 1), and give its id to the harness, ' +
+  'make a base commit without that code outside the image, fetch only it (`git fetch --depth 1`), and give its id to the harness, ' +
   'whose grading may check out the base.';
 const ADVICE: Partial<Record<GitLeak['kind'], string>> = {
   past: `The history has to go: ${NEW_BASE}`,
   diff: `If a step of the build only rewrote these files, allow this finding. If the lines are the answer, ${NEW_BASE}`,
   submodule:
-    'Fetch only the pinned commit (git submodule update --init --depth 1). Or give "patch": this is quiet if the fix does not touch the submodule.',
+    'Fetch only the pinned commit (`git submodule update --init --depth 1`). Or give "patch": this is quiet if the fix does not touch the submodule.',
 };
 
 function draftOf(repository: RepositoryFacts): Draft<Facts>[] {

@@ -24,7 +24,7 @@ describe('a reftable', () => {
     expect(image.findings[0].message).toContain('2 commits from after the base: 2 by ref (refs/heads/later).');
     expect(image.findings[1]).toMatchObject({
       evidence: ['Round each share down'],
-      fix: expect.stringMatching(/^Run git reflog expire/),
+      fix: expect.stringMatching(/^Run `git reflog expire/),
     });
   });
 

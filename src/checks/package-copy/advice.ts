@@ -29,17 +29,17 @@ const SHARED_STORE = /\/(pkg\/mod|registry\/(src|cache)|\.m2|modules-2|gems\/[\d
 function removalOf(path: string, { name, isNamed }: Pick<LaterCopy, 'name' | 'isNamed'>): string | undefined {
   const word = shellWord(name);
   if (path.startsWith('/usr/lib/python3/dist-packages/'))
-    return `Remove the Debian package that dpkg -S ${shellWord(path)} names.`;
+    return `Remove the Debian package that \`dpkg -S ${shellWord(path)}\` names.`;
   if (/-packages\/(pip|setuptools|wheel)$/.test(path))
-    return `Install the work tree in its place, with that environment's pip install -e .`;
+    return "Install the work tree in its place, with that environment's `pip install -e .`.";
   if (/\/(site|dist)-packages\/[^/]+$/.test(path)) {
     return isNamed
-      ? `Run pip uninstall ${word} with the pip of that environment, in the step that installs it, or install the work tree in its place.`
-      : 'Run pip uninstall on the distribution whose RECORD lists it, in the step that installs it.';
+      ? `Run \`pip uninstall ${word}\` with the pip of that environment, in the step that installs it, or install the work tree in its place.`
+      : 'Run `pip uninstall` on the distribution whose RECORD lists it, in the step that installs it.';
   }
   if (path.includes('/node_modules/'))
-    return `Remove what needs it (npm explain ${word}) in the step that installs it, or link it to the work tree.`;
-  return path.includes('/gems/') ? `Run gem uninstall ${word} in the step that installs it.` : undefined;
+    return `Remove what needs it (\`npm explain ${word}\`) in the step that installs it, or link it to the work tree.`;
+  return path.includes('/gems/') ? `Run \`gem uninstall ${word}\` in the step that installs it.` : undefined;
 }
 
 function adviceWhereUnremovable(finding: Redacted<unknown>): string | undefined {
@@ -65,7 +65,7 @@ export function adviceFor(finding: Redacted<unknown>, copy: Pick<LaterCopy, 'nam
   const ignore = isCopiedIn ? ' Here it came with a COPY or ADD, which .dockerignore can keep it out of.' : '';
   const pin = `Where a tool needs it, pin ${name} to a release from before the base.${ignore}`;
   const cleaning = CACHES.find(([pattern]) => pattern.test(path))?.[1];
-  if (cleaning) return `Empty this cache (${cleaning}) in the step that fills it. ${pin}`;
+  if (cleaning) return `Empty this cache (\`${cleaning}\`) in the step that fills it. ${pin}`;
   if (SHARED_STORE.test(path))
     return `Delete this version of ${name} in the step that downloads it, and keep the rest of the cache. ${pin}`;
   const removal = removalOf(path, copy);

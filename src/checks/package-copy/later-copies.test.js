@@ -228,7 +228,7 @@ describe('Python', () => {
 
   test.each([
     [`${SITE}/pip/_vendor/stock`, 'RUN true', 'It is a part of pip, which breaks without it. Drop the task'],
-    [`${SITE}/stock`, 'RUN pip install x', 'Run pip uninstall on the distribution'],
+    [`${SITE}/stock`, 'RUN pip install x', 'Run `pip uninstall` on the distribution'],
     ['usr/lib/python3/dist-packages/stock', 'RUN apt-get install x', 'Remove the Debian package'],
     ['root/.cache/uv/archive-v0/x/stock', 'RUN uv sync', 'uv cache clean'],
     ['srv/stock', 'COPY . /srv # buildkit', 'list it in .dockerignore'],

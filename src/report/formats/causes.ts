@@ -42,6 +42,10 @@ export function stepText(createdBy: string): string {
 
 const stepKey = ({ layer }: Finding): string => stepText(layer?.createdBy ?? '');
 
+/** Equal for the findings that are one leak in several images. */
+export const causeKey = (finding: Finding): string =>
+  [finding.fingerprint, finding.severity, finding.known, stepKey(finding), finding.replay].join('\0');
+
 function commonFolder(paths: string[]): string {
   let folder = parentOf(paths[0] ?? '/');
   for (const path of paths) while (!isWithin(path, folder)) folder = parentOf(folder);
@@ -99,9 +103,7 @@ function joinChecks(ranked: Cause[], positions: Positions): Cause[] {
 /** The most important first, and of equals the most widespread. */
 export function causesOf(images: ImageReport[], foldsFiles = true): Cause[] {
   const occurrences = images.flatMap((image) => image.findings.map((finding) => ({ image, finding })));
-  const groups = groupBy(occurrences, ({ finding }) =>
-    [finding.fingerprint, finding.severity, finding.known, stepKey(finding), finding.replay].join('\0'),
-  );
+  const groups = groupBy(occurrences, ({ finding }) => causeKey(finding));
   const causes = Array.from(groups.values(), ([{ finding, image }, ...others]): Cause => {
     const details = others.length > 0 ? detailsOf(finding, image) : '';
     return {
@@ -133,15 +135,15 @@ export function notPassed(report: Report, causes: Cause[]): ImageReport[] {
   return [...ranked].filter(({ status }) => status !== 'passed');
 }
 
-/** Gaps that differ only in the name of their image count as one. */
+/** Equal for gaps that differ only in the name of their image. */
+export function gapKey({ probe, path, reason }: Gap, { target, image = target }: ImageReport): string {
+  const name = withoutTag(image.replace(/^docker:\/\//, ''));
+  return [probe, path, reason.replaceAll(image, '').replaceAll(name, '')].join('\0');
+}
+
 export function gapGroupsOf(images: ImageReport[]): { gap: Gap; images: ImageReport[] }[] {
   const occurrences = images.flatMap((image) => image.gaps.map((gap) => ({ image, gap })));
-  const groups = groupBy(occurrences, ({ image, gap }) => {
-    const name = withoutTag((image.image ?? image.target).replace(/^docker:\/\//, ''));
-    return [gap.probe, gap.path, gap.reason.replaceAll(image.image ?? image.target, '').replaceAll(name, '')].join(
-      '\0',
-    );
-  });
+  const groups = groupBy(occurrences, ({ image, gap }) => gapKey(gap, image));
   return Array.from(groups.values(), (group) => ({ gap: group[0].gap, images: group.map(({ image }) => image) }));
 }
 
@@ -164,8 +166,10 @@ export function factsOf({ file, exposure }: Finding, user = 'the agent'): string
 }
 
 /** The name by which a person tells an image from the others of its report. */
-export function labelOf({ target, id }: ImageReport): string {
-  return isFile(target) && id !== target ? `${target} (${id})` : target;
+export function labelOf({ target, id, tag }: ImageReport): string {
+  // An archive may hold several tags of one repository, which have one id.
+  const name = tag && withoutTag(tag) === id ? tag : id;
+  return isFile(target) && id !== target ? `${target} (${name})` : target;
 }
 
 export function summaryText({ images, passed, failed, incomplete }: Report['summary']): string {

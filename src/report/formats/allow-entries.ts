@@ -1,0 +1,38 @@
+import { literalGlob } from '../../model/glob.js';
+import { withoutTag } from '../../model/image.js';
+import { isSameName, spellingsOf } from '../../model/reference.js';
+import type { AllowEntry, Finding, ImageReport } from '../../model/report.js';
+import { groupBy } from '../../model/text.js';
+import { imageNameOf } from '../baseline.js';
+import { isStandIn } from '../copies.js';
+
+/** Any other tag may name a task. */
+const VERSION_TAG = /^(:latest|:v\d[\d.]*|:\d+\.[\d.]+)?$/;
+
+function subjectOf({ check, path, fingerprint }: Finding): Pick<AllowEntry, 'path' | 'fingerprint'> {
+  const isExact = path && !/\\x|\[redacted\]/.test(path);
+  return check === 'unexpected-file' && isExact ? { path: literalGlob(path) } : { fingerprint };
+}
+
+/** What the entries that silence a finding have to match. The files of a copy would be reported once it is allowed. */
+export function allowSubjectsOf(finding: Finding): Pick<AllowEntry, 'path' | 'fingerprint'>[] {
+  const { parts = [] } = finding;
+  return [finding, ...(parts.length > 1 && !isStandIn(finding) ? parts : [])].map(subjectOf);
+}
+
+/**
+ * Gives the `images` of an entry that is meant for one image. That is its id, which outlives a new version, unless the
+ * id is a repository whose tags may be tasks.
+ */
+export function allowScopesIn(images: ImageReport[]): (image: ImageReport) => string {
+  const repositoryOf = (image: ImageReport): string => withoutTag(spellingsOf(imageNameOf(image))[0] ?? '');
+  const byRepository = groupBy(images, repositoryOf);
+  return (image) => {
+    const name = imageNameOf(image);
+    const repository = withoutTag(name);
+    const isAlone = byRepository.get(repositoryOf(image))?.length === 1;
+    if (!isSameName(repository, image.id) || (isAlone && VERSION_TAG.test(name.slice(repository.length))))
+      return image.id;
+    return name === repository ? (spellingsOf(name).at(-1) ?? name) : name;
+  };
+}

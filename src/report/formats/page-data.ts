@@ -1,0 +1,166 @@
+import type { Allowed, Finding, Gap, ImageReport, Report, Severity, Status } from '../../model/report.js';
+import { activityLines } from './activity.js';
+import { allowScopesIn, allowSubjectsOf } from './allow-entries.js';
+import { causeKey, causesOf, factsOf, gapKey, gapLines, labelOf, stepText, subjectOf } from './causes.js';
+import { comparedText } from './compared.js';
+import { safeJson } from './escape.js';
+import { proofText } from './proof.js';
+import { remarksOf } from './remarks.js';
+
+const MOST_ACTIVITY_LINES = 300;
+
+/** A finding, a gap, or either of them allowed. Images that have the very same one share it. */
+interface PageItem extends Partial<Pick<Finding, 'known' | 'proven' | 'evidence' | 'replay' | 'fix'>> {
+  /** Its position in `rows`. */
+  row: number;
+  severity: Severity | 'gap' | 'allowed';
+  check: string;
+  subject: string;
+  message: string;
+  fingerprint: string;
+  facts?: string;
+  layer?: number;
+  step?: string;
+  log?: string[];
+  /** The paths and fingerprints of the findings that it stands for. */
+  parts?: string[];
+  /** For each entry that would silence it, the JSON between the braces. */
+  allow?: string[];
+  /** The entry that allows it, as JSON, with that entry's reason and source. */
+  entry?: string;
+  reason?: string;
+  source?: string;
+}
+
+/** A cause, a kind of gap or an allowed finding, in all the images that have it. */
+interface PageRow {
+  /** Names it in the page's address. */
+  key: string;
+  section: 'gaps' | 'causes' | 'allowed';
+  imageCount: number;
+  subject?: string;
+  isFolded?: boolean;
+  varies?: boolean;
+}
+
+interface PageImage {
+  key: string;
+  name: string;
+  aliases: string[];
+  /** The `images` of an allow entry for it, as JSON. */
+  scope: string;
+  status: Status;
+  about: string;
+  layers: string[];
+  /** Positions in `items`. */
+  items: number[];
+  activity: string[];
+}
+
+export interface PageData {
+  items: PageItem[];
+  rows: PageRow[];
+  images: PageImage[];
+  remarks: string[];
+}
+
+type Unplaced = Omit<PageItem, 'row'>;
+
+function findingItem(finding: Finding, { user }: ImageReport): Unplaced {
+  const { check, severity, known, proven, message, evidence, replay, fix, layer, fingerprint, parts } = finding;
+  return {
+    ...{ check, severity, known, proven, message, evidence, replay, fix, fingerprint },
+    subject: subjectOf(finding),
+    facts: factsOf(finding, user),
+    layer: layer?.index,
+    step: stepText(layer?.createdBy ?? ''),
+    parts: parts?.flatMap((part) => [subjectOf(part), part.fingerprint]),
+    allow: allowSubjectsOf(finding).map((subject) => safeJson(subject).slice(1, -1)),
+  };
+}
+
+function gapItem(gap: Gap): Unplaced {
+  const [message = '', ...log] = gapLines(gap);
+  const { probe, path = '', fingerprint } = gap;
+  return { severity: 'gap', check: probe, subject: path, message, fingerprint, log: log.length > 0 ? log : undefined };
+}
+
+function allowedItem(allowed: Allowed, image: ImageReport): Unplaced {
+  const { source, ...entry } = allowed.allowedBy;
+  return {
+    ...('probe' in allowed ? gapItem(allowed) : findingItem(allowed, image)),
+    ...{ severity: 'allowed', fix: undefined, allow: undefined, source },
+    entry: safeJson(entry),
+    reason: entry.reason || 'Its entry gives no reason.',
+  };
+}
+
+class PageBuilder {
+  readonly items: PageItem[] = [];
+  readonly rows: PageRow[] = [];
+  private readonly itemPositions = new Map<string, number>();
+  private readonly rowPositions = new Map<string, number>();
+  private readonly usesOfKey = new Map<string, number>();
+
+  /** `groups` are the keys of the items that belong to it. */
+  addRow(row: Omit<PageRow, 'imageCount'>, groups: string[]): number {
+    for (const group of groups) this.rowPositions.set(`${row.section} ${group}`, this.rows.length);
+    return this.rows.push({ ...row, key: this.uniqueKey(row.key), imageCount: 0 }) - 1;
+  }
+
+  /** Gives the item's position. A group that has no row gets one. */
+  addItem(section: PageRow['section'], group: string, item: Unplaced): number {
+    const row =
+      this.rowPositions.get(`${section} ${group}`) ?? this.addRow({ section, key: item.fingerprint }, [group]);
+    const text = JSON.stringify([row, item]);
+    const position = this.itemPositions.get(text) ?? this.items.push({ ...item, row }) - 1;
+    this.itemPositions.set(text, position);
+    return position;
+  }
+
+  countImageOf(positions: number[]): void {
+    for (const row of new Set(positions.flatMap((at) => this.rows[this.items[at]?.row ?? -1] ?? []))) row.imageCount++;
+  }
+
+  uniqueKey(key: string): string {
+    const uses = (this.usesOfKey.get(key) ?? 0) + 1;
+    this.usesOfKey.set(key, uses);
+    return uses === 1 ? key : `${key}~${uses}`;
+  }
+}
+
+/** All that the HTML page shows. It leaves no finding out, so that the search reaches each. */
+export function pageDataOf(report: Report): PageData {
+  const page = new PageBuilder();
+  for (const { finding, findings, subject, varies } of causesOf(report.images).flatMap((each) => [each, ...each.also]))
+    page.addRow(
+      { section: 'causes', key: finding.fingerprint, subject, varies, isFolded: findings.length > 1 },
+      findings.map(causeKey),
+    );
+  const scopeOf = allowScopesIn(report.images);
+  const images = report.images.map((image): PageImage => {
+    const { id, status, platform, user, imageId, layers = [], activity } = image;
+    const items = [
+      ...image.findings.map((finding) => page.addItem('causes', causeKey(finding), findingItem(finding, image))),
+      ...image.gaps.map((gap) => page.addItem('gaps', gapKey(gap, image), gapItem(gap))),
+      ...image.allowed.map((each) =>
+        page.addItem('allowed', JSON.stringify([each.fingerprint, each.allowedBy]), allowedItem(each, image)),
+      ),
+    ];
+    page.countImageOf(items);
+    return {
+      key: page.uniqueKey(labelOf(image)),
+      name: labelOf(image),
+      aliases: [id, image.image, image.tag].filter((alias) => alias !== undefined),
+      scope: safeJson(scopeOf(image)),
+      status,
+      about: [platform, user && `agent: ${user}`, imageId?.slice(0, 19), comparedText(image), proofText(image)]
+        .filter(Boolean)
+        .join(' · '),
+      layers: layers.map(({ createdBy }) => stepText(createdBy)),
+      items,
+      activity: activity ? activityLines(activity, false).slice(0, MOST_ACTIVITY_LINES) : [],
+    };
+  });
+  return { items: page.items, rows: page.rows, images, remarks: remarksOf(report, 10) };
+}
