@@ -40,8 +40,8 @@ function commandFor(targets: string[] | undefined, command: Command): string {
 }
 
 /**
- * Whether the targets stay on the command line. The config lists bare names only, so it would lose their answers, and
- * it reads a file's path from its own folder. A long list would swamp it.
+ * Whether the targets stay on the command line. The config lists bare names only, so it would lose their answers and
+ * a row's other settings, and it reads a file's path from its own folder. A long list would swamp it.
  */
 function keepsTargets(targets: string[], flags: AuditOptions, { images }: Report, file: string): boolean {
   const { targetLists: lists = [], patch, testPatch, answers, baseCommit, quick } = flags;
@@ -53,7 +53,9 @@ function keepsTargets(targets: string[], flags: AuditOptions, { images }: Report
     images.some(({ compared }) => compared?.length) ||
     sources.some((source) => hasPreset || (quick && !source.endsWith('.txt')));
   const hasFiles = dirname(file) !== '.' && images.some(({ target }) => isFile(target));
-  return mayHaveAnswers || hasFiles || (lists.length > 0 && !lists.includes('-') && images.length > MOST_IMAGES_LISTED);
+  const mayHaveSettings = lists.some((list) => list !== '-' && !list.endsWith('.txt'));
+  const isLong = lists.length > 0 && !lists.includes('-') && images.length > MOST_IMAGES_LISTED;
+  return mayHaveAnswers || mayHaveSettings || hasFiles || isLong;
 }
 
 export function addInitCommand(program: Command, invocation: Invocation): void {
@@ -88,6 +90,7 @@ export function addInitCommand(program: Command, invocation: Invocation): void {
       await writeAtomically(file, text);
       const next = commandFor(keepsList ? targets : undefined, command);
       await print(safeMessage(`Wrote ${file}. Review it, then run: ${next}\n`));
+      if (keepsList && flags.targetLists?.includes('-')) await print('Give it the same list on standard input.\n');
     },
   );
 }

@@ -111,6 +111,7 @@ describe.concurrent('living with findings', () => {
     ],
     ['an answer, which the config does not hold', 'docker-archive:image.tar --answers answer.txt', 1],
     ['an answer in a short list', '--targets list.json', 1],
+    ["a row's own setting", '--targets rows.json', 1],
   ])('the command that init prints works with %s, and no engine', async (_, flags, code) => {
     const answer = 'the expected output of this task, which is long enough to tell\n'.repeat(3);
     const parts = await imageParts({ layers: [{ 'tmp/left': 'x', 'opt/a': answer }], config: { Env: ['PORT=80'] } });
@@ -119,6 +120,7 @@ describe.concurrent('living with findings', () => {
       'answer.txt': answer,
       'ci/README': '',
       'list.json': [{ image: 'docker-archive:image.tar', answers: ['answer.txt'] }],
+      'rows.json': [{ image: 'docker-archive:image.tar', forbid: ['/opt/a'] }],
     });
     const env = { DOCKER_HOST: 'unix:///nonexistent/docker.sock' };
     const { output } = await bash(`audit-cleanroom init --no-start ${flags}`, cwd, env);
