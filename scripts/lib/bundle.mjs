@@ -1,5 +1,6 @@
-// Node takes longer to load hundreds of modules than to audit a small image, so the command and its threads are bundled
-// with the packages that every run loads.
+// Node takes longer to load hundreds of modules than to audit a small image, so the command, the library and their threads
+// are bundled with the packages that every run loads. dockerode is in the bundle alone: as a dependency, it would have each
+// install try to compile ssh2.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
@@ -39,11 +40,11 @@ function noticeOf(folder) {
   return [`${name} ${version} (${license})`, ...texts].join('\n\n');
 }
 
-/** Replaces the two entry points in dist/, and writes the licences of the packages that went in. */
+/** Replaces the entry points in dist/, and writes the licences of the packages that went in. */
 export async function bundle() {
   const { metafile } = await build({
-    // Each bundle lies one folder below dist/, as do the modules that find a file by their own URL.
-    entryPoints: ['dist/cli/main.js', 'dist/scan/worker.js'],
+    // The modules that find a file by their own URL lie one folder below dist/. So do the shared chunks that they go into.
+    entryPoints: ['dist/cli/main.js', 'dist/scan/worker.js', 'dist/index.js'],
     outdir: 'dist',
     chunkNames: 'bundled/[name]-[hash]',
     allowOverwrite: true,

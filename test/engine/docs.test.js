@@ -83,6 +83,22 @@ describe.concurrent.each(PAGES)('%s', (page) => {
   });
 });
 
+describe.concurrent("the README's examples print what it shows", () => {
+  const examples = blocks('README.md', 'console').flatMap((block) => block.split(/^\$ /m).slice(1));
+  test.each(examples.map((example) => example.split(/\n(.*)/s)))('%s', async (command, shown) => {
+    const images = ['later-release', 'later-release-clean', 'git-future-clean'];
+    const cwd = projectWith({
+      'targets.txt': images.map((name) => `cleanroom-sample/${name}\n`).join(''),
+      'gold.patch': files['gold.patch'],
+    });
+    const addTask = (name) => `mkdir -p tasks; cp -r node_modules/audit-cleanroom/tasks/${name} tasks`;
+    await bash([addTask('late-trams-clean'), COMMIT_ALL, addTask('late-trams')].join('\n'), cwd);
+    const { output } = await bash(`${command} 2> /dev/null`, cwd, { NO_COLOR: '1' });
+    // A line of "…" stands for lines that are left out.
+    for (const part of shown.split(/^…\n/m)) expect(output).toContain(part.trimEnd());
+  });
+});
+
 test("the library's example runs", async () => {
   const cwd = projectWith({ 'example.mjs': blocks('docs/usage.md', 'js')[0] });
   expect(await bash('node example.mjs', cwd)).toMatchObject({ code: 0, output: expect.stringContaining('stdout bin') });
