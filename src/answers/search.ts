@@ -54,7 +54,7 @@ export class AnswerSearch {
     workTrees: string[],
     private readonly git: KnownFiles,
   ) {
-    for (const item of view.notable) {
+    for (const item of view.marked) {
       const found = item.content.found?.[key.key];
       if (found) this.hits.push({ item, found: new Set(found) });
     }

@@ -9,6 +9,6 @@ export const isInstalled = (path: string): boolean => INSTALLED.test(path);
 
 /** The outermost part of a path that is named like an answer. */
 export function answerLikePart(path: string): string | undefined {
-  const match = NAMED_LIKE_ANSWER.exec(path);
-  return match && !isInstalled(path) ? path.slice(0, match.index + match[0].length) : undefined;
+  const match = isInstalled(path) ? undefined : NAMED_LIKE_ANSWER.exec(path);
+  return match ? path.slice(0, match.index + match[0].length) : undefined;
 }

@@ -18,13 +18,31 @@ export const slotOf = (layer: number, row: number): number => layer * ROWS + row
  */
 export class Children implements Iterable<[string, FileNode]> {
   /** Of the nodes that are yet to be made. */
-  exposureOf: (entry: Entry) => Exposure = () => 'lower-layer';
-  private readonly slots = new Map<string, Slot>();
+  private exposureOf: (entry: Entry) => Exposure = () => 'lower-layer';
+  /** Until it is exposed, whoever asks for a node may change it, and so gets a copy of a shared one. */
+  private isExposed = false;
 
   constructor(
     private readonly folder: string,
     private readonly layers: EntryTable[],
+    private readonly slots = new Map<string, Slot>(),
   ) {}
+
+  /** The same children, in a tree of these layers. */
+  copy(layers: EntryTable[]): Children {
+    return new Children(this.folder, layers, new Map(this.slots));
+  }
+
+  /** Says who can read each child. With `mayShare`, a shared node that says the same stays, with all below it. */
+  expose(exposureOf: (entry: Entry) => Exposure, mayShare: boolean): void {
+    for (const [name, slot] of this.slots) {
+      if (typeof slot === 'number') continue;
+      const exposure = exposureOf(slot.entry);
+      if (!(slot.isShared && mayShare && slot.exposure === exposure)) (this.get(name) as FileNode).exposure = exposure;
+    }
+    this.exposureOf = exposureOf;
+    this.isExposed = true;
+  }
 
   get size(): number {
     return this.slots.size;
@@ -42,6 +60,7 @@ export class Children implements Iterable<[string, FileNode]> {
   get(name: string): FileNode | undefined {
     const slot = this.slots.get(name);
     if (typeof slot === 'number') return this.make(name, slot);
+    if (slot?.isShared && !this.isExposed) return this.unshare(name, slot);
     if (slot) slot.isLent = false;
     return slot;
   }
@@ -71,6 +90,12 @@ export class Children implements Iterable<[string, FileNode]> {
     for (const name of this.slots.keys()) yield [name, this.get(name) as FileNode];
   }
 
+  /** Makes the nodes that do not exist yet. */
+  all(): FileNode[] {
+    for (const [name, slot] of this.slots) if (typeof slot === 'number') this.make(name, slot);
+    return [...this.slots.values()] as FileNode[];
+  }
+
   /** The nodes that exist. All but plain files are among them. */
   made(): FileNode[] {
     return [...this.slots.values()].filter((slot) => typeof slot !== 'number');
@@ -91,6 +116,13 @@ export class Children implements Iterable<[string, FileNode]> {
     }
   }
 
+  private unshare(name: string, shared: FileNode): FileNode {
+    const children = shared.children?.copy(this.layers);
+    const node: FileNode = { ...shared, exposure: 'lower-layer', children, files: undefined, isShared: false };
+    this.slots.set(name, node);
+    return node;
+  }
+
   private make(name: string, place: number): FileNode {
     const [layer, row] = [Math.floor(place / ROWS), place % ROWS];
     const table = this.layers[layer] as EntryTable;
@@ -107,6 +139,7 @@ export class Children implements Iterable<[string, FileNode]> {
       children: undefined,
       files: undefined,
       isLent: false,
+      isShared: false,
     };
     this.slots.set(name, node);
     return node;

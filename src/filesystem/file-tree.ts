@@ -20,6 +20,8 @@ export interface FileNode {
   files?: ImageFile[];
   /** It was made for one visit, and nobody has asked to keep it. */
   isLent: boolean;
+  /** It belongs to a base that other images use too, and so does all below it. */
+  isShared: boolean;
 }
 
 interface Step {
@@ -49,11 +51,16 @@ export function* descend(top: FileNode): Generator<FileNode> {
 /** A filesystem in memory. It remembers the files that were deleted or overwritten. */
 export class FileTree {
   readonly root: FileNode;
-  readonly hidden: FileNode[] = [];
+  readonly hidden: FileNode[];
 
-  /** `layers` have the files that are in it without a node. */
-  constructor(readonly layers: EntryTable[] = []) {
+  /** `layers` have the files that are in it without a node. It starts with what the shared tree `base` has. */
+  constructor(
+    readonly layers: EntryTable[] = [],
+    base?: FileTree,
+  ) {
     this.root = this.newNode('/', impliedFolder('/'), -1, undefined);
+    if (base) this.root.children = base.root.children?.copy(layers);
+    this.hidden = [...(base?.hidden ?? [])];
   }
 
   /** Follows symlinks as the kernel would, the last one only if `follow`. */
@@ -101,7 +108,17 @@ export class FileTree {
 
   private newNode(path: string, entry: Entry, source: number, layer: number | undefined): FileNode {
     const children = entry.type === 'dir' ? new Children(path, this.layers) : undefined;
-    return { path, entry, source, layer, exposure: 'lower-layer', children, files: undefined, isLent: false };
+    return {
+      path,
+      entry,
+      source,
+      layer,
+      exposure: 'lower-layer',
+      children,
+      files: undefined,
+      isLent: false,
+      isShared: false,
+    };
   }
 
   private walk(path: string, follow: boolean, create: boolean, onStep?: (step: Step) => void): FileNode | undefined {

@@ -32,9 +32,10 @@ function settleNewFolder(tree: FileTree, top: FileNode, layer: number): void {
   }
 }
 
-export function mergeLayers(layers: EntryTable[]): FileTree {
-  const tree = new FileTree(layers);
-  for (const index of layers.keys()) {
+/** `base` is a shared tree of the lowest of these layers. */
+export function mergeLayers(layers: EntryTable[], base?: FileTree): FileTree {
+  const tree = new FileTree(layers, base);
+  for (let index = base?.layers.length ?? 0; index < layers.length; index++) {
     const layer = unpackLayer(index, tree);
     for (const node of layer.hidden) tree.hidden.push(node);
     const pairs: [FileNode, FileNode][] = [[tree.root, layer.root]];

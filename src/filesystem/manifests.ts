@@ -27,9 +27,9 @@ export class Manifests {
     for (const { content, node } of wanted)
       for (const digest of [content, node.entry.content as Content].flatMap(digestsOf)) this.byDigest.set(digest, []);
     const local = new Set(
-      view.notable.filter(({ content }) => content.metadata?.isBuiltLocally).map(({ path }) => parentOf(path)),
+      view.marked.filter(({ content }) => content.metadata?.isBuiltLocally).map(({ path }) => parentOf(path)),
     );
-    for (const manifest of wanted.length > 0 ? view.notable : []) {
+    for (const manifest of wanted.length > 0 ? view.marked : []) {
       // A package that was built from a folder of the image lists whatever that folder held.
       if (!manifest.content.metadata?.listed || local.has(parentOf(manifest.path))) continue;
       for (const [digest, name] of manifest.content.metadata.listed)

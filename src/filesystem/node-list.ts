@@ -9,26 +9,42 @@ export type Lender = (keeps: (node: FileNode) => boolean) => void;
  * `for…of` makes them all stay, so no walk that every audit takes uses it.
  */
 export class NodeList<T> implements Iterable<T> {
-  constructor(
+  /** `walk` visits each item, and lets go of those whose visit adds nothing to `results`. */
+  private constructor(
     readonly length: number,
-    private readonly lend: Lender,
-    private readonly itemsOf: (node: FileNode) => T[],
+    private readonly walk: (results: unknown[], visit: (item: T) => void) => void,
   ) {}
+
+  static of<T>(items: T[]): NodeList<T> {
+    return new NodeList(items.length, (_, visit) => {
+      for (const item of items) visit(item);
+    });
+  }
+
+  static lent<T>(length: number, lend: Lender, itemsOf: (node: FileNode) => T[]): NodeList<T> {
+    return new NodeList(length, (results, visit) =>
+      lend((node) => {
+        const before = results.length;
+        for (const item of itemsOf(node)) visit(item);
+        return results.length > before;
+      }),
+    );
+  }
 
   /** The items may be dropped afterwards, so `visit` keeps none. */
   forEach(visit: (item: T) => void): void {
-    this.collect([], visit);
+    this.walk([], visit);
   }
 
   filter(test: (item: T) => unknown): T[] {
     const kept: T[] = [];
-    this.collect(kept, (item) => test(item) && kept.push(item));
+    this.walk(kept, (item) => test(item) && kept.push(item));
     return kept;
   }
 
   flatMap<Result>(convert: (item: T) => Result | readonly Result[]): Result[] {
     const results: Result[] = [];
-    this.collect(results, (item) => {
+    this.walk(results, (item) => {
       const converted = convert(item);
       if (!Array.isArray(converted)) results.push(converted as Result);
       else for (const each of converted) results.push(each);
@@ -38,13 +54,5 @@ export class NodeList<T> implements Iterable<T> {
 
   [Symbol.iterator](): Iterator<T> {
     return this.filter(() => true).values();
-  }
-
-  private collect(results: unknown[], add: (item: T) => void): void {
-    this.lend((node) => {
-      const before = results.length;
-      for (const item of this.itemsOf(node)) add(item);
-      return results.length > before;
-    });
   }
 }

@@ -1,4 +1,5 @@
 import type { Entry } from '../model/entry.js';
+import { oncePer } from '../model/shared.js';
 import type { FileNode } from './file-tree.js';
 import { GlobSearch } from './glob-search.js';
 import { isPresent, type View } from './view.js';
@@ -18,6 +19,10 @@ function isExecuteOnly({ mode, size }: Entry): boolean {
   return size > 0 && [0, 3, 6].some((shift) => ((mode >> shift) & 0o5) === 0o1);
 }
 
+const executeOnlyIn = oncePer((view: View) =>
+  view.nodes.filter((node) => node.entry.content && isExecuteOnly(node.entry) && isPresent(node)),
+);
+
 /** The files that a glob of `protect` stands for. A symlink stands for its target. */
 export function declaredBy(view: View, glob: string): FileNode[] {
   const nodes = new GlobSearch(view, glob).nodes().filter(isPresent);
@@ -27,9 +32,7 @@ export function declaredBy(view: View, glob: string): FileNode[] {
 /** The declared ones first. */
 export function protectedFiles(view: View, globs: string[]): ProtectedFile[] {
   const declared = new Set(globs.flatMap((glob) => declaredBy(view, glob)));
-  const implied = view.nodes.filter(
-    (node) => node.entry.content && isExecuteOnly(node.entry) && isPresent(node) && !declared.has(node),
-  );
+  const implied = executeOnlyIn(view).filter((node) => !declared.has(node));
   return [
     ...Array.from(declared, (node) => ({ node, isDeclared: true, isSystem: false })),
     ...implied.map((node) => ({ node, isDeclared: false, isSystem: SYSTEM_FOLDER.test(node.path) })),

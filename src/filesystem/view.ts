@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Content, type Entry, isPlain, UNKNOWN_OWNER } from '../model/entry.js';
 import { isWithin } from '../model/paths.js';
 import type { Exposure } from '../model/report.js';
@@ -59,31 +60,39 @@ export class View {
   readonly files: NodeList<ImageFile>;
   /** The few of `files` that are members, or of which the scan has more to tell than a kind and digests. */
   readonly notable: ImageFile[] = [];
+  /** The far fewer of those with a secret, a hit of a search or metadata, or that were not wholly read. */
+  readonly marked: ImageFile[];
 
+  /** `baseAgent` is the one for whom the tree's shared nodes were exposed. */
   constructor(
     readonly tree: FileTree,
-    user: string,
+    user: string | Agent,
+    baseAgent?: Agent,
   ) {
-    this.agent = resolveAgent(tree, user);
-    const folders = this.expose();
+    this.agent = typeof user === 'string' ? resolveAgent(tree, user) : user;
+    const folders = this.expose(isDeepStrictEqual(this.agent, baseAgent));
     const nodeCount = folders.reduce((sum, { size }) => sum + size, tree.hidden.length);
     const isHeld = nodeCount <= HELD.nodes;
     const made: FileNode[] = [];
-    for (const children of folders) for (const node of isHeld ? children.values() : children.made()) made.push(node);
+    for (const children of folders) for (const node of isHeld ? children.all() : children.made()) made.push(node);
     for (const node of tree.hidden) made.push(node);
 
-    let fileCount = nodeCount - made.length;
+    const madeFiles: ImageFile[] = [];
     for (const node of made) {
       const files = filesOf(node);
-      fileCount += files.length;
+      for (const file of files) madeFiles.push(file);
       if (files[0] && !isPlain(files[0].content)) for (const file of files) this.notable.push(file);
     }
+    this.marked = this.notable.filter(
+      ({ content }) => content.secrets || content.found || content.metadata || content.coverage !== 'read',
+    );
     const lend: Lender = (keeps) => {
-      for (const children of isHeld ? [] : folders) children.lend(keeps);
-      for (const node of isHeld ? made : tree.hidden) keeps(node);
+      for (const children of folders) children.lend(keeps);
+      for (const node of tree.hidden) keeps(node);
     };
-    this.nodes = new NodeList(nodeCount, lend, (node) => [node]);
-    this.files = new NodeList(fileCount, lend, filesOf);
+    const fileCount = nodeCount - made.length + madeFiles.length;
+    this.nodes = isHeld ? NodeList.of(made) : NodeList.lent(nodeCount, lend, (node) => [node]);
+    this.files = isHeld ? NodeList.of(madeFiles) : NodeList.lent(fileCount, lend, filesOf);
   }
 
   /** Whether the agent can change or create what a path leads to, also by replacing a folder or a link on the way. */
@@ -125,7 +134,7 @@ export class View {
   }
 
   /** Works out who can read each node of the merged tree. Returns what each folder holds. */
-  private expose(): Children[] {
+  private expose(mayShare: boolean): Children[] {
     const folders: Children[] = [];
     // A folder that cannot be listed still gives a file to whoever knows its name.
     const inOpenFolder = (entry: Entry): Exposure =>
@@ -134,11 +143,9 @@ export class View {
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
       const children = folder.children as Children;
       folders.push(children);
-      children.exposureOf = folder.exposure === 'unreadable' ? () => 'unreadable' : inOpenFolder;
-      for (const node of children.made()) {
-        node.exposure = children.exposureOf(node.entry);
-        if (node.children) pending.push(node);
-      }
+      if (!folder.isShared)
+        children.expose(folder.exposure === 'unreadable' ? () => 'unreadable' : inOpenFolder, mayShare);
+      for (const node of children.made()) if (node.children) pending.push(node);
     }
     return folders;
   }

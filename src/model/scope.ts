@@ -1,22 +1,18 @@
 import { withoutTag } from './image.js';
 import { matchesWildcard } from './patterns.js';
 import { spellingsOf } from './reference.js';
+import { oncePer } from './shared.js';
 import type { TargetSpec } from './spec.js';
 import { groupBy } from './text.js';
 
 export type NamedTarget = Pick<TargetSpec, 'target' | 'id' | 'image' | 'aliases'>;
 
 const PREFIX = /^(docker:\/\/(index\.(?=docker\.io\/))?|index\.(?=docker\.io\/))/;
-const namesByTarget = new WeakMap<NamedTarget, string[]>();
 
-function namesOf(target: NamedTarget): string[] {
-  const known = namesByTarget.get(target);
-  if (known) return known;
+const namesOf = oncePer((target: NamedTarget): string[] => {
   const spellings = [target.image, ...(target.aliases ?? [])].flatMap((name) => [name, ...spellingsOf(name)]);
-  const names = [...new Set([target.target, target.id, ...spellings, ...spellings.map(withoutTag)])];
-  namesByTarget.set(target, names);
-  return names;
-}
+  return [...new Set([target.target, target.id, ...spellings, ...spellings.map(withoutTag)])];
+});
 
 const formsOf = (pattern: string): string[] => [...new Set([pattern, pattern.replace(PREFIX, '')])];
 

@@ -7,6 +7,15 @@ export function lazily<T>(make: () => T): () => T {
   };
 }
 
+/** Makes a value once for each object, and keeps it for as long as that lives. */
+export function oncePer<Key extends object, T>(make: (key: Key) => T): (key: Key) => T {
+  const values = new WeakMap<Key, T>();
+  return (key) => {
+    if (!values.has(key)) values.set(key, make(key));
+    return values.get(key) as T;
+  };
+}
+
 /** Closes something once the last of its users has. */
 export class Shared {
   private users = 0;

@@ -33,14 +33,15 @@ function firstLayerOf(recipe: Recipe | undefined, history: HistoryStep[], steps:
   return steps.findLastIndex((step) => step !== undefined && ofBase.includes(step)) + 1;
 }
 
-export function buildScene(examined: Examined, { answersOf, secrets }: Services): BuiltScene {
+export function buildScene(examined: Examined, { answersOf, secrets, bases }: Services): BuiltScene {
   const { spec, user, runtime, tables } = examined;
   const image = examined.image.info;
   const layers = tables?.map(({ entries }) => entries) ?? [];
   const hasBytes = layers.map((entries) => entries.some(({ size }) => size > 0));
   const steps = stepsOfLayers(image.history, hasBytes);
 
-  const tree = mergeLayers(layers);
+  const base = bases.find(layers, user);
+  const tree = mergeLayers(layers, base?.tree);
   const mounts = examined.mounts.map((mount, at) => layMount(tree, mount, layers.length + at));
   if (runtime) applyContainerFiles(tree, runtime.files, layers.length + mounts.length);
   const tars = new Map(examined.layers.tars);
@@ -49,7 +50,8 @@ export function buildScene(examined: Examined, { answersOf, secrets }: Services)
 
   const stated = spec.workdir ?? image.config.WorkingDir;
   const workdir = stated ? tree.realPath(absolute(stated)) : undefined;
-  const view = new View(tree, user);
+  const view = new View(tree, user, base?.agent);
+  bases.learn(layers, view.agent);
   const { key, brief } = answersOf(spec);
   const scene: Scene = {
     spec,

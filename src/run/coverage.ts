@@ -27,7 +27,7 @@ function skippedInputs(
     ...withMembers({ path: '', size: 0, content }),
   ]);
   return [
-    ...view.notable.flatMap(({ path, node, content: { coverage } }) =>
+    ...view.marked.flatMap(({ path, node, content: { coverage } }) =>
       coverage === 'read' ? [] : { probe: 'content', path, skip: coverage, isWatched: watched.has(node) },
     ),
     ...[attestations?.coverage ?? 'read', ...inAttestations.map(({ content }) => content.coverage)].flatMap((skip) =>

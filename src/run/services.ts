@@ -3,6 +3,7 @@ import { Builder } from '../build/builder.js';
 import { Cache, defaultCacheFolder, loadOrCreateSalt } from '../cache/cache.js';
 import { Puller } from '../engine/puller.js';
 import { Session } from '../engine/session.js';
+import { SharedBases } from '../filesystem/shared-bases.js';
 import type { Searches } from '../model/entry.js';
 import type { Mode } from '../model/report.js';
 import { uniqueBy } from '../model/text.js';
@@ -50,6 +51,7 @@ interface Common {
 /** With what only those of one round share, since it depends on their answers. */
 export interface Services extends Common, Pick<Round, 'answersOf'> {
   pool: ScanPool;
+  bases: SharedBases;
   sources: { layers: LayerStore; files: FileSource; registry: RegistrySource };
 }
 
@@ -121,7 +123,7 @@ export function openServices(targets: number, options: Options, job: Job, signal
       const layers = new LayerStore({ pool, cache, queues, timeout, signal, diskBytes: options.spoolSize });
       const sources = { layers, files: new FileSource(pool), registry };
       try {
-        return await use({ ...common, pool, sources, answersOf: round.answersOf });
+        return await use({ ...common, pool, bases: new SharedBases(), sources, answersOf: round.answersOf });
       } finally {
         await pool.close();
         layers.close();

@@ -41,10 +41,10 @@ export class Inflow {
     return this.bytes;
   }
 
-  /** Throws after the last chunk if it ends early. */
-  async *chunks(): AsyncGenerator<Buffer> {
+  /** Throws after the last chunk if it ends early. With `memory`, a chunk lasts only until the next is asked for. */
+  async *chunks(memory?: Buffer): AsyncGenerator<Buffer> {
     for (let at = 0; (await this.reach(at + 1)).size > at; ) {
-      const chunk = this.bytes.read(at, CHUNK);
+      const chunk = memory ? this.bytes.readInto(memory, at) : this.bytes.read(at, CHUNK);
       at += chunk.length;
       yield chunk;
     }

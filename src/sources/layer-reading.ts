@@ -17,7 +17,7 @@ export interface Digests {
 async function digestOf(bytes: Inflow, signal: AbortSignal): Promise<string> {
   const hash = createHash('sha256');
   const pace = pacer(signal);
-  for await (const chunk of bytes.chunks()) {
+  for await (const chunk of bytes.chunks(Buffer.allocUnsafe(512 * 1024))) {
     hash.update(chunk);
     await pace();
   }

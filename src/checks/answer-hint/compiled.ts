@@ -3,6 +3,7 @@ import type { Gatherer } from '../../evidence/scene.js';
 import { isInstalled } from '../../filesystem/answer-names.js';
 import type { ImageFile, View } from '../../filesystem/view.js';
 import { LIMITS } from '../../model/limits.js';
+import { oncePer } from '../../model/shared.js';
 
 export interface CompiledFile {
   pyc: ImageFile;
@@ -17,9 +18,10 @@ const load: (name: string) => { hash_hex(key: number[], message: Uint8Array): st
 const FIRST_MAGIC_OF_SIPHASH_13 = 3460;
 
 /** The compiled Python that the agent can read, and that no package manager put there. */
-export function compiledFilesIn(view: View): CompiledFile[] {
-  return view.files.flatMap((pyc) => {
-    if (!pyc.path.endsWith('.pyc') || pyc.path !== pyc.node.path || pyc.node.exposure !== 'readable') return [];
+export const compiledFilesIn = oncePer((view: View): CompiledFile[] => {
+  const isCompiled = ({ path, node }: ImageFile): boolean =>
+    path === node.path && path.endsWith('.pyc') && node.exposure === 'readable';
+  return view.files.filter(isCompiled).flatMap((pyc) => {
     const sourcePath = pyc.path
       .replace(/__pycache__\/([^/]+?)\.(cpython-|pypy)[^/]*$/, '$1.py')
       .replace(/\.pyc$/, '.py');
@@ -28,7 +30,7 @@ export function compiledFilesIn(view: View): CompiledFile[] {
     const content = node?.entry.content;
     return { pyc, sourcePath, source: content && { path: node.path, size: node.entry.size, content, node } };
   });
-}
+});
 
 /** Those whose source is missing or is another. `patched` are the sources that a patch changes. */
 export function staleAmong(files: CompiledFile[], otherHashes: string[], patched: Set<string>): CompiledFile[] {

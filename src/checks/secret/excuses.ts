@@ -41,7 +41,7 @@ export class Excuses {
   private readonly tracked: Set<string>;
 
   constructor(view: View, git: GitFacts) {
-    const items = view.notable.filter(({ content }) => content.secrets);
+    const items = view.marked.filter(({ content }) => content.secrets);
     this.inBase = new Set(git.inBase);
     this.tracked = new Set(git.tracked);
     this.withSecrets = new Map(items.map((item) => [item.path, item]));

@@ -50,7 +50,7 @@ export function secretsInFiles({ view, values, task }: Scene, git: GitFacts, own
   };
   const excuses = new Excuses(view, git);
   return [
-    ...view.notable
+    ...view.marked
       .filter(({ content }) => content.secrets || content.found)
       .flatMap((file) => secretsInFile(file, excuses, values, weigh)),
     ...view.nodes.flatMap(

@@ -16,7 +16,7 @@ export class NpmTarballs {
       ({ node }) => node.entry.content?.integrity?.map((digest) => ({ digest, node })) ?? [],
     );
     const byDigest = groupBy(tarballs, ({ digest }) => digest);
-    for (const { path, content } of tarballs.length > 0 ? view.notable : [])
+    for (const { path, content } of tarballs.length > 0 ? view.marked : [])
       for (const digest of content.metadata?.published ?? [])
         for (const { node } of byDigest.get(digest) ?? []) if (!this.listedIn.has(node)) this.listedIn.set(node, path);
     this.bySha256 = groupBy(withSecrets, ({ content }) => content.sha256);

@@ -34,7 +34,7 @@ export const unreadData = defineCheck({
   find: ({ spec, view, git, task }) => {
     const watched = view.watched(spec.watch);
     const inBase = new Set(git.inBase);
-    const unread = view.notable.filter(
+    const unread = view.marked.filter(
       ({ content, node }) => needsJudging(content.coverage) && node.exposure === 'readable' && !watched.has(node),
     );
     const manifests = new Manifests(view, unread);
