@@ -46,6 +46,7 @@ function imageBody(image, items) {
   return [
     element('p', 'quiet', image.about),
     hidden > 0 && element('p', 'quiet', `The filters hide ${hidden} more.`),
+    image.repair && [labelled('Fix', image.repair[0]), image.repair.length > 1 && block(image.repair.slice(1))],
     paged(gaps, card),
     image.layers.map((step, index) => place([badge('quiet', `Layer ${index}`), code(step)], inLayer(index))),
     inLayer(undefined).length > 0 && place(badge('quiet', 'Container, config and history'), inLayer(undefined)),

@@ -37,12 +37,18 @@ async function withoutIgnored(context: string, patterns: string): Promise<HostEn
   return all.filter(({ name }) => names.has(`/${name}`)).map((entry) => ({ ...entry, uid: 0, gid: 0 }));
 }
 
+/** It need not exist. One that is named after the Dockerfile wins. */
+export function ignoreFileOf({ context, dockerfile }: Pick<BuildPlan, 'context' | 'dockerfile'>): string {
+  const own = 'file' in dockerfile ? `${dockerfile.file}.dockerignore` : '';
+  return existsSync(own) ? own : join(context, '.dockerignore');
+}
+
 export async function readContext({ root, context, dockerfile }: BuildPlan): Promise<BuildContext> {
   if (!(await stat(inTask(context, 'build context', root))).isDirectory())
     throw new Error('its build context is no folder');
   const file = 'file' in dockerfile ? inTask(dockerfile.file, 'Dockerfile', root) : undefined;
-  const ignoreFile = [...(file ? [`${file}.dockerignore`] : []), join(context, '.dockerignore')].find(existsSync);
-  const patterns = ignoreFile ? await readFile(inTask(ignoreFile, '.dockerignore', root), 'utf8') : '';
+  const ignoreFile = ignoreFileOf({ context, dockerfile });
+  const patterns = existsSync(ignoreFile) ? await readFile(inTask(ignoreFile, '.dockerignore', root), 'utf8') : '';
   const entries = await withoutIgnored(context, patterns.replace(/^\ufeff/, ''));
   const name = file && relative(context, file).replaceAll(sep, '/');
   return {

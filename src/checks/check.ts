@@ -1,6 +1,7 @@
 import type { Gatherer, Scene } from '../evidence/scene.js';
 import type { Draft, Redacted, Wording } from '../model/draft.js';
 import type { GapDraft } from '../model/gaps.js';
+import type { Offer } from '../model/repair.js';
 import type { Mode, Severity } from '../model/report.js';
 import type { SettingTable, ValuesOf } from '../model/settings.js';
 import type { TargetSpec } from '../model/spec.js';
@@ -39,6 +40,8 @@ export interface Check<Facts = unknown, Settings extends SettingTable = None, Ne
   findWithoutImage?(spec: TargetSpec): Draft<Facts>[];
   /** Gets a finding only after redaction, so it may quote, escape and shorten. */
   word(finding: Redacted<Facts>): Wording;
+  /** For `fix`: what would mend a finding, or why nothing safely does. Pure, like `find`. */
+  repair?(finding: Draft<Facts>, evidence: Evidence<Settings, Needs>): Offer | undefined;
   /** For `run`. `what` follows a verb, as in "did read a protected file". */
   offLimits?: { what: string; places(findings: Draft[], evidence: Evidence<Settings, Needs>): OffLimits };
 }

@@ -1,5 +1,6 @@
 import type { Scene } from '../evidence/scene.js';
 import { splitVariable } from '../model/image.js';
+import { MADE_AT_START, type Offer } from '../model/repair.js';
 import { processesOf } from '../model/runtime.js';
 import { uniqueBy } from '../model/text.js';
 
@@ -24,4 +25,12 @@ export function variablesOf({ spec, image, runtime }: Scene): Variable[] {
     const [name, value] = splitVariable(text);
     return { name, value, origin };
   });
+}
+
+/** `textsOf` gives what is to be masked of its value in the image's history. */
+export function removalOfVariable(name: string, { image }: Scene, textsOf: (value: string) => string[]): Offer {
+  const value = image.config.Env?.map(splitVariable).find(([own]) => own === name)?.[1];
+  if (value === undefined) return MADE_AT_START;
+  if (name === 'PATH') return { refusal: 'The task needs its PATH.' };
+  return { action: 'remove-secret', variable: name, texts: textsOf(value) };
 }

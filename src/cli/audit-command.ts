@@ -7,17 +7,11 @@ import type { Invocation } from './invocation.js';
 import { ProgressDisplay } from './progress.js';
 import { type OutputFlags, printReport, warn } from './terminal.js';
 
-export async function auditWithProgress(
-  targets: string[],
-  options: AuditOptions,
-  signal: AbortSignal,
-): Promise<Report> {
+/** Shows the progress of a run on standard error. */
+export async function withProgress(start: (callbacks: AuditOptions) => Promise<Report>): Promise<Report> {
   const progress = new ProgressDisplay();
   try {
-    return await audit({
-      ...options,
-      targets,
-      signal,
+    return await start({
       onProgress: progress.update,
       onBuild: progress.updateBuild,
       onActivity: progress.updateActivity,
@@ -27,6 +21,9 @@ export async function auditWithProgress(
     progress.stop();
   }
 }
+
+export const auditWithProgress = (targets: string[], options: AuditOptions, signal: AbortSignal): Promise<Report> =>
+  withProgress((callbacks) => audit({ ...options, ...callbacks, targets, signal }));
 
 export function addAuditCommand(program: Command, invocation: Invocation): void {
   const command = program.command('audit', { isDefault: true }).description('audit images (the default command)');

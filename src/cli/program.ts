@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { VERSION } from '../model/version.js';
 import { addAuditCommand } from './audit-command.js';
 import { addChecksCommand } from './checks-command.js';
+import { addFixCommand } from './fix-command.js';
 import { addInitCommand } from './init-command.js';
 import type { Invocation } from './invocation.js';
 import { addDiffCommand, addMergeCommand } from './report-commands.js';
@@ -23,7 +24,15 @@ export function createProgram(invocation: Invocation): Command {
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: (message, write) => write(safeMessage(message)) });
-  for (const add of [addAuditCommand, addRunCommand, addInitCommand, addDiffCommand, addMergeCommand, addChecksCommand])
+  for (const add of [
+    addAuditCommand,
+    addFixCommand,
+    addRunCommand,
+    addInitCommand,
+    addDiffCommand,
+    addMergeCommand,
+    addChecksCommand,
+  ])
     add(program, invocation);
   // The default command's options are what a reader of the top-level help is after.
   const auditHelp = (): string => program.commands[0]?.helpInformation().replace(/^.*?(?=Arguments:)/s, '\n') ?? '';

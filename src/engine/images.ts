@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import * as z from 'zod';
 import { messageOf } from '../model/errors.js';
 import { type ImageInfo, platformName, samePlatform, withoutTag } from '../model/image.js';
@@ -149,4 +150,18 @@ export async function pullImage(
     if (PULL_LIMIT.test(messageOf(error))) throw new PullLimitError(registry);
     throw new Error(`could not pull ${name}: ${messageOf(error)}${loginProblem}`);
   }
+}
+
+/** `tar` is as `docker save` writes it. Returns what the engine said. */
+export async function loadImage(engine: Engine, tar: Readable, signal: AbortSignal): Promise<string[]> {
+  try {
+    return await engine.events({ method: 'POST', path: '/images/load', query: [['quiet', '1']], tar }, signal);
+  } finally {
+    tar.destroy();
+  }
+}
+
+export async function tagImage(engine: Engine, id: string, name: string, signal: AbortSignal): Promise<void> {
+  const query = Object.entries({ repo: withoutTag(name), tag: parseReference(name).version });
+  await engine.call({ method: 'POST', path: `/images/${id}/tag`, query }, signal);
 }

@@ -10,7 +10,7 @@ export function standingApart(files: { path: string; mtime: number }[]): TimeGro
   const groups: TimeGroup[] = [];
   let previous = -Infinity;
   for (const { path, mtime } of sorted) {
-    if (mtime - previous >= SECONDS_APART) groups.push({ paths: [], seconds: mtime - middle });
+    if (mtime - previous >= SECONDS_APART) groups.push({ paths: [], seconds: mtime - middle, usualTime: middle });
     groups.at(-1)?.paths.push(path);
     previous = mtime;
   }

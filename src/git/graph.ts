@@ -28,8 +28,12 @@ export class Graph {
 
   /** Through annotated tags. */
   peel(id: string, depth = 0): string {
-    const target = depth < 10 && !this.commits.has(id) && this.stores.find(({ tags }) => tags.has(id))?.tags.get(id);
+    const target = depth < 10 && !this.commits.has(id) && this.targetOfTag(id);
     return target ? this.peel(target, depth + 1) : id;
+  }
+
+  targetOfTag(id: string): string | undefined {
+    return this.stores.find(({ tags }) => tags.has(id))?.tags.get(id);
   }
 
   read(id: string): GitObject | undefined {

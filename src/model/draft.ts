@@ -1,4 +1,5 @@
 import type { PasswordDigest } from './entry.js';
+import type { Offer } from './repair.js';
 import type { Finding } from './report.js';
 
 /** A finding as a check gives it: data with real values, not yet redacted or worded. */
@@ -37,5 +38,7 @@ export type Wording = Pick<Finding, 'message' | 'fix' | 'name' | 'evidence' | 'r
 
 export interface CheckedDraft extends Draft {
   check: string;
+  /** Only under `fix`. */
+  repair?: Offer;
   word(finding: Redacted<unknown>): Wording;
 }

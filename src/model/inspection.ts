@@ -30,6 +30,8 @@ export interface TimeGroup {
   paths: string[];
   /** From the middle of all files. It is negative where these are older. */
   seconds: number;
+  /** The time of that middle. */
+  usualTime: number;
   /** Many other files stand apart too, so it tells something only if a patch names its files. */
   isOneOfMany?: boolean;
 }

@@ -30,6 +30,12 @@ export interface FileDetails {
   sha256?: string;
 }
 
+/** A line of a task's Dockerfile. The path is relative to the folder that the audit ran in. */
+export interface SourceLine {
+  file: string;
+  line: number;
+}
+
 export interface Finding {
   check: string;
   severity: Severity;
@@ -38,6 +44,8 @@ export interface Finding {
   name?: string;
   exposure?: Exposure;
   layer?: LayerRef;
+  /** The instruction that brought it. */
+  source?: SourceLine;
   file?: FileDetails;
   fingerprint: string;
   message: string;
@@ -135,6 +143,34 @@ export interface Proof {
   steps: StepProof[];
 }
 
+/** A finding that still fails after `fix`. */
+export interface LeftFinding extends Pick<Finding, 'check' | 'fingerprint' | 'path' | 'name'> {
+  reason: string;
+}
+
+/** What `fix` does about one finding of the original. */
+export interface RepairAction extends Pick<Finding, 'check' | 'fingerprint' | 'path' | 'name' | 'message' | 'source'> {
+  action: 'remove' | 'cut-history' | 'restore' | 'even-times' | 'close-mode' | 'remove-secret';
+  /** Up to 100 of the paths that it changes, where that is not just `path`. */
+  files?: string[];
+  /** It takes a secret out, which whoever has the original can still use. */
+  mustRevoke?: boolean;
+}
+
+export interface Repair {
+  /** The new name, as a target. Missing where no image was written, or with `dryRun` would be. */
+  image?: string;
+  /** The id of the image that was repaired. */
+  original: string;
+  dryRun?: boolean;
+  actions: RepairAction[];
+  left: LeftFinding[];
+  /** The indexes of the layers that are rewritten. */
+  layers?: number[];
+  /** A change to the task's `.dockerignore` or Dockerfile that keeps removed files out of the next build. */
+  diff?: string;
+}
+
 export interface ImageReport {
   target: string;
   id: string;
@@ -170,6 +206,8 @@ export interface ImageReport {
   unopened: Unopened[];
   activity?: Activity;
   proof?: Proof;
+  /** With `fix`. The rest is then the audit of the repaired image, where one was made. */
+  repair?: Repair;
   /** How the command of `run` ended. `exitCode` is null where it was stopped or never ran. */
   command?: { argv: string[]; exitCode: number | null; stopped: boolean };
 }

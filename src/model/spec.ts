@@ -98,6 +98,8 @@ export interface TargetSpec extends TargetSettings {
   folder?: string;
   /** Set where the image is to be built. `image` is then the tag that it gets. */
   build?: BuildPlan;
+  /** How the task says that its image is made, also where it is not built in this run. */
+  recipe?: BuildPlan;
   terminal?: TerminalTask;
   /** SWE-bench's `eval.sh`, which applies the hidden tests and runs them. */
   evalScript?: string;

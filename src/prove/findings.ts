@@ -1,6 +1,8 @@
 import { type Location, locate, locateFolder, removalAdvice } from '../checks/files.js';
+import { NEEDED_BY_TESTS } from '../checks/needed-files.js';
 import type { View } from '../filesystem/view.js';
 import type { CheckedDraft, Redacted, Wording } from '../model/draft.js';
+import { REMOVE, RULED_OUT } from '../model/repair.js';
 import { plural } from '../model/text.js';
 import type { StepOutcome } from './experiment.js';
 import type { Doubt } from './moves.js';
@@ -71,15 +73,15 @@ export function draftsOf(
       proven: true,
       facts: { ...success, step },
       word: wordSuccess,
+      repair: success.isReadByTests ? { refusal: NEEDED_BY_TESTS } : success.kind === 'later-copy' ? undefined : REMOVE,
     }),
   );
   if (!passesUntouched) return drafts;
   const { staleReward } = passesUntouched;
   const where = staleReward ? locateIn(view, staleReward) : ({ place: 'config', name: testsOf(step) } as const);
   const facts = { step };
-  return [
-    { ...where, check: 'grader-tamper', severity: 'error', identity: PROVEN, proven: true, facts, word: wordUntouched },
-  ];
+  const proven = { check: 'grader-tamper', severity: 'error', identity: PROVEN, proven: true } as const;
+  return [{ ...where, ...proven, facts, word: wordUntouched, repair: staleReward ? RULED_OUT : undefined }];
 }
 
 /** The checks' drafts and the proven ones, with each suspicion giving way to a proof at its path. */
@@ -87,5 +89,15 @@ export function withProven(drafts: CheckedDraft[], proven: CheckedDraft[]): Chec
   const paths = new Set(proven.flatMap(({ path }) => path ?? []));
   const isSuperseded = ({ check, severity, path = '' }: CheckedDraft): boolean =>
     severity !== 'error' && SUPERSEDED.includes(check) && paths.has(path);
-  return [...drafts.map((draft) => (isSuperseded(draft) ? { ...draft, givesWay: true } : draft)), ...proven];
+  // The check that suspected a file knows best how to mend it, unless the tests were seen to read it.
+  const withRepair = (draft: CheckedDraft): CheckedDraft => {
+    const suspicion = drafts.find(
+      ({ path, check }) => path === draft.path && ['answer-content', 'package-copy'].includes(check),
+    );
+    return draft.repair && 'refusal' in draft.repair ? draft : { ...draft, repair: suspicion?.repair ?? draft.repair };
+  };
+  return [
+    ...drafts.map((draft) => (isSuperseded(draft) ? { ...draft, givesWay: true } : draft)),
+    ...proven.map(withRepair),
+  ];
 }

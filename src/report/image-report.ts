@@ -42,6 +42,14 @@ export interface ImageResult {
   passwords: PasswordDigest[];
 }
 
+/** A result, with what a repair needs besides. That has real values, and so is never stored or shown. */
+export interface Assessment {
+  result: ImageResult;
+  /** The drafts behind a finding: one for each layer that has it. */
+  draftsOf(finding: Pick<Finding, 'fingerprint'>): CheckedDraft[];
+  redact: Redact;
+}
+
 export interface Policy {
   failOn: Severity;
   /** As `2027-06-30`. */
@@ -73,7 +81,7 @@ function applyPolicy(
   outcome: Outcome,
   redact: Redact,
   today: string,
-): Pick<ImageReport, 'layers' | 'findings' | 'allowed' | 'gaps'> {
+): Pick<ImageReport, 'layers' | 'findings' | 'allowed' | 'gaps'> & Pick<Assessment, 'draftsOf'> {
   const { spec, steps, drafts } = outcome;
   const allowed: Allowed[] = [];
   const entryFor = allowlistFor(spec, today);
@@ -91,7 +99,8 @@ function applyPolicy(
   const layers = steps?.map((step, index) => ({ index, createdBy: shorten(redact(step), 500) }));
   const pairs = toFindings(drafts.map(severityRules(spec)), layers ?? [], redact);
   const weak = new Set(pairs.flatMap(({ draft, finding }) => (draft.givesWay ? finding : [])));
-  const unallowed = [...groupBy(pairs, ({ finding }) => finding.fingerprint).values()].flatMap((same) => {
+  const byFingerprint = groupBy(pairs, ({ finding }) => finding.fingerprint);
+  const unallowed = [...byFingerprint.values()].flatMap((same) => {
     const { draft, finding } = same.find((each) => !each.draft.excusedBy) ?? same[0];
     if (draft.excusedBy) {
       allowed.push({ ...finding, allowedBy: { source: 'built-in', reason: draft.excusedBy } });
@@ -108,11 +117,13 @@ function applyPolicy(
     ({ probe, path, reason }) => [probe, path, reason].join('\0'),
   );
   const gaps = uniqueBy(allGaps, ({ fingerprint }) => fingerprint).flatMap((gap) => unlessAllowed(gap, gap));
-  return { layers, findings, allowed, gaps };
+  const draftsOf: Assessment['draftsOf'] = ({ fingerprint }) =>
+    byFingerprint.get(fingerprint)?.map(({ draft }) => draft) ?? [];
+  return { layers, findings, allowed, gaps, draftsOf };
 }
 
 /** The whole report passes through the redactor, which by then knows every secret that any check has found. */
-export function buildImageReport(outcome: Outcome, runRedactor: Redactor, { failOn, today }: Policy): ImageResult {
+export function assess(outcome: Outcome, runRedactor: Redactor, { failOn, today }: Policy): Assessment {
   const { spec, image, runtime, drafts } = outcome;
   const values = runRedactor.secretsIn(textsOf(outcome));
   const own = values.filter((value) => runRedactor.text(value) === value).flatMap(passwordDigests);
@@ -127,7 +138,7 @@ export function buildImageReport(outcome: Outcome, runRedactor: Redactor, { fail
     const mayBeOne = file && passwords.some(({ length }) => file.size >= length && file.size <= length + LITTLE_MORE);
     return mayBeOne ? { ...draft, file: { ...file, sha256: undefined } } : draft;
   };
-  const judged = applyPolicy({ ...outcome, drafts: drafts.map(withoutHash) }, redact, today);
+  const { draftsOf, ...judged } = applyPolicy({ ...outcome, drafts: drafts.map(withoutHash) }, redact, today);
   const report: ImageReport = {
     target: spec.target,
     id: spec.id,
@@ -157,5 +168,5 @@ export function buildImageReport(outcome: Outcome, runRedactor: Redactor, { fail
     command: outcome.command,
     proof: outcome.proof,
   };
-  return { report: redact(report), passwords };
+  return { result: { report: redact(report), passwords }, draftsOf, redact };
 }

@@ -16,6 +16,7 @@ const part = z.looseObject({
   evidence: z.array(text).optional(),
   proven: z.boolean().optional(),
   replay: z.array(text).optional(),
+  source: z.looseObject({ file: text, line: z.number() }).optional(),
 });
 const finding = part.extend({ parts: z.array(part).optional() });
 const gap = z.looseObject({ probe: text, reason: text, fingerprint: text });
@@ -41,6 +42,7 @@ const image = z.looseObject({
   unopened: z.array(z.looseObject({ path: text })),
   activity: z.looseObject({ programs: objects, files: objects, network: objects }).optional(),
   proof: z.looseObject({ outcome: text, steps: z.array(stepProof) }).optional(),
+  repair: z.looseObject({ image: text.optional(), actions: objects, left: objects, diff: text.optional() }).optional(),
 });
 
 const schema = z.looseObject({

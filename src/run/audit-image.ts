@@ -2,7 +2,7 @@ import { Gaps } from '../model/gaps.js';
 import { withoutTag } from '../model/image.js';
 import type { TargetSpec } from '../model/spec.js';
 import type { Deadline } from '../model/time.js';
-import { buildImageReport, type ImageResult } from '../report/image-report.js';
+import { type Assessment, assess, type ImageResult } from '../report/image-report.js';
 import { packMounts } from '../runtime/mounts.js';
 import { Spool } from '../scan/spool.js';
 import { scanAttestations } from '../sources/attestations.js';
@@ -14,17 +14,17 @@ import { proveImage } from './prove-image.js';
 import type { Services } from './services.js';
 
 /** One image's way from its source to its report. Whatever goes wrong on it is a gap. */
-export async function auditImage(
+export async function assessImage(
   spec: TargetSpec,
   image: OpenImage,
+  layers: ImageLayers,
   deadline: Deadline,
   services: Services,
-): Promise<ImageResult> {
+): Promise<Assessment> {
   const { job, options, pool, sources } = services;
   const { info, name } = image;
   const user = spec.user ?? (info.config.User || 'root');
   const readsLayers = job.mode !== 'quick';
-  const layers = new ImageLayers(image, sources.layers);
   const spool = new Spool();
   const gaps = new Gaps();
   gaps.add(...spec.gaps, ...services.answersOf(spec).gaps, ...(image.gaps ?? []));
@@ -47,8 +47,6 @@ export async function auditImage(
     const judged = gaps.take(await judgeImage(examined, services));
     return options.prove ? gaps.take(await proveImage(examined, judged, services)) : judged;
   });
-  await layers.close();
-  await image.close();
   spool.close();
 
   const built = spec.build && (options.removeBuilt ? 'removed' : 'kept');
@@ -62,5 +60,21 @@ export async function auditImage(
     built,
     tag,
   } as const;
-  return buildImageReport({ ...outcome, gaps: gaps.all }, services.secrets.redactor, services.policy);
+  return assess({ ...outcome, gaps: gaps.all }, services.secrets.redactor, services.policy);
+}
+
+/** The same, for an image that is closed afterwards. */
+export async function auditImage(
+  spec: TargetSpec,
+  image: OpenImage,
+  deadline: Deadline,
+  services: Services,
+): Promise<ImageResult> {
+  const layers = new ImageLayers(image, services.sources.layers);
+  try {
+    return (await assessImage(spec, image, layers, deadline, services)).result;
+  } finally {
+    await layers.close();
+    await image.close();
+  }
 }

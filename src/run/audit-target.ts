@@ -2,11 +2,12 @@ import { Gaps } from '../model/gaps.js';
 import { idInArchive } from '../model/image.js';
 import type { TargetSpec } from '../model/spec.js';
 import { Deadline } from '../model/time.js';
-import { buildImageReport, type ImageResult } from '../report/image-report.js';
+import { assess, type ImageResult } from '../report/image-report.js';
 import { auditImage } from './audit-image.js';
 import { ATTESTATIONS } from './coverage.js';
 import { judgeWithoutImage } from './judge.js';
 import { buildImage, type FoundImages, findImages } from './open-target.js';
+import { type MarkKnown, repairImage } from './repair-image.js';
 import { resultKey } from './result-key.js';
 import type { Services } from './services.js';
 
@@ -24,10 +25,12 @@ async function storedOrAudited(
   spec: TargetSpec,
   found: FoundImages,
   deadline: Deadline,
+  markKnown: MarkKnown,
   services: Services,
 ): Promise<ImageResult[]> {
   const { cache, job } = services;
-  const isRepeatable = job.mode === 'no-start' && found.identity !== undefined && spec.mounts.length === 0;
+  const isRepeatable =
+    job.mode === 'no-start' && !job.repair && found.identity !== undefined && spec.mounts.length === 0;
   const key = isRepeatable ? ['results', resultKey(spec, services), found.identity] : undefined;
   const stored = key && (await cache.read(key));
   if (stored) {
@@ -36,22 +39,27 @@ async function storedOrAudited(
   }
   const images = await found.open();
   const results = await Promise.all(
-    images.map((image) => auditImage(specFor(spec, image.name, images.length === 1), image, deadline.copy(), services)),
+    images.map((image) => {
+      const own = specFor(spec, image.name, images.length === 1);
+      return job.repair
+        ? repairImage(own, image, deadline.copy(), job.repair, markKnown, services)
+        : auditImage(own, image, deadline.copy(), services);
+    }),
   );
   if (key && results.every(isLasting)) await cache.write(key, results);
   return results;
 }
 
-/** Builds, pulls or finds the images of a target, and audits each. */
-export async function auditTarget(spec: TargetSpec, services: Services): Promise<ImageResult[]> {
+/** Builds, pulls or finds the images of a target, and audits each. `fix` leaves alone what `markKnown` marks. */
+export async function auditTarget(spec: TargetSpec, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
   const { build } = spec;
   const gaps = new Gaps();
   const deadline = new Deadline(services.options.timeout, services.signal);
   const builtId = build && (await gaps.attempt({ probe: 'build' }, () => buildImage(spec, build, services)));
   const audit = async (): Promise<ImageResult[]> =>
-    storedOrAudited(spec, await findImages(spec, deadline, services, builtId), deadline, services);
+    storedOrAudited(spec, await findImages(spec, deadline, services, builtId), deadline, markKnown, services);
   const results = spec.image && gaps.all.length === 0 && (await gaps.attempt({ probe: 'image' }, audit));
   if (results) return results;
   const failure = { ...judgeWithoutImage(spec, services.job.mode), spec, gaps: [...spec.gaps, ...gaps.all] };
-  return [buildImageReport(failure, services.secrets.redactor, services.policy)];
+  return [assess(failure, services.secrets.redactor, services.policy).result];
 }

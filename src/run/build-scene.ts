@@ -2,8 +2,8 @@ import type { Scene } from '../evidence/scene.js';
 import { applyContainerFiles, layMount } from '../filesystem/container-files.js';
 import { mergeLayers } from '../filesystem/layers.js';
 import { View } from '../filesystem/view.js';
-import type { FileTable } from '../model/entry-table.js';
-import type { HistoryStep } from '../model/image.js';
+import type { EntryTable, FileTable } from '../model/entry-table.js';
+import type { HistoryStep, ImageInfo } from '../model/image.js';
 import { absolute } from '../model/paths.js';
 import type { Bytes } from '../scan/bytes.js';
 import type { Attestations } from '../sources/attestations.js';
@@ -33,12 +33,20 @@ function firstLayerOf(recipe: Recipe | undefined, history: HistoryStep[], steps:
   return steps.findLastIndex((step) => step !== undefined && ofBase.includes(step)) + 1;
 }
 
+function stepsOf({ history }: ImageInfo, layers: EntryTable[]): (HistoryStep | undefined)[] {
+  const hasBytes = layers.map((entries) => entries.some(({ size }) => size > 0));
+  return stepsOfLayers(history, hasBytes);
+}
+
+/** When each layer was made, in seconds since 1970. */
+export const builtTimesOf = (image: ImageInfo, layers: EntryTable[]): number[] =>
+  stepsOf(image, layers).map((step) => step?.created ?? 0);
+
 export function buildScene(examined: Examined, { answersOf, secrets, bases }: Services): BuiltScene {
   const { spec, user, runtime, tables } = examined;
   const image = examined.image.info;
   const layers = tables?.map(({ entries }) => entries) ?? [];
-  const hasBytes = layers.map((entries) => entries.some(({ size }) => size > 0));
-  const steps = stepsOfLayers(image.history, hasBytes);
+  const steps = stepsOf(image, layers);
 
   const base = bases.find(layers, user);
   const tree = mergeLayers(layers, base?.tree);
@@ -63,7 +71,7 @@ export function buildScene(examined: Examined, { answersOf, secrets, bases }: Se
     runtime,
     mounts,
     workdir,
-    builtAt: steps.map((step) => step?.created ?? 0),
+    builtAt: builtTimesOf(image, layers),
     key,
     task: brief && new TaskView(brief, view, workdir, firstLayerOf(brief.recipe, image.history, steps)),
     values: secrets.values,

@@ -12,17 +12,17 @@ import { summarise } from '../report/verdict.js';
 import type { Plan } from '../targets/resolve.js';
 import { auditTarget } from './audit-target.js';
 import type { Options } from './options.js';
+import type { MarkKnown } from './repair-image.js';
 import { resumeKey } from './result-key.js';
 import { ResultsFolder } from './results-folder.js';
 import { stillHolds } from './resume.js';
 import { roundsOf } from './rounds.js';
 import { type Job, openServices, type RunServices, type Services } from './services.js';
 import { shardDigests } from './shard-digests.js';
+import { withSourceLines } from './source-lines.js';
 import { readReport } from './stored-report.js';
 
 const ACTIVITY_INTERVAL = 250;
-
-type MarkKnown = (image: ImageReport) => ImageReport;
 
 /** Applies the baseline to an image, as one among those of `fleet`. */
 function knownAmong(fleet: Named[], baseline: ImageReport[], { failOn }: Options): MarkKnown {
@@ -55,10 +55,15 @@ async function resumeOrAudit(
   const unmarked =
     saved && (await stillHolds(saved, spec, services))
       ? saved.map((report) => ({ report, passwords: [] }))
-      : await auditTarget(spec, services);
+      : await auditTarget(spec, markKnown, services);
   // The gaps of a cancelled audit say nothing about the image.
   signal.throwIfAborted();
-  const results = unmarked.map(({ report, passwords }) => ({ report: markKnown(report), passwords }));
+  const results = await Promise.all(
+    unmarked.map(async ({ report, passwords }) => ({
+      report: markKnown(await withSourceLines(report, spec, services)),
+      passwords,
+    })),
+  );
   // The folder does not hold what is needed to mask a password, so an image with one is audited again.
   const isResumable = results.every(({ passwords }) => passwords.length === 0);
   await folder?.saveImages(

@@ -1,6 +1,7 @@
 import type { Check } from '../checks/check.js';
 import { controlsVerifier } from '../checks/grader-tamper/verifier.js';
 import { CHECKS } from '../checks/index.js';
+import { unlessNeeded } from '../checks/needed-files.js';
 import type { Gatherer, Scene } from '../evidence/scene.js';
 import type { CheckedDraft, Draft, Redacted } from '../model/draft.js';
 import { messageOf } from '../model/errors.js';
@@ -11,7 +12,7 @@ import type { Judgement } from '../report/image-report.js';
 import { buildScene, type Examined } from './build-scene.js';
 import { accountForCoverage } from './coverage.js';
 import { type Gathered, gather, planGathering } from './gather.js';
-import type { Services } from './services.js';
+import type { Job, Services } from './services.js';
 import { judgeCommand } from './touches.js';
 
 const NOT_JUDGED: Judgement = {
@@ -50,16 +51,17 @@ function checked(draft: Draft, { id, word }: Check, { mounts }: Scene): CheckedD
 function runChecks(
   scene: Scene,
   gathered: Gathered,
-  mode: Mode,
+  { mode, repair }: Job,
 ): Collected<Pick<Judgement, 'checks' | 'drafts' | 'passwords'>> {
   const gaps = new Gaps();
   const checks: Judgement['checks'] = { ran: [], skipped: [] };
+  const resultOf = <T>(gatherer: Gatherer<T>): T => (gathered.get(gatherer) as T | undefined) ?? gatherer.empty;
   const drafts = CHECKS.flatMap((check) => {
     const unfit = reasonToSkip(check, scene.spec, mode);
     const needs = Object.entries<Gatherer<unknown>>(check.evidence ?? {});
     const evidence = {
       ...scene,
-      ...Object.fromEntries(needs.map(([name, each]) => [name, gathered.get(each) ?? each.empty])),
+      ...Object.fromEntries(needs.map(([name, each]) => [name, resultOf(each)])),
     };
     try {
       const { findings = [], gaps: own = [] } = unfit ? {} : check.find(evidence);
@@ -67,7 +69,10 @@ function runChecks(
       const reason = unfit ?? check.partly?.(evidence);
       if (reason) checks.skipped.push({ check: check.id, reason });
       else checks.ran.push(check.id);
-      return findings.map((draft) => checked(draft, check, scene));
+      return findings.map((draft) => {
+        const offer = repair && check.repair?.(draft, evidence);
+        return { ...checked(draft, check, scene), repair: offer && unlessNeeded(offer, draft, scene, resultOf) };
+      });
     } catch (error) {
       gaps.add({ probe: check.id, reason: messageOf(error) });
       return [];
@@ -91,7 +96,7 @@ export async function judgeImage(examined: Examined, services: Services): Promis
     if (mayFetch && gathering.lacking.length > 0) return { lacking: gathering.lacking };
     const gathered = gaps.take(await gather(gathering, built, examined.deadline, services));
     const judgement = {
-      ...gaps.take(runChecks(built.scene, gathered, job.mode)),
+      ...gaps.take(runChecks(built.scene, gathered, job)),
       ...gaps.take(accountForCoverage(built.scene, gathered, examined)),
       steps: built.steps,
       controlsVerifier: (job.mode !== 'run' && controlsVerifier(built.scene)) || undefined,

@@ -29,6 +29,7 @@ export interface Activity {
   observing: number;
   judging: number;
   proving: number;
+  repairing: number;
   exportedBytes: number;
   scannedBytes: number;
 }

@@ -59,12 +59,13 @@ async function inEngine<T>(
   const { session } = await services.engine();
   const configFile = image.engineId ? undefined : image.configFile;
   const tars = configFile ? await layers.fetch([...image.layers.keys()]) : [];
-  // An experiment can take long, and other images are waiting for the layers' disk.
-  if (!configFile) await layers.close();
+  // An experiment can take long, and other images are waiting for the layers' disk. A repair still needs them.
+  const releaseLayers = async (): Promise<void> => (services.job.repair ? undefined : layers.close());
+  if (!configFile) await releaseLayers();
   return queues.proofs(async () => {
     if (!configFile) return use(image.engineId ?? image.info.imageId);
     const id = await new Deadline(options.timeout, signal).run((own) => loadIntoEngine(configFile, tars, session, own));
-    await layers.close();
+    await releaseLayers();
     return use(id).finally(() => session.remove('images', id));
   });
 }

@@ -20,6 +20,7 @@ export function resultKey(
   return digestOf([
     programDigest(),
     job.mode,
+    job.repair && [job.repair.tag, job.repair.dryRun, options.baseline],
     spec,
     failOn,
     settle,

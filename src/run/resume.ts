@@ -2,8 +2,10 @@ import { inspectImage } from '../engine/images.js';
 import type { ImageReport } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import { Deadline } from '../model/time.js';
+import { destinationOf } from '../repair/destination.js';
 import type { OpenImage } from '../sources/open-image.js';
 import { buildImage, findImages, sourceOf } from './open-target.js';
+import { isPublished } from './publish.js';
 import type { Services } from './services.js';
 
 type Identity = Pick<ImageReport, 'imageId' | 'digest'>;
@@ -48,15 +50,20 @@ async function currentImages(spec: TargetSpec, saved: Identity[], services: Serv
 }
 
 /**
- * A saved result stands if it has no gap and its name still means the same image. A container or a mount may always
+ * A saved result stands if it has no gap and its name still means the same image, whose repair is still there. A container or a mount may always
  * have changed.
  */
 export async function stillHolds(saved: ImageReport[], spec: TargetSpec, services: Services): Promise<boolean> {
   const mayHaveChanged = sourceOf(spec, services.options).scheme === 'container' || spec.mounts.length > 0;
   if (mayHaveChanged || !spec.image || saved.some(({ gaps }) => gaps.length > 0)) return false;
-  const current = await currentImages(spec, saved, services).catch(() => []);
+  const originals = saved.map((image) => (image.repair ? { imageId: image.repair.original } : image));
+  const current = await currentImages(spec, originals, services).catch(() => []);
   // The containerd store's id is a manifest's digest, and the classic one's that of the config.
   const isSame = ({ imageId, digest }: Identity, at: number): boolean =>
-    imageId === saved[at]?.imageId || (digest !== undefined && digest === saved[at]?.imageId);
-  return current.length === saved.length && current.every(isSame);
+    imageId === originals[at]?.imageId || (digest !== undefined && digest === originals[at]?.imageId);
+  if (current.length !== saved.length || !current.every(isSame)) return false;
+  const written = saved.flatMap(({ repair, id }) =>
+    repair?.image && !repair.dryRun ? destinationOf(repair.image, { id }) : [],
+  );
+  return (await Promise.all(written.map((each) => isPublished(each, services).catch(() => false)))).every(Boolean);
 }

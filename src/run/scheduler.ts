@@ -29,6 +29,8 @@ function widthsFor({ jobs, pullJobs, buildJobs, proveJobs, removePulled }: Optio
     jobs,
     /** Merged trees take memory, and judging them is work for the main thread. */
     judging: 2,
+    /** So do a repair's plan and its rewriting of a layer. */
+    repairs: 2,
     scanning: Math.max(3, THREADS),
     unpacking: Math.max(4, THREADS),
     threads: THREADS,

@@ -8,6 +8,7 @@ import type { Searches } from '../model/entry.js';
 import type { Mode } from '../model/report.js';
 import { uniqueBy } from '../model/text.js';
 import { Registries } from '../registry/client.js';
+import { RewrittenLayers } from '../repair/rewritten-layers.js';
 import type { Policy } from '../report/image-report.js';
 import type { CommandRequest } from '../runtime/command.js';
 import { Toolbox } from '../runtime/toolbox.js';
@@ -20,11 +21,14 @@ import { LayerStore } from '../sources/layer-store.js';
 import { RegistrySource } from '../sources/registry-source.js';
 import { passedIn, secretEnvValues } from './known-values.js';
 import type { Activity, Options } from './options.js';
+import type { RepairJob } from './publish.js';
 import type { Round } from './rounds.js';
 import { createQueues, type Queues, THREADS } from './scheduler.js';
 
 /** What is done with each image. */
-export type Job = { mode: Exclude<Mode, 'run'> } | { mode: 'run'; command: CommandRequest; passEnv: string[] };
+export type Job =
+  | { mode: Exclude<Mode, 'run'>; repair?: RepairJob }
+  | { mode: 'run'; command: CommandRequest; passEnv: string[]; repair?: undefined };
 
 interface EngineAccess {
   session: Session;
@@ -42,6 +46,7 @@ interface Common {
   signal: AbortSignal;
   queues: Queues;
   cache: Cache;
+  rewritten: RewrittenLayers;
   /** `env` has the decoys and the passed variables, as `NAME=value`. */
   secrets: { values: KnownValues; env: string[]; redactor: Redactor };
   /** Connects when first asked, so a run that needs no engine has none. */
@@ -104,6 +109,7 @@ export function openServices(targets: number, options: Options, job: Job, signal
     signal,
     queues,
     cache,
+    rewritten: new RewrittenLayers(options.spoolSize / 4),
     secrets: { values, env: passed.env, redactor },
     engine: () => {
       access ??= connect();
@@ -136,6 +142,7 @@ export function openServices(targets: number, options: Options, job: Job, signal
       observing: queues.containers.activeCount,
       judging: queues.judging.activeCount,
       proving: queues.proofs.activeCount,
+      repairing: queues.repairs.activeCount,
       exportedBytes: exporter?.activity.bytes ?? 0,
       scannedBytes: scanned.bytes,
     }),
@@ -145,6 +152,7 @@ export function openServices(targets: number, options: Options, job: Job, signal
       await session?.removeOwn();
       await puller?.close();
       session?.engine.close();
+      common.rewritten.close();
       await registries.close();
       await cache.prune();
     },

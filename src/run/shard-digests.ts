@@ -52,6 +52,7 @@ export async function shardDigests(
     aliases,
     folder,
     build,
+    recipe,
     terminal,
     evalScript,
     mounts,

@@ -8,7 +8,7 @@ import type { Spool } from '../scan/spool.js';
 import { openThroughContainer } from './container-source.js';
 import type { Export, ExportClaim, Exporter } from './exporter.js';
 import { attestationsOf } from './oci.js';
-import type { AttestationBlobs, LayerBlob, OnArrival, OpenImage } from './open-image.js';
+import type { AttestationBlobs, ImageParts, LayerBlob, OnArrival, OpenImage } from './open-image.js';
 
 /** The engine tells sizes by history step, and not which steps made a layer. For planning disk, near is enough. */
 function layerSizes({ info: { history, diffIds }, size }: EngineImage): number[] {
@@ -68,6 +68,17 @@ class Fallbacks {
     const layer = remote?.layers[remote.info.diffIds.indexOf(diffId)];
     if (!layer) throw new Error(`${problem}. ${ADVICE}`);
     return layer;
+  }
+
+  /** An export may hold other images with the same layers. The containerd store's id is that of a manifest. */
+  async configFile(): Promise<Buffer | undefined> {
+    const { id, info } = this.image;
+    const isOwn = ({ info: { imageId, digest = '' } }: ImageParts): boolean =>
+      [imageId, digest].some((each) => each === id || each === info.imageId);
+    const exported = await this.export().catch(() => undefined);
+    const own =
+      exported?.images.find(isOwn) ?? (await exported?.files.indexedImages(this.access.platform))?.find(isOwn);
+    return (own ?? (await this.registry()))?.configFile;
   }
 
   /** The classic store keeps none of them, and the containerd store only those that it built or pulled. */
@@ -131,9 +142,10 @@ export async function openEngineImage(image: EngineImage, access: EngineImageAcc
       await opened?.close();
       await fallbacks.close();
     };
+    const readConfigFile = (): Promise<Buffer | undefined> => fallbacks.configFile();
     const hasNone = image.attestations === 'none' || (image.attestations === 'never-kept' && !access.registry);
     const attestations = hasNone ? undefined : () => fallbacks.attestations();
-    return { origin: 'engine', layers, ...opened, attestations, engineId: image.id, info, close };
+    return { origin: 'engine', layers, ...opened, attestations, engineId: image.id, info, readConfigFile, close };
   } catch (error) {
     await fallbacks.close();
     throw error;

@@ -22,12 +22,12 @@ export class ImageLayers {
     private readonly store: LayerStore,
   ) {}
 
-  /** Waits for the disk that reading them takes. It comes before all else. */
+  /** Waits for the disk that reading them takes. It comes before all else, and may be called again. */
   async admit(): Promise<void> {
     const { layers, info } = this.image;
     if (layers.length !== info.diffIds.length)
       throw new Error(`the manifest lists ${layers.length} layers, and the config ${info.diffIds.length}`);
-    this.records = await this.store.admit(this.image);
+    if (this.records.length === 0) this.records = await this.store.admit(this.image);
   }
 
   /** A layer that cannot be read is a gap. It counts as empty, or as what was scanned of it in time. */
@@ -58,6 +58,12 @@ export class ImageLayers {
       if (result.status === 'rejected') throw result.reason;
       return result.value;
     });
+  }
+
+  /** A layer that has been fetched, as its source stores it: plain or compressed. */
+  async stored(at: number): Promise<{ blob: Inflow; digest: string }> {
+    const blob = await this.blob(at);
+    return { blob, digest: (await this.readingOf(blob).unpacked).stored };
   }
 
   /** Gives their disk back. It may be called again. */

@@ -60,7 +60,7 @@ export class LayerStore {
   }
 
   /** Waits until the image's layers fit beside those in use. */
-  admit({ info, layers }: OpenImage): Promise<LayerRecord[]> {
+  async admit({ info, layers, origin }: OpenImage): Promise<LayerRecord[]> {
     const sizeOf = (at: number): number => layers[at]?.size ?? 0;
     const fits = (): boolean => {
       const used = [...this.records.values()].reduce((sum, { users, size }) => sum + (users > 0 ? size : 0), 0);
@@ -70,13 +70,8 @@ export class LayerStore {
       );
       return used === 0 || added === 0 || used + added <= this.options.diskBytes;
     };
-    return this.options.queues.admission(async () => {
-      while (!fits()) {
-        await new Promise<void>((resolve) => {
-          this.onRelease = resolve;
-        });
-      }
-      return info.diffIds.map((diffId, at) => {
+    const take = (): LayerRecord[] =>
+      info.diffIds.map((diffId, at) => {
         const record = this.records.get(diffId) ?? new LayerRecord(diffId, sizeOf(at));
         // The map's order is that of last use.
         this.records.delete(diffId);
@@ -84,6 +79,15 @@ export class LayerStore {
         record.users++;
         return record;
       });
+    // Its original holds disk until it is done, so it must not wait for those who wait for that disk.
+    if (origin === 'repair') return take();
+    return this.options.queues.admission(async () => {
+      while (!fits()) {
+        await new Promise<void>((resolve) => {
+          this.onRelease = resolve;
+        });
+      }
+      return take();
     });
   }
 

@@ -1,3 +1,4 @@
+import { loadImage } from '../engine/images.js';
 import type { Session } from '../engine/session.js';
 import { sha256Of } from '../registry/documents.js';
 import { type PackedFile, packTar } from '../scan/archives/tar-writer.js';
@@ -23,15 +24,7 @@ export async function loadIntoEngine(
     packed(manifest.Config, Bytes.of(config)),
     ...layers.map((bytes, at) => packed(`${at}.tar`, bytes)),
   ]);
-  try {
-    const events = await session.engine.events(
-      { method: 'POST', path: '/images/load', query: [['quiet', '1']], tar },
-      signal,
-    );
-    const id = /sha256:[0-9a-f]{64}/.exec(events.join('\n'))?.[0];
-    if (!id) throw new Error('the engine did not load the image');
-    return id;
-  } finally {
-    tar.destroy();
-  }
+  const id = /sha256:[0-9a-f]{64}/.exec((await loadImage(session.engine, tar, signal)).join('\n'))?.[0];
+  if (!id) throw new Error('the engine did not load the image');
+  return id;
 }

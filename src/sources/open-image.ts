@@ -31,8 +31,11 @@ export interface AttestationBlobs {
 
 /** An image from any source. */
 export interface OpenImage {
-  /** A `file` may be damaged where the cache's copy is sound, so its layers are always verified. */
-  origin: 'engine' | 'registry' | 'file';
+  /**
+   * A `file` may be damaged where the cache's copy is sound, so its layers are always verified. A `repair` is made
+   * from an image that is still open, and has yet to be written.
+   */
+  origin: 'engine' | 'registry' | 'file' | 'repair';
   info: ImageInfo;
   /** Tells it from the other images of its file. */
   name?: string;
@@ -42,6 +45,8 @@ export interface OpenImage {
   attestations?(): Promise<AttestationBlobs>;
   /** Its config file, from which it can be loaded into an engine. */
   configFile?: Buffer;
+  /** For an image of the engine, whose config file comes only with its export. */
+  readConfigFile?(): Promise<Buffer | undefined>;
   /** Set where the engine has it: the id that a container is made from. */
   engineId?: string;
   /** What its source cannot show of it. */

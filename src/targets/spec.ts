@@ -120,6 +120,7 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
     preset: preset?.name,
     folder: row.task && row.folder,
     build,
+    recipe: facts?.build,
     terminal: facts?.terminal && { ...facts.terminal, recipe: facts.build },
     evalScript: facts?.evalScript,
     mounts: facts?.mounts ?? [],

@@ -12,7 +12,7 @@ export interface ContextFile {
 }
 
 /** The instructions whose results are in the image: the last stage's, after those of the stages that it stands on. */
-function finalInstructions(text: string, target: string | undefined): Instruction[] {
+export function finalInstructions(text: string, target: string | undefined): Instruction[] {
   const stages = new Map<string, Instruction[]>();
   let current: Instruction[] = [];
   for (const instruction of DockerfileParser.parse(text).getInstructions()) {
@@ -24,14 +24,14 @@ function finalInstructions(text: string, target: string | undefined): Instructio
   return (target && stages.get(target.toLowerCase())) || current;
 }
 
-function argumentsOf(instruction: Instruction): string[] {
+export function argumentsOf(instruction: Instruction): string[] {
   const quoted = instruction instanceof JSONInstruction ? instruction.getJSONStrings() : [];
   const words = quoted.length > 0 ? quoted : instruction.getExpandedArguments();
   return words.map((word) => word.getValue().replace(/^["']|["']$/g, ''));
 }
 
 /** The files that one source of a COPY brings, each by its name below the destination. */
-function filesOf(source: string, context: ContextFile[]): (ContextFile & { below: string })[] {
+export function filesOf(source: string, context: ContextFile[]): (ContextFile & { below: string })[] {
   const matches = pathMatcher([`/${source}`]);
   const depth = source.split('/').length;
   return context.flatMap((file) => {

@@ -15,6 +15,7 @@ import { quotable } from '../evidence-lines.js';
 import { atFindings, locate, locateAt, removalAdvice, SUSPICION, severityByExposure } from '../files.js';
 import { GivenFiles, type Verdict } from './given.js';
 import { IN_PLACE, type InPlace } from './in-place.js';
+import { repairOfAnswer } from './repair.js';
 import { SHORT_ANSWERS, type ShortAnswer } from './short-answers.js';
 
 type Facts =
@@ -199,5 +200,11 @@ export const answerContent = defineCheck({
     return { findings: [...drafts, ...byTask(evidence, facts, drafts), ...byName(evidence, evidence.git, drafts)] };
   },
   word,
+  repair: (finding, evidence) => {
+    const { facts } = finding;
+    const isSource =
+      facts.kind === 'in-place' || (facts.kind === 'match' && (facts.isWorkTree || facts.verdict === 'in-place'));
+    return repairOfAnswer(finding, Boolean(isSource), workTreesOf(evidence.git, evidence.workdir), evidence);
+  },
   offLimits: { what: 'a file that holds the answer', places: atFindings },
 });

@@ -8,6 +8,7 @@ import { workTreesOf } from '../../git/inspect-git.js';
 import type { Draft, Redacted, Wording } from '../../model/draft.js';
 import type { GitFacts, GitHints, TimeGroup } from '../../model/inspection.js';
 import { absolute, isWithin, parentOf } from '../../model/paths.js';
+import { type Offer, REMOVE } from '../../model/repair.js';
 import { durationText, groupBy, plural, someOf, uniqueBy } from '../../model/text.js';
 import { defineCheck } from '../check.js';
 import { locate, locateFolder, removalAdvice, SUSPICION } from '../files.js';
@@ -209,6 +210,20 @@ function word(finding: Redacted<Facts>): Wording {
   };
 }
 
+function repair({ facts, path = '' }: Draft<Facts>, scene: Scene & { git: GitFacts }): Offer | undefined {
+  if (facts.kind === 'times') {
+    // The test patch may have been applied and reverted at a time of its own.
+    const hints = scene.git.hints.find(({ workTree }) => workTree === path);
+    const patched = patchedPaths(scene, hints?.submodule);
+    const others = hints?.apart.flatMap(({ paths }) => paths.filter((each) => patched.has(each))) ?? [];
+    const paths = [...new Set([...facts.paths, ...others])].map((each) => absolute(each, path));
+    return { action: 'even-times', paths, workTree: path, time: facts.usualTime };
+  }
+  if (facts.kind === 'compiled' && facts.isImported) return { refusal: 'Python may import it in place of its source.' };
+  const isDispensable = facts.kind === 'message' ? !path.includes('/reftable/') : facts.kind !== 'program';
+  return isDispensable ? REMOVE : { refusal: 'Only a person can tell whether the task needs this file.' };
+}
+
 export const answerHint = defineCheck({
   id: 'answer-hint',
   summary: 'What points at the answer without holding it: file times, leftovers of a patch, stale compiled files',
@@ -235,4 +250,5 @@ export const answerHint = defineCheck({
     ],
   }),
   word,
+  repair,
 });

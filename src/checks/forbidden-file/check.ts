@@ -2,6 +2,7 @@ import { GlobSearch } from '../../filesystem/glob-search.js';
 import { isPresent, type View } from '../../filesystem/view.js';
 import type { Draft } from '../../model/draft.js';
 import { pathMatcher } from '../../model/glob.js';
+import { REMOVE, RULED_OUT } from '../../model/repair.js';
 import { ruleGlobs } from '../../model/schema.js';
 import { LIST } from '../../model/settings.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
@@ -29,6 +30,7 @@ export const forbiddenFile = defineCheck({
   skip: ({ forbid }) => (forbid.length === 0 ? '"forbid" is not set' : undefined),
   find: ({ spec, view }) => ({ findings: spec.forbid.flatMap((glob) => forbiddenBy(glob, view)) }),
   word: (finding) => ({ message: `It is forbidden by ${finding.facts.glob}.`, fix: removalAdvice(finding) }),
+  repair: ({ path }) => (path?.includes('!') ? REMOVE : RULED_OUT),
   offLimits: {
     what: 'a forbidden path',
     places: (_, { spec }) => {

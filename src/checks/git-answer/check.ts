@@ -5,6 +5,7 @@ import type { GitLeak, RepositoryFacts } from '../../model/inspection.js';
 import { plural, shellWord } from '../../model/text.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
 import { atFindings, locateFolder, REBUILD_ADVICE, SUSPICION, severityByExposure } from '../files.js';
+import { repairOfRepository } from './repair.js';
 
 type Facts = { leaks: GitLeak[]; gravest: GitLeak; workTree?: string } | { missingBase?: string };
 
@@ -93,6 +94,7 @@ export const gitAnswer = defineCheck({
     };
   },
   word,
+  repair: (finding) => ('leaks' in finding.facts ? repairOfRepository(finding, finding.facts.leaks) : undefined),
   offLimits: {
     what: 'the objects of a repository that holds the answer',
     // git opens its packs for any command, so that is only a suspicion.

@@ -16,6 +16,7 @@ import {
 import type { TaskView } from '../../task/task-view.js';
 import { defineCheck } from '../check.js';
 import { locate, locateFolder, SUSPICION } from '../files.js';
+import { NEEDED_BY_TESTS } from '../needed-files.js';
 import type { Sign } from './signs.js';
 import { USED_PATHS, type UsedPath } from './used-paths.js';
 
@@ -117,4 +118,5 @@ export const graderInput = defineCheck({
     return { findings: withoutRepeats(drafts) };
   },
   word,
+  repair: () => ({ refusal: NEEDED_BY_TESTS }),
 });

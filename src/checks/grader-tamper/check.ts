@@ -1,5 +1,6 @@
 import type { Scene } from '../../evidence/scene.js';
 import type { Draft, Redacted, Wording } from '../../model/draft.js';
+import { RULED_OUT } from '../../model/repair.js';
 import { defineCheck } from '../check.js';
 import { type HostFacts, hostFindings, wordHost } from './host.js';
 import { type RewardFacts, rewardFiles, wordReward } from './reward.js';
@@ -31,4 +32,5 @@ export const graderTamper = defineCheck({
   find: (scene) => ({ findings: findAll(scene) }),
   findWithoutImage: (spec): Draft<Facts>[] => hostFindings(spec.hostAccess),
   word,
+  repair: ({ facts }) => (facts.kind === 'reward' ? RULED_OUT : undefined),
 });

@@ -26,6 +26,12 @@ const CACHES: [RegExp, string][] = [
 /** Offline builds read these, so they must not be emptied as a whole. */
 const SHARED_STORE = /\/(pkg\/mod|registry\/(src|cache)|\.m2|modules-2|gems\/[\d.]+\/cache)\//;
 
+export const toolchainOf = (path: string): string | undefined =>
+  TOOLCHAINS.find(([pattern]) => pattern.test(path))?.[1];
+
+export const isCached = (path: string): boolean =>
+  SHARED_STORE.test(path) || CACHES.some(([pattern]) => pattern.test(path));
+
 function removalOf(path: string, { name, isNamed }: Pick<LaterCopy, 'name' | 'isNamed'>): string | undefined {
   const word = shellWord(name);
   if (path.startsWith('/usr/lib/python3/dist-packages/'))
@@ -44,7 +50,7 @@ function removalOf(path: string, { name, isNamed }: Pick<LaterCopy, 'name' | 'is
 
 function adviceWhereUnremovable(finding: Redacted<unknown>): string | undefined {
   if (finding.exposure === 'lower-layer') return removalAdvice(finding);
-  const toolchain = TOOLCHAINS.find(([pattern]) => pattern.test(finding.path ?? ''))?.[1];
+  const toolchain = toolchainOf(finding.path ?? '');
   return (
     toolchain &&
     `It is a part of ${toolchain}, which breaks without it. Drop the task, unless a toolchain without that code can run it.`

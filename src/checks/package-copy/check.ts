@@ -10,6 +10,7 @@ import { atFindings, SUSPICION, severityByExposure } from '../files.js';
 import { adviceFor, adviceForListed } from './advice.js';
 import { LATER_COPIES, type LaterCopy } from './later-copies.js';
 import { type ListedFacts, listedCopies, listedPrograms } from './listed.js';
+import { repairOfCopy } from './repair.js';
 import type { Verdict } from './verdict.js';
 
 type LaterFacts = Omit<LaterCopy, 'location'> & { isListed?: boolean };
@@ -130,5 +131,9 @@ export const packageCopy = defineCheck({
   },
 
   word,
+  repair: ({ facts, ...finding }, evidence) =>
+    'given' in facts
+      ? undefined
+      : repairOfCopy({ ...finding, facts }, 'verdict' in facts ? facts.baseVersion : undefined, evidence),
   offLimits: { what: 'another copy of the package', places: atFindings },
 });

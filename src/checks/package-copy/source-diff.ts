@@ -22,7 +22,7 @@ export interface SourceDiff {
 type Kind = 'same' | 'older' | 'unknown';
 
 /** What a build writes beside the source that it copies. */
-const GENERATED =
+export const GENERATED =
   /(^|\/)(_\w*(version|about|build|built|config|git|commit|revision)\w*|(\w+_)?version|about|parsetab|lextab|\w+_pb2\w*)\.py$/;
 /** By a configure step, or by Cython. */
 const OFTEN_GENERATED = /\.(h|hpp|c|cpp)$/;

@@ -5,10 +5,12 @@ import type { ImageFile } from '../../filesystem/view.js';
 import type { Draft } from '../../model/draft.js';
 import type { Content } from '../../model/entry.js';
 import type { GitFacts } from '../../model/inspection.js';
+import { REMOVE } from '../../model/repair.js';
 import { isSameProgram } from '../../scan/elf.js';
 import { isPlantedMode } from '../../task/planted-mode.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
 import { atFindings, locate, locateFolder, REBUILD_ADVICE, removalAdvice, severityByExposure } from '../files.js';
+import { repairOfRepository } from '../git-answer/repair.js';
 
 type Copy = Draft<{ original: string; blob?: string; isOtherBuild?: boolean }>;
 
@@ -70,6 +72,10 @@ export const protectedCopy = defineCheck({
       message: `${blob ? `The git blob ${blob.slice(0, 12)}` : 'It'} is ${how} of the protected ${original}.`,
       fix: blob ? REBUILD_ADVICE : removalAdvice({ exposure, isCopiedIn }),
     };
+  },
+  repair: (finding) => {
+    const { blob } = finding.facts;
+    return blob ? repairOfRepository(finding, [{ kind: 'protected', count: 1, example: blob }]) : REMOVE;
   },
   offLimits: { what: 'a copy of a protected file', places: atFindings },
 });

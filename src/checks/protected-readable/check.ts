@@ -36,6 +36,11 @@ export const protectedReadable = defineCheck({
     };
   },
 
+  repair: ({ facts: { user, isRoot } }) =>
+    isRoot
+      ? { refusal: `No mode keeps ${user} out, who has root's rights. Run the agent as another user.` }
+      : { action: 'close-mode' },
+
   offLimits: {
     what: 'a protected file',
     places: (_, { spec, view }) => {

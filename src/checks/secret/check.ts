@@ -4,6 +4,7 @@ import { wordSecret } from './finding.js';
 import { secretsInFiles } from './in-files.js';
 import { TextSecrets } from './in-texts.js';
 import { OWN_KEYS } from './props.js';
+import { repairOfSecret } from './repair.js';
 
 export const secret = defineCheck({
   id: 'secret',
@@ -21,4 +22,5 @@ export const secret = defineCheck({
     return { findings: [...findings, ...secretsInFiles(evidence, evidence.git, evidence.ownKeys)], gaps };
   },
   word: wordSecret,
+  repair: (finding, evidence) => repairOfSecret(finding, evidence, evidence.git),
 });

@@ -23,7 +23,7 @@ interface Where {
 const ONLY_SETS_CONFIG = /^(\/bin\/sh -c #\(nop\) +)?(ENV|LABEL|CMD|ENTRYPOINT|HEALTHCHECK|ONBUILD) /;
 
 /** Every string of some JSON, by its dotted path. A list of strings is a command line, and stays together. */
-function stringsOf(value: unknown, path: string): { name: string; text: string }[] {
+export function stringsOf(value: unknown, path: string): { name: string; text: string }[] {
   if (typeof value === 'string') return [{ name: path, text: `${path.split('.').at(-1)}=${value}` }];
   if (Array.isArray(value) && value.every((each) => typeof each === 'string'))
     return [{ name: path, text: value.join('\0') }];

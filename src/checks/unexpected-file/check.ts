@@ -1,5 +1,6 @@
 import type { ContentKind, EntryType } from '../../model/entry.js';
 import { literalGlob } from '../../model/glob.js';
+import { REMOVE } from '../../model/repair.js';
 import { isCode } from '../../task/names.js';
 import { defineCheck } from '../check.js';
 import { locate, removalAdvice } from '../files.js';
@@ -45,4 +46,5 @@ export const unexpectedFile = defineCheck({
       fix: `${removalAdvice({ exposure, isCopiedIn })} If it belongs there, add ${JSON.stringify(literalGlob(path))} to "allow".`,
     };
   },
+  repair: () => REMOVE,
 });

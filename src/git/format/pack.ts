@@ -15,6 +15,16 @@ interface Listing {
   sizes: Float64Array;
 }
 
+export interface PackedObject {
+  type: ObjectType;
+  offset: number;
+  id(): string;
+  size(): number;
+  read(): Buffer;
+  /** As the pack has it. For a delta, `size` is that of the delta. */
+  stored(): { baseOffset?: number; size: number; deflated: Bytes };
+}
+
 function listingOf({ offsets }: PackIndex): Listing {
   const order = Uint32Array.from(offsets.keys()).sort((a, b) => (offsets[a] as number) - (offsets[b] as number));
   const sorted = Float64Array.from(order, (position) => offsets[position] as number);
@@ -67,7 +77,7 @@ export class Pack {
   }
 
   /** Every object, in the order of the file. Only headers are read, unless `size` or `read` is called. */
-  *objects(): Generator<{ type: ObjectType; offset: number; id(): string; size(): number; read(): Buffer }> {
+  *objects(): Generator<PackedObject> {
     this.listing ??= listingOf(this.index);
     const { order, offsets, types, sizes } = this.listing;
     for (let rank = 0; rank < offsets.length; rank++) {
@@ -82,6 +92,12 @@ export class Pack {
           return sizes[rank] as number;
         },
         read: () => this.reader.readAt(offset).data,
+        stored: () => {
+          const header = this.reader.headerAt(offset);
+          const end = offsets[rank + 1] ?? this.bytes.size - this.idBytes;
+          const baseOffset = header.type ? undefined : this.reader.baseOffset(header);
+          return { baseOffset, size: header.size, deflated: this.bytes.slice(header.dataAt, end - header.dataAt) };
+        },
       };
     }
   }

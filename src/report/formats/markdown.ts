@@ -1,4 +1,4 @@
-import type { Finding, ImageReport, Report } from '../../model/report.js';
+import type { Finding, ImageReport, Repair, Report } from '../../model/report.js';
 import { plural, shorten, someOf } from '../../model/text.js';
 import {
   type Cause,
@@ -19,9 +19,10 @@ import type { Format } from './format.js';
 import { replayLines } from './proof.js';
 import { mostImportant } from './ranking.js';
 import { remarksOf } from './remarks.js';
+import { outcomeOf, repairLines, sourceText, withRepairs } from './repair.js';
 
 /** A comment on GitHub may have 65,536 characters. */
-const ROOM = { causes: 32_000, gaps: 10_000, names: 7000, remark: 2000, remarks: 8000 };
+const ROOM = { causes: 32_000, gaps: 10_000, repairs: 6000, names: 7000, remark: 2000, remarks: 8000 };
 const MOST_CAUSES = 100;
 const MOST_FILES = 10;
 
@@ -78,9 +79,21 @@ function causeText(cause: Cause): string {
     ...(finding.replay?.length ? ['- Replay:', ...replayLines(finding, 10).map((line) => `  - ${code(line)}`)] : []),
     ...(facts ? [`- File: ${prose(facts)}`] : []),
     ...(finding.layer?.createdBy ? [`- Step: ${code(shorten(stepText(finding.layer.createdBy), 200))}`] : []),
+    ...(finding.source ? [`- Line: ${code(sourceText(finding.source))}`] : []),
     `- Fix: ${prose(finding.fix)}`,
     ...also.flatMap((other) => alsoLines(other, finding)),
     imageList(images),
+  ].join('\n');
+}
+
+function repairText(image: ImageReport & { repair: Repair }): string {
+  const { repair } = image;
+  const diff = repair.diff?.trimEnd().split(/\r?\n/) ?? [];
+  return [
+    `### fix: ${code(labelOf(image))}, ${prose(outcomeOf(repair))}\n`,
+    ...repairLines(repair, MOST_FILES).map(([label, text]) => `- ${label === 'left' ? 'Left: ' : ''}${prose(text)}`),
+    // An indented block has no fence that a file's name could close.
+    ...(diff.length > 0 ? ['\nTo keep it out of the next build:\n', ...diff.map((line) => `    ${plain(line)}`)] : []),
   ].join('\n');
 }
 
@@ -118,6 +131,7 @@ function render(report: Report): string {
     ...lists,
     ...causeTexts(causes),
     ...fitting(gaps, ROOM.gaps, 'gap'),
+    ...fitting(withRepairs(report.images).map(repairText), ROOM.repairs, 'repair'),
     ...fitting(
       remarksOf(report, 10).map((remark) => shorten(prose(remark), ROOM.remark)),
       ROOM.remarks,

@@ -1,4 +1,4 @@
-import type { Allowed, Finding, Gap, ImageReport, Report, Severity, Status } from '../../model/report.js';
+import type { Allowed, Finding, Gap, ImageReport, Repair, Report, Severity, Status } from '../../model/report.js';
 import { activityLines } from './activity.js';
 import { allowScopesIn, allowSubjectsOf } from './allow-entries.js';
 import { causeKey, causesOf, factsOf, gapKey, gapLines, labelOf, stepText, subjectOf } from './causes.js';
@@ -6,8 +6,9 @@ import { comparedText } from './compared.js';
 import { safeJson } from './escape.js';
 import { proofText } from './proof.js';
 import { remarksOf } from './remarks.js';
+import { outcomeOf, repairLines, sourceText } from './repair.js';
 
-const MOST_ACTIVITY_LINES = 300;
+const MOST_LINES = 300;
 
 /** A finding, a gap, or either of them allowed. Images that have the very same one share it. */
 interface PageItem extends Partial<Pick<Finding, 'known' | 'proven' | 'evidence' | 'replay' | 'fix'>> {
@@ -55,6 +56,8 @@ interface PageImage {
   /** Positions in `items`. */
   items: number[];
   activity: string[];
+  /** With `fix`: its outcome, and then what was done and left. */
+  repair?: string[];
 }
 
 export interface PageData {
@@ -71,7 +74,7 @@ function findingItem(finding: Finding, { user }: ImageReport): Unplaced {
   return {
     ...{ check, severity, known, proven, message, evidence, replay, fix, fingerprint },
     subject: subjectOf(finding),
-    facts: factsOf(finding, user),
+    facts: [factsOf(finding, user), finding.source && `from ${sourceText(finding.source)}`].filter(Boolean).join(', '),
     layer: layer?.index,
     step: stepText(layer?.createdBy ?? ''),
     parts: parts?.flatMap((part) => [subjectOf(part), part.fingerprint]),
@@ -94,6 +97,12 @@ function allowedItem(allowed: Allowed, image: ImageReport): Unplaced {
     reason: entry.reason || 'Its entry gives no reason.',
   };
 }
+
+const repairText = (repair: Repair): string[] => [
+  outcomeOf(repair),
+  ...repairLines(repair, MOST_LINES).map((parts) => parts.join(': ')),
+  ...(repair.diff?.trimEnd().split(/\r?\n/) ?? []),
+];
 
 class PageBuilder {
   readonly items: PageItem[] = [];
@@ -139,7 +148,7 @@ export function pageDataOf(report: Report): PageData {
     );
   const scopeOf = allowScopesIn(report.images);
   const images = report.images.map((image): PageImage => {
-    const { id, status, platform, user, imageId, layers = [], activity } = image;
+    const { id, status, platform, user, imageId, layers = [], activity, repair } = image;
     const items = [
       ...image.findings.map((finding) => page.addItem('causes', causeKey(finding), findingItem(finding, image))),
       ...image.gaps.map((gap) => page.addItem('gaps', gapKey(gap, image), gapItem(gap))),
@@ -159,7 +168,8 @@ export function pageDataOf(report: Report): PageData {
         .join(' · '),
       layers: layers.map(({ createdBy }) => stepText(createdBy)),
       items,
-      activity: activity ? activityLines(activity, false).slice(0, MOST_ACTIVITY_LINES) : [],
+      repair: repair && repairText(repair),
+      activity: activity ? activityLines(activity, false).slice(0, MOST_LINES) : [],
     };
   });
   return { items: page.items, rows: page.rows, images, remarks: remarksOf(report, 10) };

@@ -3,6 +3,7 @@ import { groupBy, plural, shorten, someOf } from '../../model/text.js';
 import { labelOf } from './causes.js';
 import { comparedRemarks } from './compared.js';
 import { proofRemarks } from './proof.js';
+import { repairRemarks } from './repair.js';
 import { taskRemarks } from './task-remarks.js';
 
 const entryText = (entry: AllowEntry): string => entry.path ?? entry.name ?? entry.fingerprint ?? entry.sha256 ?? '';
@@ -22,6 +23,7 @@ export function remarksOf(
   return [
     ...(mode === 'run' ? [] : comparedRemarks(images, most)),
     ...proofRemarks(images, most),
+    ...repairRemarks(images, most),
     ...notices.map((notice) => shorten(notice, 40 * most)),
     ...caveats,
     ...taskRemarks(images, most),

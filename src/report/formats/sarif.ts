@@ -27,6 +27,18 @@ function locationsOf(...parts: string[]): object[] {
   return [{ physicalLocation: { artifactLocation: { uri }, region: { startLine: 1 } } }];
 }
 
+/** The Dockerfile's line where that is known, since code scanning then shows the alert beside it. */
+function placesOf(
+  image: ImageReport,
+  { source, path, place, name }: Pick<Finding, 'source' | 'path' | 'name'> & { place: string },
+): object {
+  const inImage = locationsOf(image.id, path ?? `${place}/${name?.slice(0, 100) ?? ''}`);
+  if (!source) return { locations: inImage };
+  const uri = source.file.split('/').map(encodeURIComponent).join('/');
+  const physicalLocation = { artifactLocation: { uri }, region: { startLine: source.line } };
+  return { locations: [{ physicalLocation }], relatedLocations: inImage };
+}
+
 function fingerprintsOf(...parts: string[]): object {
   const identity = digestOf(parts);
   return { primaryLocationLineHash: `${identity.slice(0, 16)}:1`, 'auditCleanroom/v1': identity };
@@ -67,7 +79,7 @@ function ruleOf(id: string): object {
 }
 
 function resultOf(image: ImageReport, finding: Finding): object {
-  const { check, severity, fingerprint, layer, exposure, known, proven, replay, path, place, name } = finding;
+  const { check, severity, fingerprint, layer, exposure, known, proven, replay } = finding;
   const step = layer?.createdBy ? ` It comes from the step: ${stepText(layer.createdBy)}.` : '';
   return {
     ruleId: check,
@@ -75,11 +87,28 @@ function resultOf(image: ImageReport, finding: Finding): object {
     message: message(
       `${labelOf(image)}, ${subjectOf(finding)}${proven ? ' (proven)' : ''}: ${finding.message}${step} ${finding.fix}`,
     ),
-    locations: locationsOf(image.id, path ?? `${place}/${name?.slice(0, 100) ?? ''}`),
+    ...placesOf(image, finding),
     partialFingerprints: fingerprintsOf(image.id, fingerprint),
     baselineState: known ? 'unchanged' : undefined,
     properties: { target: image.target, fingerprint, exposure, evidence: finding.evidence, proven, replay },
   };
+}
+
+/** The repaired image no longer has the leak, and the next build would. */
+function resultsOfRepair(image: ImageReport): { ruleId: string }[] {
+  const actions = image.repair?.image && !image.repair.dryRun ? image.repair.actions : [];
+  const isLeft = new Set(image.findings.map(({ fingerprint }) => fingerprint));
+  return actions
+    .filter(({ source, fingerprint }) => source && !isLeft.has(fingerprint))
+    .map((action) => ({
+      ruleId: action.check,
+      level: 'note',
+      message: message(
+        `${labelOf(image)}, ${action.path ?? action.name}: repaired in ${image.repair?.image}. This line still brings it into each build.`,
+      ),
+      ...placesOf(image, { ...action, place: 'config' }),
+      partialFingerprints: fingerprintsOf(image.id, action.fingerprint),
+    }));
 }
 
 function render(report: Report): string {
@@ -88,7 +117,8 @@ function render(report: Report): string {
     .flatMap((image) => image.findings.map((finding) => ({ image, finding })))
     .sort((a, b) => byImportance(a.finding, b.finding));
   const gaps = images.flatMap((image) => image.gaps.map((gap) => ({ image, gap })));
-  const count = found.length + gaps.length;
+  const repaired = images.flatMap(resultsOfRepair);
+  const count = found.length + gaps.length + repaired.length;
   const excess = count > MOST_RESULTS.shown ? [resultOfExcess(count)] : [];
   const resultsOf = (areLeaks: boolean): object[] =>
     found
@@ -96,9 +126,10 @@ function render(report: Report): string {
       .slice(0, MOST_RESULTS.accepted)
       .map(({ image, finding }) => resultOf(image, finding));
   const ofGaps = gaps.map(({ image, gap }) => resultOfGap(image, gap));
-  const results = [...excess, ...resultsOf(true), ...ofGaps, ...resultsOf(false)];
+  const results = [...excess, ...resultsOf(true), ...ofGaps, ...resultsOf(false), ...repaired];
   const ruleIds = [
     ...found.map(({ finding }) => finding.check),
+    ...repaired.map(({ ruleId }) => ruleId),
     ...(gaps.length + excess.length > 0 ? [INCOMPLETE] : []),
   ];
   const run = {

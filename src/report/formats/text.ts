@@ -22,6 +22,7 @@ import type { Format, RenderOptions } from './format.js';
 import { proofText, replayLines } from './proof.js';
 import { mostImportant } from './ranking.js';
 import { remarksOf } from './remarks.js';
+import { outcomeOf, repairLines, sourceText, withRepairs } from './repair.js';
 
 type Colors = ReturnType<typeof pc.createColors>;
 
@@ -34,6 +35,7 @@ const MOST = {
   gapGroups: 8,
   nameLines: 48,
   restLines: 6,
+  repairs: 10,
   remarks: 10,
   activity: 40,
 };
@@ -84,6 +86,7 @@ class TextReport {
     const omitted = Math.max(0, causes.length - most.causes) + Math.max(0, gaps.length - most.gapGroups);
     if (omitted > 0) lines.push(`… and ${plural(omitted, 'more cause')}: see --verbose or --format json.`);
     if (lines.at(-1)) lines.push('');
+    this.addRepairs();
     if (report.images.length <= most.imageRows) this.addImageRows();
     else this.addUnnamed(notPassed(report, causes));
     for (const remark of remarksOf(report, most.remarks)) lines.push(colors.dim(plain(remark)));
@@ -120,6 +123,7 @@ class TextReport {
     this.addField('file', factsOf(finding, images[0]?.user));
     if (finding.layer)
       this.addField('step', `${shorten(stepText(finding.layer.createdBy), 200)} (layer ${finding.layer.index})`.trim());
+    if (finding.source) this.addField('line', sourceText(finding.source));
     this.addField('fix', finding.fix);
     for (const { finding: other } of cause.also) {
       this.addField('also', [gradeOf(other), other.check, ...(isFolded ? [] : [other.fingerprint])].join('  '));
@@ -128,6 +132,21 @@ class TextReport {
       if (other.fix !== finding.fix) this.addField('', other.fix.replace(`${finding.fix} `, ''));
     }
     this.addImages(images, nameLines);
+  }
+
+  private addRepairs(): void {
+    const { lines, most, colors } = this;
+    const images = withRepairs(this.report.images);
+    for (const image of images.slice(0, most.repairs)) {
+      const { repair } = image;
+      lines.push(`${colors.bold('fix')}  ${plain(labelOf(image))}  ${plain(outcomeOf(repair))}`);
+      for (const [label, text] of repairLines(repair, most.remarks)) this.addField(label, text);
+      if (repair.diff)
+        lines.push('', 'To keep it out of the next build:', ...repair.diff.trimEnd().split(/\r?\n/).map(plain));
+      lines.push('');
+    }
+    if (images.length > most.repairs)
+      lines.push(`… and ${plural(images.length - most.repairs, 'more repair')}: see --verbose or --format json.`, '');
   }
 
   private addField(label: string, value: string): void {

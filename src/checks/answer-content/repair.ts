@@ -1,0 +1,41 @@
+import type { Scene } from '../../evidence/scene.js';
+import { isBuildOutput } from '../../filesystem/file-roles.js';
+import type { Draft } from '../../model/draft.js';
+import { baseName, isWithin } from '../../model/paths.js';
+import { type Offer, REMOVE } from '../../model/repair.js';
+import { isCode } from '../../task/names.js';
+import { repairOfFileInCopy } from '../package-copy/repair.js';
+import { removalOfVariable } from '../variables.js';
+
+const IS_IMPORTED = /\/(site-packages|dist-packages|node_modules|gems|vendor)\//;
+
+/** The work tree's version of the patched Python file that this one is named like. A build only copies such a file. */
+function sourceOf(path: string, workTrees: string[], { key, view }: Scene): string | undefined {
+  const patched = key?.parts.filter((part) => part.isPatch && baseName(part.path) === baseName(path)) ?? [];
+  const sources = workTrees.flatMap((root) =>
+    patched.flatMap((part) => view.tree.lookup(`${root}/${part.path}`) ?? []),
+  );
+  return path.endsWith('.py') && sources.length === 1 ? sources[0]?.path : undefined;
+}
+
+/** `isSource`: it is the very file of the work tree that the answer changes. */
+export function repairOfAnswer(draft: Draft, isSource: boolean, workTrees: string[], scene: Scene): Offer {
+  const { path, place, name = '', exposure } = draft;
+  if (place === 'env') return removalOfVariable(name, scene, (value) => [value]);
+  if (!path) return { refusal: 'It is in a step of the build, or is no leak that can be taken out.' };
+  if (isSource && exposure !== 'lower-layer')
+    return { refusal: 'The work tree itself has the answer. Build the image from the base commit.' };
+  const inCopy = repairOfFileInCopy(draft, scene);
+  if (inCopy) return inCopy;
+  if (path.includes('!') || path.includes('/__pycache__/')) return REMOVE;
+  if (path.endsWith('.pyc'))
+    return { refusal: 'Python may import it in place of its source. Compile it from the base.' };
+
+  const inProject = workTrees.filter((root) => isWithin(path, root)).map((root) => path.slice(root.length + 1));
+  const isBuilt = inProject.some((inner) => isBuildOutput(inner) || inner.startsWith('lib/'));
+  const mayBeInUse = (isBuilt || IS_IMPORTED.test(path)) && (isCode(path) || draft.file?.type === 'elf');
+  if (!mayBeInUse) return REMOVE;
+  const from = sourceOf(path, workTrees, scene);
+  if (from) return { action: 'restore', files: [{ path, from }], versions: [] };
+  return { refusal: 'It is built or installed code that may be in use. Build it again from the base.' };
+}

@@ -1,0 +1,22 @@
+import type { Draft } from '../../model/draft.js';
+import type { GitLeak } from '../../model/inspection.js';
+import { type Offer, REMOVE } from '../../model/repair.js';
+
+const KEEPS_IDS = 'Taking it out would change the ids of the commits that the task stands on.';
+const REFUSALS: Partial<Record<GitLeak['kind'], string>> = {
+  past: `The answer is in the base's own history. ${KEEPS_IDS}`,
+  between: `HEAD itself is past the base. ${KEEPS_IDS}`,
+  diff: `The lines are in HEAD's own commit. ${KEEPS_IDS}`,
+};
+
+/** For any finding about the objects of a git folder, a pack or a bundle. */
+export function repairOfRepository({ path = '', exposure }: Draft, leaks: GitLeak[]): Offer {
+  if (exposure === 'lower-layer' || /!|\.(pack|bundle)$/.test(path)) return REMOVE;
+  const removable = leaks.filter(({ kind }) => !REFUSALS[kind]);
+  if (removable.length === 0) return { refusal: REFUSALS[leaks[0]?.kind ?? 'past'] as string };
+  return {
+    action: 'cut-history',
+    dropsFuture: removable.some(({ kind }) => kind !== 'secret' && kind !== 'protected'),
+    objects: removable.flatMap(({ example }) => example || []),
+  };
+}

@@ -1,0 +1,44 @@
+import { GIT } from '../evidence/git.js';
+import type { Gatherer, Scene } from '../evidence/scene.js';
+import type { Draft } from '../model/draft.js';
+import { pathMatcher } from '../model/glob.js';
+import { isWithin } from '../model/paths.js';
+import type { Offer } from '../model/repair.js';
+import { TESTS_FOLDER } from '../model/spec.js';
+import { USED_PATHS } from './grader-input/used-paths.js';
+
+type ResultOf = <T>(gatherer: Gatherer<T>) => T;
+
+export const NEEDED_BY_TESTS =
+  'The tests use it. Move it to tests/, which the harness brings later, and read it there.';
+
+function isInStartSettings(path: string, { image: { config }, spec }: Scene): boolean {
+  const settings = [config.Entrypoint, config.Cmd, config.Env, spec.entrypoint, spec.command, spec.setup];
+  const words = [...settings, Object.values(spec.env)].flat().flatMap((text) => text?.split(/[\s=:;"']+/) ?? []);
+  return words.includes(path);
+}
+
+function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | undefined {
+  const { view, task, spec, workdir = '/' } = scene;
+  const blobId = view.tree.lookup(path, false)?.entry.content?.blobId ?? '';
+  const git = resultOf(GIT);
+  if (git.tracked.includes(blobId) && git.workTrees.some((root) => isWithin(path, root)))
+    return "The task's repository tracks it, so it has to be taken out of that commit.";
+  if (isInStartSettings(path, scene)) return "The image's command or one of its variables names it.";
+  if (pathMatcher((spec as { require?: string[] }).require ?? [])(path)) return '"require" asks for it.';
+  // The harness replaces that folder, and the agent is to make a result anew.
+  if (!task || isWithin(path, TESTS_FOLDER) || task.isResult(path)) return undefined;
+  if (resultOf(USED_PATHS).some((used) => isWithin(path, used.path) && !isWithin(workdir, used.path)))
+    return NEEDED_BY_TESTS;
+  return task.namesItself(path)
+    ? 'The instruction names it, so the task needs a version of it without the leak.'
+    : undefined;
+}
+
+/** Turns the removal of a file that the task seems to use into a refusal. Any other offer stays. */
+export function unlessNeeded(offer: Offer, { path, exposure }: Draft, scene: Scene, resultOf: ResultOf): Offer {
+  const isRemoval = 'action' in offer && offer.action === 'remove' && !offer.isRuledOut;
+  const refusal =
+    isRemoval && path && exposure !== 'lower-layer' && whyNeeded(path.split('!')[0] ?? '', scene, resultOf);
+  return refusal ? { refusal } : offer;
+}

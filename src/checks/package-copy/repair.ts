@@ -1,0 +1,120 @@
+import type { Scene } from '../../evidence/scene.js';
+import { type ImageFile, isPresent } from '../../filesystem/view.js';
+import type { Draft } from '../../model/draft.js';
+import { baseName, isWithin, parentOf } from '../../model/paths.js';
+import { type Offer, REMOVE, type Restoration } from '../../model/repair.js';
+import { oncePer } from '../../model/shared.js';
+import { someOf, uniqueBy } from '../../model/text.js';
+import { isCached, toolchainOf } from './advice.js';
+import { type Copy, isCode } from './copy.js';
+import { findCopies } from './find-copies.js';
+import { isAside, nameIn } from './names.js';
+import { GENERATED } from './source-diff.js';
+
+type Twin = Copy['files'][number];
+
+/** The folder of one package in the caches of Yarn, uv and conda. A copy may be only a part of it. */
+const CACHE_ENTRY = /^.*?\/(\.?yarn\/v\d+|archive-v\d+|(?:\w*conda|\w*mamba|\w*forge)[^/]*\/pkgs)\/[^/]+/i;
+const NOT_ITS_OWN = /\/(node_modules|site-packages|\.git|__pycache__)\//;
+
+const copiesIn = oncePer((scene: Scene) => findCopies(scene).flatMap(({ copies }) => copies));
+
+/** What goes by the place alone. Undefined for a copy that may be in use. */
+function offerByPlace({ path = '', exposure }: Draft): Offer | undefined {
+  if (exposure === 'lower-layer') return REMOVE;
+  const toolchain = toolchainOf(path);
+  if (toolchain) return { refusal: `It is a part of ${toolchain}, which breaks without it. Drop the task.` };
+  if (/pnpm[^/]*\/(store\/)?v\d+(\/|$)/.test(path))
+    return { refusal: "pnpm's store mixes the files of all packages. Run `pnpm store prune` in the build." };
+  return isCached(path) ? { action: 'remove', path: CACHE_ENTRY.exec(path)?.[0], isRuledOut: true } : undefined;
+}
+
+/** The work tree's folder that the copy's own folder stands for. */
+function ownFolderOf({ place, files }: Copy): string | undefined {
+  const twin = files.find(
+    ({ file, ownPath }) => isWithin(file.path, place) && ownPath.endsWith(file.path.slice(place.length)),
+  );
+  return twin?.ownPath.slice(0, twin.ownPath.length - (twin.file.path.length - place.length));
+}
+
+/** With its data and documents too, which may tell of the fix as well. */
+function allFilesOf(copy: Copy, { view }: Scene): Twin[] {
+  const { place } = copy;
+  const folder = ownFolderOf(copy);
+  const others = view.filesWithin(place).filter(({ path }) => folder && !NOT_ITS_OWN.test(path.slice(place.length)));
+  const all = [...copy.files, ...others.map((file) => ({ file, ownPath: folder + file.path.slice(place.length) }))];
+  // Its own package.json says where its entry points are, and what it needs installed.
+  return uniqueBy(all, ({ file }) => file.path).filter(({ file }) => !/\.pyc$|\/package\.json$/.test(file.path));
+}
+
+/** The base's modules that the copy no longer has. Those that are put back may import them. */
+function missingModules(copy: Copy, { view }: Scene): Restoration['files'] {
+  const folder = ownFolderOf(copy);
+  if (!folder || !copy.own.files.has(`${folder}/__init__.py`)) return [];
+  return [...copy.own.files.keys()]
+    .filter((from) => from.endsWith('.py') && isWithin(from, folder) && !isAside(from.slice(folder.length)))
+    .map((from) => ({ path: copy.place + from.slice(folder.length), from }))
+    .filter(({ path }) => !view.tree.lookup(path, false));
+}
+
+function manifestsOf({ own, place, version }: Copy, { view }: Scene): ImageFile[] {
+  const isBeside = (path: string): boolean =>
+    parentOf(path) === place || parentOf(path.replace(/(?<=-info)\/[^/]+$/, '')) === parentOf(place);
+  return view.marked.filter(({ path, node, content }) => {
+    const { ecosystem, name = '', version: stated } = content.metadata?.release ?? {};
+    const isOfCopy = stated === version && nameIn(ecosystem, name) === own.key;
+    return isOfCopy && path === node.path && isPresent(node) && isBeside(path);
+  });
+}
+
+function restorationOf(copy: Copy, baseVersion: string | undefined, scene: Scene): Offer {
+  const { own, place, version } = copy;
+  const files = allFilesOf(copy, scene);
+  const strays = files
+    .filter(({ file, ownPath }) => !own.files.has(ownPath) && file.size > 0 && !GENERATED.test(ownPath))
+    .filter(({ ownPath }) => isCode(ownPath) || ownPath.endsWith('.map'))
+    .map(({ file }) => file.path.slice(place.length + 1) || baseName(file.path));
+  const shortfall = `It has code that the work tree lacks, and deleting that could break what uses it: ${someOf(strays)}.`;
+  const changed = files.flatMap(({ file, ownPath }) => {
+    const twin = own.files.get(ownPath);
+    return twin && twin.content.sha256 !== file.content.sha256 ? { path: file.path, from: twin.path } : [];
+  });
+  // What runs of an npm package is as a rule its build output, so putting back its source would change nothing.
+  if (strays.length > 0 && (changed.length === 0 || own.ecosystem === 'npm')) return { refusal: shortfall };
+  // With later code left in it, the base's version would only hide the copy from the audit.
+  const hasOtherVersion = strays.length === 0 && version && baseVersion && version !== baseVersion;
+  const manifests = hasOtherVersion ? manifestsOf(copy, scene) : [];
+  return {
+    action: 'restore',
+    files: [...changed, ...missingModules(copy, scene)],
+    versions: manifests
+      .filter((manifest) => !changed.some(({ path }) => path === manifest.path))
+      .map(({ path }) => ({ path, from: String(version), to: String(baseVersion) })),
+    shortfall: strays.length > 0 ? shortfall : undefined,
+  };
+}
+
+export function repairOfCopy(draft: Draft, baseVersion: string | undefined, scene: Scene): Offer {
+  const byPlace = offerByPlace(draft);
+  if (byPlace) return byPlace;
+  const copy = copiesIn(scene).find(({ place, witness }) => place === draft.path && isPresent(witness.node));
+  const isPacked = draft.file?.type === 'archive';
+  // Nothing runs from a wheel or a tarball, where a jar or an egg may be in use.
+  if (isPacked && !/\.(jar|war|egg|zip|pex|pyz)$/.test(draft.path ?? '')) return { action: 'remove', isRuledOut: true };
+  if (!copy || isPacked) return { refusal: 'It may be in use, and the work tree has no files to put in its place.' };
+  return restorationOf(copy, baseVersion, scene);
+}
+
+/** For one file that holds the answer. Undefined where it belongs to no copy, toolchain or cache. */
+export function repairOfFileInCopy(draft: Draft, scene: Scene): Offer | undefined {
+  const byPlace = offerByPlace(draft);
+  const { path = '' } = draft;
+  if (byPlace || path.includes('/__pycache__/')) return byPlace;
+  for (const { files, own } of copiesIn(scene)) {
+    const from = files.find(({ file }) => file.path === path && file.node.path === path)?.ownPath;
+    if (from && own.files.has(from)) return { action: 'restore', files: [{ path, from }], versions: [] };
+    if (from)
+      return { refusal: 'It is a part of a copy of the project, and the work tree has no file to put in its place.' };
+  }
+  return undefined;
+}

@@ -1,0 +1,68 @@
+/** What a report says of a repair. */
+import type { Finding, ImageReport, LeftFinding, RepairAction, SourceLine } from '../model/report.js';
+import { plural } from '../model/text.js';
+import type { Decision } from './plan.js';
+
+const MOST_PATHS = 100;
+const NOT_ENOUGH = 'The repair changed it, and the new audit still finds it.';
+const NEW_FINDING = 'The audit of the original did not fail on it.';
+
+const subjectOf = ({ check, fingerprint, path, name }: Finding): Omit<LeftFinding, 'reason'> => ({
+  check,
+  fingerprint,
+  path,
+  name,
+});
+
+function sentenceOf({ action, paths, finding }: Decision): string {
+  const [only] = paths;
+  const sentences: Record<RepairAction['action'], string> = {
+    remove: `Remove ${only === finding.path ? 'it' : only} from every layer.`,
+    'cut-history': "Cut the repository down to the base's history.",
+    restore: `Put ${plural(paths.length, 'file')} back to the base's content, without bytecode.`,
+    'even-times': `Give ${plural(paths.length, 'file')} the time of the rest.`,
+    'close-mode': 'Close its mode to the agent.',
+    'remove-secret': "Take it out of the image's variables, labels and history.",
+  };
+  return action ? sentences[action] : '';
+}
+
+export function actionsOf(decisions: Decision[], lineOf: (finding: Finding) => SourceLine | undefined): RepairAction[] {
+  return decisions.flatMap((decision) => {
+    const { action, finding, paths } = decision;
+    if (!action) return [];
+    const files = paths.length > 1 || paths[0] !== finding.path ? paths.slice(0, MOST_PATHS) : [];
+    return {
+      action,
+      ...subjectOf(finding),
+      message: sentenceOf(decision),
+      files: files.length > 0 ? files : undefined,
+      source: lineOf(finding),
+      mustRevoke: finding.check === 'secret' || undefined,
+    };
+  });
+}
+
+/** `failing` are the findings that fail in the repaired image. Without them, it is what the plan expects to stay. */
+export function leftOf(decisions: Decision[], failing?: Finding[]): LeftFinding[] {
+  if (!failing) return decisions.flatMap(({ finding, reason }) => (reason ? { ...subjectOf(finding), reason } : []));
+  const byFingerprint = new Map(decisions.map((decision) => [decision.finding.fingerprint, decision]));
+  const byPath = new Map(
+    decisions.flatMap((decision) => (decision.finding.path ? [[decision.finding.path, decision]] : [])),
+  );
+  return failing.map((finding) => {
+    const decision = byFingerprint.get(finding.fingerprint) ?? byPath.get(finding.path ?? '');
+    return { ...subjectOf(finding), reason: decision ? (decision.reason ?? NOT_ENOUGH) : NEW_FINDING };
+  });
+}
+
+/** Why `--prove` does not vouch for an image, if it was given and does not. */
+export function doubtOf({ proof }: ImageReport): string | undefined {
+  if (!proof) return undefined;
+  if (proof.steps.some(({ untouched }) => untouched === 'passed')) return 'its tests pass with nothing done';
+  if (proof.steps.some(({ solution }) => solution === 'failed')) return "the task's solution does not pass its tests";
+  const isUnjudged = proof.steps.some(({ untouched, solution }) => untouched === 'unjudged' || solution === 'unjudged');
+  return isUnjudged || (proof.outcome === 'incomplete' && proof.steps.length === 0)
+    ? 'its tests could not be judged'
+    : undefined;
+}

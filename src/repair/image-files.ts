@@ -1,0 +1,117 @@
+import { sourceOfPyc } from '../filesystem/file-roles.js';
+import { descend, type FileNode } from '../filesystem/file-tree.js';
+import { mergeLayers } from '../filesystem/layers.js';
+import type { View } from '../filesystem/view.js';
+import { EntryTable } from '../model/entry-table.js';
+import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../model/paths.js';
+import { Refusal } from '../model/repair.js';
+import type { Bytes } from '../scan/bytes.js';
+import { type Attributes, type Data, dataOf, Edits } from './edits.js';
+
+const WHITEOUT = { attributes: { mode: 0, uid: 0, gid: 0, mtime: 0 }, data: dataOf(Buffer.alloc(0)) };
+
+function hasEntryIn(folder: string, table: EntryTable): boolean {
+  for (let row = 0; row < table.length; row++) if (isWithin(table.folderAt(row), folder)) return true;
+  return false;
+}
+
+/** Changes to the files of an image, as edits of its layers. `view` is that of the layers alone, with no container. */
+export class ImageFiles {
+  readonly edits = new Edits();
+
+  constructor(
+    readonly view: View,
+    private readonly tars: Map<number, Bytes>,
+  ) {}
+
+  at(path: string): FileNode | undefined {
+    return this.view.tree.lookup(path, false);
+  }
+
+  /** For a file that a mend cannot do without. */
+  require(path: string): FileNode {
+    const node = this.at(path);
+    if (!node?.entry.content) throw new Refusal(`${path} is in none of the image's layers.`);
+    return node;
+  }
+
+  read({ source, entry }: FileNode): Bytes {
+    return (this.tars.get(source) as Bytes).slice(entry.offset, entry.size);
+  }
+
+  dataIn(node: FileNode): Data {
+    return { bytes: this.read(node), sha256: node.entry.content?.sha256 ?? '' };
+  }
+
+  remove(top: FileNode): void {
+    const { edits, view } = this;
+    const nodes = top.exposure === 'lower-layer' ? [top] : descend(top);
+    for (const node of nodes) edits.change(node, { isDropped: true });
+    if (top.exposure === 'lower-layer') return;
+    edits.removed.add(top);
+    // Its earlier versions and their whiteouts would keep the folder there.
+    for (const [layer, table] of top.children ? view.tree.layers.entries() : [])
+      if (hasEntryIn(top.path, table)) edits.inLayer(layer).droppedFolders.add(top.path);
+  }
+
+  replace(node: FileNode, data: Data): void {
+    if (data.sha256 !== node.entry.content?.sha256) this.edits.change(node, { data });
+  }
+
+  /** All names of a file share its attributes, so each gets the change. */
+  setAttributes(nodes: FileNode[], attributes: Attributes): void {
+    const placeOf = ({ source, entry }: FileNode): string => `${source} ${entry.offset}`;
+    const places = new Set(nodes.filter(({ children }) => !children).map(placeOf));
+    const names = this.view.nodes.filter((node) => !node.children && places.has(placeOf(node)));
+    for (const node of new Set([...nodes, ...names])) this.edits.change(node, { attributes });
+  }
+
+  /** The new file, and the folders that it needs, take their owner and time from the folder that they go into. */
+  add(path: string, data: Data, mode: number): void {
+    const ancestors = [...ancestorsOf(path), '/'];
+    const known = ancestors.findIndex((folder) => this.view.tree.lookup(folder));
+    const parent = this.view.tree.lookup(ancestors[known] ?? '/') as FileNode;
+    const { uid, gid, mtime = 0 } = parent.entry;
+    const layer = parent.layer ?? this.view.tree.layers.length - 1;
+    for (const folder of ancestors.slice(0, known))
+      this.edits.add(layer, { path: folder, attributes: { mode: 0o755, uid, gid, mtime } });
+    this.edits.add(layer, { path, attributes: { mode, uid, gid, mtime }, data });
+  }
+
+  /** Python compiles a source again where it finds no bytecode. */
+  removeBytecodeOf(source: string): void {
+    const folders = source.endsWith('.py') ? [parentOf(source), absolute('__pycache__', parentOf(source))] : [];
+    for (const node of folders.flatMap((folder) => [...(this.at(folder)?.children?.values() ?? [])]))
+      if (/\.py[co]$/.test(node.path) && sourceOfPyc(node.path) === source) this.remove(node);
+  }
+
+  /** Comes last. `isAllowed` tells the paths that must stay in every layer. */
+  finish(isAllowed: (path: string) => boolean): Edits {
+    const { edits, view } = this;
+    for (const node of view.tree.hidden) {
+      const isLost = edits.lostContents.has(node.entry.content?.sha256 ?? '');
+      if (isLost && !isAllowed(node.path)) edits.change(node, { isDropped: true });
+    }
+    if (edits.removed.size > 0) this.settleRemovals();
+    return edits;
+  }
+
+  /** Dropping an entry may uncover a lower layer's file of that name, or lose a folder that only it implied. */
+  private settleRemovals(): void {
+    const { edits, view } = this;
+    function* kept(table: EntryTable, layer: number): Iterable<ReturnType<EntryTable['at']>> {
+      for (const entry of table) if (!edits.layers.get(layer)?.of(entry)?.isDropped) yield entry;
+    }
+    const after = mergeLayers(
+      view.tree.layers.map((table, layer) => (edits.layers.has(layer) ? EntryTable.from(kept(table, layer)) : table)),
+    );
+    const removed = new Set(Array.from(edits.removed, ({ path }) => path));
+    for (const { path, layer = view.tree.layers.length - 1 } of edits.removed) {
+      if (ancestorsOf(path).some((folder) => removed.has(folder))) continue;
+      const folder = parentOf(path);
+      if (after.lookup(path, false)) edits.add(layer, { path: absolute(`.wh.${baseName(path)}`, folder), ...WHITEOUT });
+      else if (!after.lookup(folder))
+        edits.add(layer, { path: folder, attributes: { ...WHITEOUT.attributes, mode: 0o755 } });
+    }
+  }
+}

@@ -1,0 +1,68 @@
+import { messageOf, UsageError } from '../model/errors.js';
+import { isContainer, isFile } from '../model/reference.js';
+import type { Report } from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
+import { groupBy } from '../model/text.js';
+import { destinationOf, keyOf, overwrites } from '../repair/destination.js';
+import { checkLayoutFolder } from '../repair/write-image.js';
+import { auditFleet } from './fleet.js';
+import { withMaskedErrors } from './known-values.js';
+import { type AuditOptions, checkOptions } from './options.js';
+import { planRun } from './plan.js';
+
+export interface FixOptions extends AuditOptions {
+  /** The name of each new image, such as `{id}:clean`, `docker-archive:out/{id}.tar` or `oci:out:{id}`. */
+  tag: string;
+  /** Only plan: the report is then the original's. */
+  dryRun?: boolean;
+}
+
+/** The images in a file have their names only once it is opened, so those are checked again as they are written. */
+function checkDestinations(template: string, specs: TargetSpec[]): void {
+  const planned = specs
+    .filter(({ image }) => image)
+    .map((spec) => {
+      const isNamedLater = isFile(spec.id);
+      const named = isNamedLater
+        ? { id: `image-${specs.indexOf(spec)}` }
+        : { id: spec.id, name: isFile(spec.image) ? undefined : spec.image };
+      return { spec, destination: destinationOf(template, named) };
+    });
+  const originals = groupBy(specs, ({ image }) => (isFile(image) ? 'file' : image.replace(/^.*\/|[:@].*$/g, '')));
+  for (const [{ spec, destination }, other] of groupBy(planned, (each) => keyOf(each.destination)).values()) {
+    if (other)
+      throw new UsageError(
+        `--tag gives ${destination.text} for both ${spec.target} and ${other.spec.target}. Use {id}, {name} or {tag} in it`,
+      );
+    const alike = originals.get(destination.kind === 'engine' ? destination.name.replace(/^.*\/|:.*$/g, '') : 'file');
+    const original = alike?.find(({ image }) => overwrites(destination, image));
+    if (original)
+      throw new UsageError(`--tag gives ${destination.text}, which would overwrite the original ${original.target}`);
+    try {
+      if (destination.kind === 'oci') checkLayoutFolder(destination.path);
+    } catch (error) {
+      throw new UsageError(`--tag: ${messageOf(error)}`);
+    }
+  }
+}
+
+/**
+ * Writes a repaired image of each target under a new name, and returns the audit of those.
+ * Rejects with a `UsageError` for wrong options or a bad config.
+ */
+export function fix({ tag, dryRun = false, ...given }: FixOptions): Promise<Report> {
+  return withMaskedErrors(given, async () => {
+    const options = checkOptions(given);
+    if (typeof tag !== 'string' || !tag)
+      throw new UsageError("fix needs the name of each new image, as in --tag '{id}:clean'");
+    if (options.quick) throw new UsageError('fix rewrites layers, so it does not go with --quick');
+    const plan = await planRun(options);
+    const running = plan.specs.find(({ image }) => isContainer(image));
+    if (running) throw new UsageError(`${running.target} is a container, and fix takes an image`);
+    checkDestinations(tag, plan.specs);
+    return auditFleet(plan, options, {
+      mode: options.noStart ? 'no-start' : 'full',
+      repair: { tag, dryRun, written: new Set() },
+    });
+  });
+}

@@ -1,0 +1,202 @@
+import type { EntryTable } from '../model/entry-table.js';
+import { messageOf } from '../model/errors.js';
+import { type Finding, fails, type ImageReport, type Repair } from '../model/report.js';
+import type { TargetSpec } from '../model/spec.js';
+import { Deadline } from '../model/time.js';
+import { infoFromConfig } from '../registry/documents.js';
+import { actionsOf, doubtOf, leftOf } from '../repair/account.js';
+import { repairedConfig } from '../repair/config-file.js';
+import { type Destination, destinationOf } from '../repair/destination.js';
+import { type Failure, type Plan, planRepair } from '../repair/plan.js';
+import { verifyRepair } from '../repair/verify.js';
+import type { RepairedImage } from '../repair/write-image.js';
+import { imageNameOf } from '../report/baseline.js';
+import { toGap } from '../report/findings.js';
+import type { Assessment, ImageResult } from '../report/image-report.js';
+import { statusOf } from '../report/verdict.js';
+import { Spool } from '../scan/spool.js';
+import { ImageLayers } from '../sources/image-layers.js';
+import type { OpenImage } from '../sources/open-image.js';
+import { assessImage } from './audit-image.js';
+import { builtTimesOf } from './build-scene.js';
+import { publish, type RepairJob } from './publish.js';
+import type { Services } from './services.js';
+import { sourceOfTask } from './source-lines.js';
+
+export type MarkKnown = (image: ImageReport) => ImageReport;
+
+/** One image's way through `fix`: audit, plan, rewrite, audit again, and only then write. */
+class ImageRepair {
+  private readonly layers: ImageLayers;
+  private readonly spool = new Spool();
+  /** Run in reverse order at the end. */
+  private readonly closers: (() => unknown)[] = [];
+  private readonly repair: Repair;
+  /** Of the repaired image once that is audited, and until then of the original. */
+  private result!: ImageResult;
+
+  constructor(
+    private readonly spec: TargetSpec,
+    private readonly image: OpenImage,
+    private readonly job: RepairJob,
+    private readonly markKnown: MarkKnown,
+    private readonly services: Services,
+  ) {
+    this.layers = new ImageLayers(image, services.sources.layers);
+    this.repair = { original: image.info.imageId, dryRun: job.dryRun || undefined, actions: [], left: [] };
+  }
+
+  async run(deadline: Deadline): Promise<ImageResult> {
+    const { spec, image, layers, services, repair } = this;
+    try {
+      const first = await assessImage(spec, image, layers, deadline, services);
+      this.result = first.result;
+      const problem = await this.mend(first).then(() => undefined, messageOf);
+      const { report, passwords } = this.result;
+      const gaps = [
+        ...report.gaps,
+        ...(problem ? [toGap({ probe: 'repair', reason: `no image was written: ${problem}` }, first.redact)] : []),
+      ];
+      const status = statusOf({ findings: report.findings, gaps }, services.options.failOn);
+      // The original's redactor knows the secrets that were taken out.
+      return {
+        report: first.redact({ ...report, gaps, status, repair }),
+        passwords: [...first.result.passwords, ...passwords],
+      };
+    } finally {
+      for (const close of this.closers.reverse()) await close();
+      await layers.close();
+      await image.close();
+      this.spool.close();
+    }
+  }
+
+  private failingIn(report: ImageReport): Finding[] {
+    return this.markKnown(report).findings.filter((finding) => fails(finding, this.services.options.failOn));
+  }
+
+  private async mend(first: Assessment): Promise<void> {
+    const { spec, job, repair, services } = this;
+    const { report } = first.result;
+    const destination = destinationOf(job.tag, { id: spec.id, name: imageNameOf(report) });
+    const failing = this.failingIn(report);
+    if (failing.length === 0 && report.gaps.length > 0) return;
+    const tables = await this.tablesOf(this.layers);
+    const plan = failing.length > 0 ? await this.plan(first, failing, tables) : undefined;
+    const source = await sourceOfTask(spec, report, services);
+    const decisions = plan?.decisions ?? [];
+    repair.actions = actionsOf(decisions, (finding) => source?.lineOf(finding));
+    repair.left = leftOf(decisions);
+    repair.layers = [...(plan?.edits.layers.keys() ?? [])].sort((a, b) => a - b);
+    repair.diff = source?.diffWithout(decisions.flatMap(({ action, finding }) => (action === 'remove' ? finding : [])));
+    // A new name for an image that still has all its leaks would only mislead.
+    if (plan && repair.actions.length === 0) return;
+    if (!job.dryRun) await this.write(plan, tables, destination);
+    repair.image = destination.text;
+  }
+
+  private async tablesOf(layers: ImageLayers): Promise<EntryTable[]> {
+    const { value, gaps } = await layers.scan();
+    if (gaps[0]) throw new Error(gaps[0].reason);
+    return value.map(({ entries }) => entries);
+  }
+
+  private async plan(
+    { result: { report }, draftsOf }: Assessment,
+    failing: Finding[],
+    tables: EntryTable[],
+  ): Promise<Plan> {
+    const { spec, image, layers, spool, services } = this;
+    const failures = failing.map((finding): Failure => {
+      const parts = (finding.parts ?? []).filter((part) => fails(part, services.options.failOn));
+      return { finding, drafts: [finding, ...parts].flatMap(draftsOf) };
+    });
+    const known = this.markKnown(report).findings.filter(({ known }) => known);
+    const allowedPaths = new Set(
+      [...report.allowed, ...known].flatMap((each) => draftsOf(each).flatMap(({ path }) => path ?? [])),
+    );
+    await layers.fetch([...image.layers.keys()]);
+    const { baseCommit, fixCommit, workdir = image.info.config.WorkingDir || undefined } = spec;
+    const clues = { baseCommit, fixCommit, workdir, builtAt: builtTimesOf(image.info, tables) };
+    const input = { failures, allowedPaths, tables, tars: layers.tars, user: report.user ?? 'root', clues, spool };
+    return this.inTurn((signal) => planRepair(input, signal));
+  }
+
+  /** With no plan, the image passes as it is. */
+  private async write(plan: Plan | undefined, tables: EntryTable[], destination: Destination): Promise<void> {
+    const { spec, image, job, services, repair } = this;
+    const rewritten = plan && (await this.rewrite(plan));
+    if (plan && rewritten) {
+      const layers = new ImageLayers(rewritten.opened, services.sources.layers);
+      this.closers.push(() => layers.close());
+      await layers.admit();
+      const after = await this.tablesOf(layers);
+      await this.inTurn(async () => verifyRepair(tables, after, plan.edits));
+      this.result = (await assessImage(spec, rewritten.opened, layers, this.newDeadline(), services)).result;
+      repair.left = leftOf(plan.decisions, this.failingIn(this.result.report));
+    }
+    const doubt = doubtOf(this.result.report);
+    if (doubt) throw new Error(doubt);
+    const parts = async (): Promise<RepairedImage> => rewritten?.parts ?? (await this.rewrite()).parts;
+    await publish({ destination, parts, original: image, isChanged: plan !== undefined }, job, services);
+  }
+
+  private async rewrite(plan?: Plan): Promise<{ parts: RepairedImage; opened: OpenImage }> {
+    const { image, layers, services } = this;
+    const tars = await layers.fetch([...image.layers.keys()]);
+    const all = [];
+    for (const [at, tar] of tars.entries()) {
+      const diffId = image.info.diffIds[at] as string;
+      const edits = plan?.edits.layers.get(at);
+      const held = edits && services.rewritten.hold(diffId, tar, edits);
+      if (held) this.closers.push(held.release);
+      const rewritten = held && (await this.inTurn(held.get));
+      const stored = rewritten ? { blob: rewritten.tar, digest: rewritten.diffId } : await layers.stored(at);
+      all.push({ stored, plain: { digest: rewritten?.diffId ?? diffId, bytes: rewritten?.tar.bytes ?? tar } });
+    }
+    const original = image.configFile ?? (await image.readConfigFile?.());
+    if (!original) throw new Error("the engine does not give out the image's config. Read it with --source registry");
+    const configFile = repairedConfig(
+      original,
+      all.map(({ plain }) => plain.digest),
+      plan?.textRemovals ?? [],
+    );
+    return {
+      parts: {
+        configFile,
+        layers: all.map(({ plain, stored }) => ({
+          plain,
+          stored: { digest: stored.digest, bytes: stored.blob.bytes },
+        })),
+      },
+      opened: {
+        origin: 'repair',
+        name: image.name,
+        info: infoFromConfig(configFile),
+        configFile,
+        layers: all.map(({ plain, stored }) => ({ size: plain.bytes.size, open: async () => stored.blob })),
+        close: async () => {},
+      },
+    };
+  }
+
+  private newDeadline(): Deadline {
+    return new Deadline(this.services.options.timeout, this.services.signal);
+  }
+
+  private inTurn<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return this.services.queues.repairs(() => this.newDeadline().run(step));
+  }
+}
+
+/** Whatever goes wrong is a gap, and then no image is written. */
+export function repairImage(
+  spec: TargetSpec,
+  image: OpenImage,
+  deadline: Deadline,
+  job: RepairJob,
+  markKnown: MarkKnown,
+  services: Services,
+): Promise<ImageResult> {
+  return new ImageRepair(spec, image, job, markKnown, services).run(deadline);
+}
