@@ -112,6 +112,35 @@ describe('a later copy', () => {
     expect(after.bytes.includes('sum(rows)')).toBe(false);
   });
 
+  test.each([
+    ['tracks its build', {}, ['restore /opt/node_modules/stock'], []],
+    [
+      'has a later build',
+      { 'dist/stock.js': 'exports.count = (rows) => rows.length + 1;' },
+      [],
+      ['/opt/node_modules/stock'],
+    ],
+  ])('from npm, where it %s', async (_, built, actions, left) => {
+    const release = (version, main) => ({
+      'package.json': JSON.stringify({ name: 'stock', version, main: 'lib/main.js' }),
+      ...under('lib', { ...modules('js'), ...main }),
+    });
+    const base = release('1.1.0', {
+      'main.js': "module.exports = require('./old.js');",
+      'old.js': "module.exports = 'base';",
+    });
+    const copy = under('opt/node_modules/stock', {
+      ...release('1.2.0', { 'main.js': "module.exports = 'later';" }),
+      ...built,
+    });
+    const result = await repaired({ layers: [projectLayer([base]), copy], config: IN_WORK });
+    expect([result.actions, Object.keys(result.left)]).toEqual([actions, left]);
+    const runs =
+      result.after &&
+      inLayers(result.after.tars, `cd opt; node -p "require('stock') + require('stock/package.json').version"`);
+    expect(runs).toBe(actions.length > 0 ? 'base1.1.0' : undefined);
+  });
+
   test('inside the toolchain stays', async () => {
     const { after, left } = await withCopy(under('usr/lib/python3/site-packages/pip/_vendor', later()));
     expect([after, Object.values(left)]).toEqual([undefined, [expect.stringMatching(/^It is a part of pip/)]]);

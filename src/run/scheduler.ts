@@ -9,10 +9,10 @@ export const THREADS = Math.min(availableParallelism(), 16);
  * How many steps of each kind run at once. A step may wait for a queue further down this list, and never for one
  * above it, so no two can wait for each other.
  */
-function widthsFor({ jobs, pullJobs, buildJobs, proveJobs, removePulled }: Options) {
+function widthsFor({ jobs, pullJobs, buildJobs, proveJobs, removePulled }: Options, isRepair: boolean) {
   return {
-    /** The more targets are open, the more of them share one export of their base. */
-    targets: removePulled ? 4 : 128,
+    /** The more targets are open, the more of them share one export of their base. A repair holds its memory until it ends. */
+    targets: removePulled ? 4 : isRepair ? Math.max(4, jobs) : 128,
     builds: buildJobs,
     pulls: pullJobs,
     attestationLookups: pullJobs,
@@ -40,8 +40,8 @@ function widthsFor({ jobs, pullJobs, buildJobs, proveJobs, removePulled }: Optio
 export type Queues = Record<keyof ReturnType<typeof widthsFor>, Queue & { activeCount: number }>;
 
 /** Every queue of a run. */
-export function createQueues(options: Options): Queues {
-  const queues = Object.entries(widthsFor(options)).map(([name, width]): [string, Queues['jobs']] => [
+export function createQueues(options: Options, isRepair = false): Queues {
+  const queues = Object.entries(widthsFor(options, isRepair)).map(([name, width]): [string, Queues['jobs']] => [
     name,
     pLimit(width),
   ]);

@@ -75,7 +75,7 @@ function needleSetsOf({ specs, answersOf }: Round): Searches['needleSets'] {
 export function openServices(targets: number, options: Options, job: Job, signal: AbortSignal): RunServices {
   const { timeout, host } = options;
   setMaxListeners(0, signal);
-  const queues = createQueues(options);
+  const queues = createQueues(options, job.repair !== undefined);
   const folder = options.noCache ? undefined : (options.cacheDir ?? defaultCacheFolder());
   const passed = passedIn(options.decoyEnv, job.mode === 'run' ? job.passEnv : []);
   const values = new KnownValues([

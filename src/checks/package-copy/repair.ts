@@ -15,6 +15,7 @@ type Twin = Copy['files'][number];
 
 /** The folder of one package in the caches of Yarn, uv and conda. A copy may be only a part of it. */
 const CACHE_ENTRY = /^.*?\/(\.?yarn\/v\d+|archive-v\d+|(?:\w*conda|\w*mamba|\w*forge)[^/]*\/pkgs)\/[^/]+/i;
+const BUILT = /^(dist|build|out|lib|es|esm|cjs)\/.*\.([cm]?js|map)$/;
 const NOT_ITS_OWN = /\/(node_modules|site-packages|\.git|__pycache__)\//;
 
 const copiesIn = oncePer((scene: Scene) => findCopies(scene).flatMap(({ copies }) => copies));
@@ -49,12 +50,19 @@ function allFilesOf(copy: Copy, { view }: Scene): Twin[] {
 
 /** The base's modules that the copy no longer has. Those that are put back may import them. */
 function missingModules(copy: Copy, { view }: Scene): Restoration['files'] {
+  const { own, place } = copy;
   const folder = ownFolderOf(copy);
-  if (!folder || !copy.own.files.has(`${folder}/__init__.py`)) return [];
-  return [...copy.own.files.keys()]
-    .filter((from) => from.endsWith('.py') && isWithin(from, folder) && !isAside(from.slice(folder.length)))
-    .map((from) => ({ path: copy.place + from.slice(folder.length), from }))
-    .filter(({ path }) => !view.tree.lookup(path, false));
+  if (!folder) return [];
+  const isPythonPackage = own.files.has(`${folder}/__init__.py`);
+  // Of other projects a release has only some folders, and hardly any of the top one's scripts.
+  const isShipped = (path: string): boolean =>
+    isPythonPackage
+      ? path.endsWith('.py')
+      : /\.[cm]?js$/.test(path) && parentOf(path) !== place && view.tree.lookup(parentOf(path)) !== undefined;
+  return [...own.files.keys()]
+    .filter((from) => isWithin(from, folder) && !isAside(from.slice(folder.length)))
+    .map((from) => ({ path: place + from.slice(folder.length), from }))
+    .filter(({ path }) => isShipped(path) && !view.tree.lookup(path, false));
 }
 
 function manifestsOf({ own, place, version }: Copy, { view }: Scene): ImageFile[] {
@@ -79,8 +87,9 @@ function restorationOf(copy: Copy, baseVersion: string | undefined, scene: Scene
     const twin = own.files.get(ownPath);
     return twin && twin.content.sha256 !== file.content.sha256 ? { path: file.path, from: twin.path } : [];
   });
-  // What runs of an npm package is as a rule its build output, so putting back its source would change nothing.
-  if (strays.length > 0 && (changed.length === 0 || own.ecosystem === 'npm')) return { refusal: shortfall };
+  // What runs of an npm package is its build output, so beside a later build the base's source would change nothing.
+  const runsLaterBuild = own.ecosystem === 'npm' && strays.some((path) => BUILT.test(path));
+  if (runsLaterBuild || (strays.length > 0 && changed.length === 0)) return { refusal: shortfall };
   // With later code left in it, the base's version would only hide the copy from the audit.
   const hasOtherVersion = strays.length === 0 && version && baseVersion && version !== baseVersion;
   const manifests = hasOtherVersion ? manifestsOf(copy, scene) : [];
@@ -110,11 +119,13 @@ export function repairOfFileInCopy(draft: Draft, scene: Scene): Offer | undefine
   const byPlace = offerByPlace(draft);
   const { path = '' } = draft;
   if (byPlace || path.includes('/__pycache__/')) return byPlace;
-  for (const { files, own } of copiesIn(scene)) {
-    const from = files.find(({ file }) => file.path === path && file.node.path === path)?.ownPath;
-    if (from && own.files.has(from)) return { action: 'restore', files: [{ path, from }], versions: [] };
-    if (from)
-      return { refusal: 'It is a part of a copy of the project, and the work tree has no file to put in its place.' };
+  for (const copy of copiesIn(scene)) {
+    const from = copy.files.find(({ file }) => file.path === path && file.node.path === path)?.ownPath;
+    if (!from) continue;
+    const whole = restorationOf(copy, undefined, scene);
+    if ('refusal' in whole) return whole;
+    if (copy.own.files.has(from)) return { action: 'restore', files: [{ path, from }], versions: [] };
+    return { refusal: 'It is a part of a copy of the project, and the work tree has no file to put in its place.' };
   }
   return undefined;
 }
