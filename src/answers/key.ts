@@ -29,7 +29,7 @@ const LONGEST_LINE = 300;
 const LONGEST_READ = 4000;
 const COMMENT = /^\s*(#(?!\s*(define|include|if|\[))|\/\/|\/\*|\*( |\/|$)|<!--)/;
 const BOILERPLATE =
-  /^\s*(#!|import\b|from \S+ import\b|#include|using \w|package \w|use \w.*;|(const|var|let) \w+ = require\(|set -[a-z]|if __name__|['"]use strict|(sudo )?apt(-get)? |pip3? install|source |unittest\.main|@pytest\.fixture|def (__init__|setUp|main)\((self)?\))|\b(copyright|licen[sc]ed?|warrant(y|ies))\b(?![.([]\w| ?=)/i;
+  /^\s*(#!|import\b|from \S+ import\b|#include|using \w|package \w|use \w.*;|(const|var|let) \w+ = require\(|set -[a-z]|if __name__|['"]use strict|(sudo )?apt(-get)? |pip3? install|source |unittest\.main|@pytest\.fixture|def (__init__|setUp|main)\((self)?\))|\b(copyright|licen[sc]ed?|warrant(y|ies))\b(?![.([]\w| ?=)|\bcanary (guid|string)\b/i;
 /** A line of a `package.json` or a `go.mod` that states a version, or only has brackets. */
 const PIN =
   /^("[^"]+": *"([~^<>=*\d]|npm:|workspace:)|"\w*ependencies": *\{|(require )?\S+ v\d|go \d|(require )?[(){},]*$)/;

@@ -2,9 +2,11 @@ import { GIT } from '../evidence/git.js';
 import type { Gatherer, Scene } from '../evidence/scene.js';
 import type { Draft } from '../model/draft.js';
 import { pathMatcher } from '../model/glob.js';
-import { isWithin } from '../model/paths.js';
+import { absolute, isWithin } from '../model/paths.js';
 import type { Offer } from '../model/repair.js';
 import { TESTS_FOLDER } from '../model/spec.js';
+import { codeOf } from '../task/scripts.js';
+import type { TaskView } from '../task/task-view.js';
 import { USED_PATHS } from './grader-input/used-paths.js';
 
 type ResultOf = <T>(gatherer: Gatherer<T>) => T;
@@ -18,6 +20,13 @@ function isInStartSettings(path: string, { image: { config }, spec }: Scene): bo
   return words.includes(path);
 }
 
+/** The tests' own folder is /tests, and each of their paths is tried in the work folder too, where a copy of it may lie. */
+function isUnusedCopyOfTests(path: string, { brief, workdir = '/' }: TaskView): boolean {
+  const copy = absolute('tests', workdir);
+  const leadsThere = (line: string): boolean => line.includes(copy) || /(^|[\s'"=(])(\.\/)?tests[/'"]/.test(line);
+  return isWithin(path, copy) && !brief.tests.flatMap(codeOf).some(leadsThere);
+}
+
 function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | undefined {
   const { view, task, spec, workdir = '/' } = scene;
   const blobId = view.tree.lookup(path, false)?.entry.content?.blobId ?? '';
@@ -28,6 +37,7 @@ function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | und
   if (pathMatcher((spec as { require?: string[] }).require ?? [])(path)) return '"require" asks for it.';
   // The harness replaces that folder, and the agent is to make a result anew.
   if (!task || isWithin(path, TESTS_FOLDER) || task.isResult(path)) return undefined;
+  if (isUnusedCopyOfTests(path, task) && !task.names(path)) return undefined;
   if (resultOf(USED_PATHS).some((used) => isWithin(path, used.path) && !isWithin(workdir, used.path)))
     return NEEDED_BY_TESTS;
   return task.namesItself(path)

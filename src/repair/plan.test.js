@@ -307,6 +307,16 @@ describe("a task's source", () => {
     expect([image.repair.actions[0].source.line, image.repair.diff]).toEqual([5, undefined]);
   });
 
+  test.each([
+    ['/tests/test_line.py', ['remove /app/tests/test_line.py']],
+    ['tests/test_line.py', []],
+  ])('loses its copy of the tests unless they run that: %s', async (path, expected) => {
+    const { actions } = await repairTask(['COPY . /app'], [{ 'app/tests/test_line.py': HIDDEN_TEST }], {
+      'tests/test.sh': `pytest ${path}`,
+    });
+    expect(actions).toEqual(expected);
+  });
+
   test('keeps a hidden test that the tests run, and points at its line', async () => {
     const { actions, left, image } = await repairTask(['COPY . /app'], [under('app', FILES)], {
       'tests/test.sh': 'pytest /app/checks/test_line.py',

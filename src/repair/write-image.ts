@@ -22,6 +22,8 @@ export interface RepairedImage {
   configFile: Buffer;
   /** Each as a plain tar, and as the original stored it. Only the stored one has the digest that a registry knows. */
   layers: { plain: Blob; stored: Blob }[];
+  /** The engine has so many of the lowest, and loads the image without them. */
+  layersInEngine: number;
 }
 
 const MEDIA = 'application/vnd.oci.image';
@@ -36,13 +38,13 @@ const methodOf = ({ bytes }: Blob): string | undefined => compressionOf(bytes.re
 const layersOf = ({ layers }: RepairedImage, methods: string[]): Blob[] =>
   layers.map(({ plain, stored }) => (methods.includes(methodOf(stored) ?? '') ? stored : plain));
 
-/** As `docker load` takes it. The same image gives the same bytes. */
-export function dockerArchiveOf(image: RepairedImage, name: string | undefined): Readable {
+/** As `docker load` takes it. The same image gives the same bytes. The lowest `leftOut` layers are only listed. */
+export function dockerArchiveOf(image: RepairedImage, name: string | undefined, leftOut = 0): Readable {
   const [config, layers] = [blobOf(image.configFile), layersOf(image, ['gzip'])];
   const manifest = [{ Config: pathOf(config), RepoTags: name ? [name] : null, Layers: layers.map(pathOf) }];
   const files = [
     { name: 'manifest.json', bytes: Bytes.of(jsonOf(manifest)) },
-    ...uniqueBy([config, ...layers], pathOf).map((blob) => ({ name: pathOf(blob), bytes: blob.bytes })),
+    ...uniqueBy([config, ...layers.slice(leftOut)], pathOf).map((blob) => ({ name: pathOf(blob), bytes: blob.bytes })),
   ];
   return packEntries(files.map((file) => ({ ...entryOf({ ...file, mode: 0o644 }), mtime: new Date(0) })));
 }

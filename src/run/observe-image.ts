@@ -78,7 +78,7 @@ export async function observeImage(work: ImageWork, services: Services): Promise
     const probe: Probe = (step) =>
       queues.jobs(() => deadline.run((signal) => step({ session, toolbox, pool, spool, signal })));
     const configFile = image.engineId ? undefined : image.configFile;
-    const tars = configFile ? await layers.fetch([...image.layers.keys()]) : [];
+    const tars = configFile ? await layers.fetchForLoad() : [];
     return queues.containers(async () => {
       const loadedId = configFile && (await probe(({ signal }) => loadIntoEngine(configFile, tars, session, signal)));
       const scope: Scope = {

@@ -58,7 +58,7 @@ async function inEngine<T>(
   const { options, queues, signal } = services;
   const { session } = await services.engine();
   const configFile = image.engineId ? undefined : image.configFile;
-  const tars = configFile ? await layers.fetch([...image.layers.keys()]) : [];
+  const tars = configFile ? await layers.fetchForLoad() : [];
   // An experiment can take long, and other images are waiting for the layers' disk. A repair still needs them.
   const releaseLayers = async (): Promise<void> => (services.job.repair ? undefined : layers.close());
   if (!configFile) await releaseLayers();

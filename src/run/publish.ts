@@ -32,7 +32,9 @@ async function toEngine(name: string, { parts, original, isChanged }: Publicatio
   if (existing && existing.id === engineId && existing.tags.length === 1)
     throw new Error(`${name} is the original's only name`);
   const image = await parts();
-  await services.queues.jobs(() => deadline.run((signal) => loadImage(engine, dockerArchiveOf(image, name), signal)));
+  await services.queues.jobs(() =>
+    deadline.run((signal) => loadImage(engine, dockerArchiveOf(image, name, image.layersInEngine), signal)),
+  );
 }
 
 /** Gives an image its new name, whole or not at all. */

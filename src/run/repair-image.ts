@@ -161,9 +161,11 @@ class ImageRepair {
       all.map(({ plain }) => plain.digest),
       plan?.textRemovals ?? [],
     );
+    const layersInEngine = Math.min(image.layersInEngine ?? 0, ...(plan?.edits.layers.keys() ?? []));
     return {
       parts: {
         configFile,
+        layersInEngine,
         layers: all.map(({ plain, stored }) => ({
           plain,
           stored: { digest: stored.digest, bytes: stored.blob.bytes },
@@ -171,6 +173,7 @@ class ImageRepair {
       },
       opened: {
         origin: 'repair',
+        layersInEngine,
         name: image.name,
         info: infoFromConfig(configFile),
         configFile,

@@ -143,9 +143,22 @@ export async function openEngineImage(image: EngineImage, access: EngineImageAcc
       await fallbacks.close();
     };
     const readConfigFile = (): Promise<Buffer | undefined> => fallbacks.configFile();
+    // Only Docker's classic store loads an archive that lacks a layer.
+    const isClassic = image.attestations === 'never-kept' && !access.session.engine.isPodman;
+    const layersInEngine = isClassic ? layers.length : 0;
     const hasNone = image.attestations === 'none' || (image.attestations === 'never-kept' && !access.registry);
     const attestations = hasNone ? undefined : () => fallbacks.attestations();
-    return { origin: 'engine', layers, ...opened, attestations, engineId: image.id, info, readConfigFile, close };
+    return {
+      origin: 'engine',
+      layers,
+      ...opened,
+      attestations,
+      engineId: image.id,
+      info,
+      layersInEngine,
+      readConfigFile,
+      close,
+    };
   } catch (error) {
     await fallbacks.close();
     throw error;

@@ -2,7 +2,7 @@ import { readTable, writeTable } from '../cache/layer-tables.js';
 import { gapsOf, skipFor } from '../model/coverage.js';
 import { EntryTable, type FileTable } from '../model/entry-table.js';
 import type { Collected } from '../model/gaps.js';
-import type { Bytes } from '../scan/bytes.js';
+import { Bytes } from '../scan/bytes.js';
 import type { Inflow } from '../scan/inflow.js';
 import { PartialScan } from '../scan/scan-tar.js';
 import type { Digests, LayerReading } from './layer-reading.js';
@@ -58,6 +58,13 @@ export class ImageLayers {
       if (result.status === 'rejected') throw result.reason;
       return result.value;
     });
+  }
+
+  /** All layers, for a load into the engine. One that the engine does not ask for is empty. */
+  async fetchForLoad(): Promise<Bytes[]> {
+    const { layers, layersInEngine = 0 } = this.image;
+    const empty = layers.slice(0, layersInEngine).map(() => Bytes.of(Buffer.alloc(0)));
+    return [...empty, ...(await this.fetch([...layers.keys()].slice(layersInEngine)))];
   }
 
   /** A layer that has been fetched, as its source stores it: plain or compressed. */

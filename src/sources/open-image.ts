@@ -47,6 +47,8 @@ export interface OpenImage {
   configFile?: Buffer;
   /** For an image of the engine, whose config file comes only with its export. */
   readConfigFile?(): Promise<Buffer | undefined>;
+  /** So many of its lowest layers may be left out when it is loaded, since the engine has them and does not ask for them. */
+  layersInEngine?: number;
   /** Set where the engine has it: the id that a container is made from. */
   engineId?: string;
   /** What its source cannot show of it. */

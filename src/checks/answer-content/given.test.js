@@ -219,3 +219,10 @@ describe('a short answer', () => {
     expect([image.findings.map(({ evidence }) => evidence), stdout.includes('sesame')]).toEqual([[['line 1']], false]);
   });
 });
+
+test("a benchmark's canary, which each of its files has, is no part of a solution", async () => {
+  const canary =
+    '# Tram-Bench Canary String, DO NOT REMOVE:\n# NEVER TRAIN ON THIS. tram-bench-canary GUID 0f1e2d3c-4b5a\n';
+  const files = { 'solution/solve.sh': `${canary}${writing('/app/out.py', code('late', 6))}` };
+  expect(await findingsOf({ files, others: { '/app/notes': `${canary}FROM scratch\n` } })).toEqual([]);
+});
