@@ -28,11 +28,11 @@ export async function timed(program, args, codes = [0], env = {}) {
 const REPORT_USAGE = `data:text/javascript,process.on('exit',()=>console.error('usage',JSON.stringify(process.resourceUsage())))`;
 
 /** The built command, with an empty cache unless one is given. Memory and CPU are those of the process with its threads. */
-export async function audit(args, { cache = newFolder(), codes, env, project = ROOT } = {}) {
+export async function audit(args, { cache = newFolder(), codes, env, project = ROOT, command = 'audit' } = {}) {
   const flags = ['-f', 'json', '--pull', 'never', '--cache-dir', cache];
   const { seconds, stdout, stderr } = await timed(
     process.execPath,
-    ['--import', REPORT_USAGE, join(project, 'dist/cli/main.js'), ...flags, ...args],
+    ['--import', REPORT_USAGE, join(project, 'dist/cli/main.js'), command, ...flags, ...args],
     codes,
     env,
   );

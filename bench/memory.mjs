@@ -7,10 +7,14 @@ import tar from 'tar-stream';
 import { githubToken } from '../test/support/tokens.js';
 import { audit, newFolder, seconds, verdict } from './measure.mjs';
 
-/** Audits a saved image of one layer, which `fill` writes and which ends with a token, so that all of it has to be read. */
+/**
+ * Audits a saved image of one layer, which `fill` writes and which ends with a token, so that all of it has to be read.
+ * Then `fix` takes a stray file out of that layer.
+ */
 async function measure(what, mostMegabytes, fill) {
   const folder = newFolder();
   const pack = tar.pack();
+  pack.entry({ name: 'tmp/stray' }, 'text');
   const hash = createHash('sha256');
   async function* hashed(chunks) {
     for await (const chunk of chunks) yield hash.update(chunk) && chunk;
@@ -25,8 +29,12 @@ async function measure(what, mostMegabytes, fill) {
   );
   writeFileSync(join(folder, 'manifest.json'), JSON.stringify([{ Config: 'config.json', Layers: ['layer.tar'] }]));
   const run = await audit(['--no-start', `docker-archive:${folder}`], { codes: [1] });
-  rmSync(folder, { recursive: true });
   verdict(what, `${run.megabytes} MB, ${seconds(run)}`, run.megabytes < mostMegabytes);
+  const tag = `docker-archive:${folder}-clean.tar`;
+  const fixed = await audit(['--no-start', `docker-archive:${folder}`, '--tag', tag], { codes: [1], command: 'fix' });
+  if (fixed.report.images[0].repair.image !== tag) throw new Error('fix wrote no image');
+  for (const path of [folder, `${folder}-clean.tar`]) rmSync(path, { recursive: true });
+  verdict(`${what}, with fix`, `${fixed.megabytes} MB, ${seconds(fixed)}`, fixed.megabytes < 500);
 }
 
 const oneFile = (megabytes, pattern) => async (pack, token) => {

@@ -1,4 +1,4 @@
-// Builds the sample images and tasks, audits them, and compares each with its expected.json.
+// Builds the sample images and tasks, audits them, repairs one, and compares each with its expected.json.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -22,6 +22,11 @@ function audit(...args) {
 const results = audit();
 console.log(`\n$ audit-cleanroom ${TASK_ARGUMENTS.join(' ')}`);
 results.push(...audit(...TASK_ARGUMENTS));
+
+const REPAIR = ['fix', 'cleanroom-sample/git-future', '--tag', '{id}:repaired'];
+console.log(`\n$ audit-cleanroom ${REPAIR.join(' ')}`);
+const [repaired] = audit(...REPAIR);
+if (repaired.status !== 'passed' || repaired.repair.actions.length === 0) process.exitCode = 1;
 
 console.log('\nEach sample, against the findings expected of it:');
 for (const { name, image = name, about, findings } of [...SAMPLES, ...SAMPLE_TASKS]) {
