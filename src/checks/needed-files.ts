@@ -1,4 +1,3 @@
-import { GIT } from '../evidence/git.js';
 import type { Gatherer, Scene } from '../evidence/scene.js';
 import type { Draft } from '../model/draft.js';
 import { pathMatcher } from '../model/glob.js';
@@ -28,11 +27,7 @@ function isUnusedCopyOfTests(path: string, { brief, workdir = '/' }: TaskView): 
 }
 
 function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | undefined {
-  const { view, task, spec, workdir = '/' } = scene;
-  const blobId = view.tree.lookup(path, false)?.entry.content?.blobId ?? '';
-  const git = resultOf(GIT);
-  if (git.tracked.includes(blobId) && git.workTrees.some((root) => isWithin(path, root)))
-    return "The task's repository tracks it, so it has to be taken out of that commit.";
+  const { task, spec, workdir = '/' } = scene;
   if (isInStartSettings(path, scene)) return "The image's command or one of its variables names it.";
   if (pathMatcher((spec as { require?: string[] }).require ?? [])(path)) return '"require" asks for it.';
   // The harness replaces that folder, and the agent is to make a result anew.

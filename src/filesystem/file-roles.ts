@@ -32,3 +32,15 @@ export const saysGenerated = (data: Buffer): boolean =>
 /** Any other path stays as it is. */
 export const sourceOfPyc = (path: string): string =>
   path.replace(/__pycache__\/([^/.]+)\.[^/]*$/, '$1.py').replace(/\.py[co]$/, '.py');
+
+/** What `patch`, git's merge tools and editors leave beside a file. The groups together are that file's path. */
+const BACKUPS = [
+  /^(.*)(?:\.(?:orig|rej|bak|old|save|backup|~\d+~)|(?<!\.~\d+)~)$/s,
+  /^(.*\/)?\.([^/]+)\.(?:sw[mnop]|un~)$/s,
+  /^(.*\/)?#([^/]+)#$/s,
+  /^(.*)_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+(\.\w+)?$/s,
+];
+
+/** The files that this one is named like a backup of. */
+export const originalsOfBackup = (path: string): string[] =>
+  BACKUPS.flatMap((pattern) => pattern.exec(path)?.slice(1).join('') ?? []);

@@ -39,6 +39,10 @@ export function impliedFolder(path: string): Entry {
   return { path, type: 'dir', mode: 0o755, uid: 0, gid: 0, size: 0, offset: -1 };
 }
 
+/** Whether two files are hard links of each other. */
+export const isSameFile = (a: FileNode, b: FileNode): boolean =>
+  a.source === b.source && a.entry.offset === b.entry.offset;
+
 /** A node and all below it. It keeps its own stack, as an image may nest folders thousands deep. */
 export function* descend(top: FileNode): Generator<FileNode> {
   const stack = [top];

@@ -1,5 +1,6 @@
 import { isInstalled } from '../filesystem/answer-names.js';
 import type { FileReader } from '../filesystem/file-reader.js';
+import { originalsOfBackup } from '../filesystem/file-roles.js';
 import { standingApart } from '../filesystem/file-times.js';
 import { isPresent, type View } from '../filesystem/view.js';
 import type { GitHints } from '../model/inspection.js';
@@ -10,13 +11,6 @@ import type { Graph } from './graph.js';
 import type { Refs } from './refs.js';
 import type { TaskRepository } from './repositories.js';
 
-/** What `patch`, git's merge tools and editors leave beside a file. The groups together are that file's path. */
-const BACKUPS = [
-  /^(.*)(?:\.(?:orig|rej|bak|old|save|backup|~\d+~)|(?<!\.~\d+)~)$/s,
-  /^(.*\/)?\.([^/]+)\.(?:sw[mnop]|un~)$/s,
-  /^(.*\/)?#([^/]+)#$/s,
-  /^(.*)_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+(\.\w+)?$/s,
-];
 const MESSAGE_FILES = [
   'COMMIT_EDITMSG',
   'MERGE_MSG',
@@ -88,9 +82,8 @@ export async function hintsIn(
     const { mtime } = file.node.entry;
     const blob = tracked.get(path);
     if (blob === undefined) {
-      const originals = BACKUPS.flatMap((pattern) => pattern.exec(path)?.slice(1).join('') ?? []);
       // `patch` leaves a `.rej` also where the file that it should change is missing.
-      const original = originals.find(
+      const original = originalsOfBackup(path).find(
         (each) => tracked.has(each) || (path.endsWith('.rej') && !isInstalled(`/./${path}`)),
       );
       if (original) backups.push({ path: file.path, original });

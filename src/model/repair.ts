@@ -13,6 +13,8 @@ export interface Removal {
   path?: string;
   /** It has to go even where the task seems to use it, or it holds other files too. */
   isRuledOut?: boolean;
+  /** No audit would know it under another name, so it is removed only if it has none. */
+  isForbidden?: boolean;
 }
 
 export interface HistoryCut {

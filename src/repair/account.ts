@@ -1,6 +1,7 @@
 /** What a report says of a repair. */
+import { isWithin } from '../model/paths.js';
 import type { Finding, ImageReport, LeftFinding, RepairAction, SourceLine } from '../model/report.js';
-import { plural } from '../model/text.js';
+import { plural, someOf, sortedBy } from '../model/text.js';
 import type { Decision } from './plan.js';
 
 const MOST_PATHS = 100;
@@ -14,7 +15,10 @@ const subjectOf = ({ check, fingerprint, path, name }: Finding): Omit<LeftFindin
   name,
 });
 
-function sentenceOf({ action, paths, finding }: Decision): string {
+/** A branch or a stash may be the build's own work, where a tag or a remote's branch is upstream's. */
+const ownFirst = (refs: string[]): string[] => sortedBy(refs, (ref) => `${/^refs\/(tags|remotes)\//.test(ref)} ${ref}`);
+
+function sentenceOf({ action, paths, finding, twins, goneRefs }: Decision): string {
   const [only] = paths;
   const sentences: Record<RepairAction['action'], string> = {
     remove: `Remove ${only === finding.path ? 'it' : only} from every layer.`,
@@ -24,7 +28,11 @@ function sentenceOf({ action, paths, finding }: Decision): string {
     'close-mode': 'Close its mode to the agent.',
     'remove-secret': "Take it out of the image's variables, labels and history.",
   };
-  return action ? sentences[action] : '';
+  return [
+    action ? sentences[action] : '',
+    ...(twins.length > 0 ? [`The same bytes stay in ${someOf([...new Set(twins)])}.`] : []),
+    ...(goneRefs.length > 0 ? [`It loses ${plural(goneRefs.length, 'ref')}: ${someOf(ownFirst(goneRefs), 5)}.`] : []),
+  ].join(' ');
 }
 
 export function actionsOf(decisions: Decision[], lineOf: (finding: Finding) => SourceLine | undefined): RepairAction[] {
@@ -54,6 +62,14 @@ export function leftOf(decisions: Decision[], failing?: Finding[]): LeftFinding[
     const decision = byFingerprint.get(finding.fingerprint) ?? byPath.get(finding.path ?? '');
     return { ...subjectOf(finding), reason: decision ? (decision.reason ?? NOT_ENOUGH) : NEW_FINDING };
   });
+}
+
+/** Throws where a repair that falls short has made its finding disappear. */
+export function checkNoneHidden(decisions: Decision[], left: LeftFinding[]): void {
+  const isLeft = ({ fingerprint, path }: Finding): boolean =>
+    left.some((each) => each.fingerprint === fingerprint || (path && each.path && isWithin(each.path, path)));
+  const hidden = decisions.find(({ fallsShort, finding }) => fallsShort && !isLeft(finding));
+  if (hidden) throw new Error(`the repair would only hide ${hidden.finding.path} from the audit. ${hidden.reason}`);
 }
 
 /** Why `--prove` does not vouch for an image, if it was given and does not. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type ImageConfig, splitVariable } from '../model/image.js';
 import type { TextRemoval } from '../model/repair.js';
 
@@ -8,6 +9,10 @@ interface ConfigFile {
   rootfs: { diff_ids?: string[] };
 }
 
+/** The longest come first, as one may have a shorter one in it. */
+const textsOf = (removals: TextRemoval[]): string[] =>
+  removals.flatMap(({ texts }) => texts.filter(Boolean)).sort((a, b) => b.length - a.length);
+
 function masked(value: unknown, texts: string[]): unknown {
   const mask = (text: string): string => texts.reduce((result, each) => result.replaceAll(each, MASK), text);
   if (typeof value === 'string') return mask(value);
@@ -16,17 +21,33 @@ function masked(value: unknown, texts: string[]): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [mask(key), masked(each, texts)]));
 }
 
+function without(config: ImageConfig, removals: TextRemoval[]): ImageConfig {
+  const { Env, Labels } = config;
+  const isKept = (text: string): boolean => !removals.some(({ variable }) => variable === splitVariable(text)[0]);
+  const labels = Object.entries(Labels ?? {}).filter(([key]) => !removals.some(({ label }) => label === key));
+  return {
+    ...config,
+    ...(Env && { Env: Env.filter(isKept) }),
+    ...(Labels && { Labels: masked(Object.fromEntries(labels), textsOf(removals)) as ImageConfig['Labels'] }),
+  };
+}
+
+/** The variables and other settings that still have one removal's secret after all of them. Masking would break those. */
+export function settingsThatKeep({ texts }: TextRemoval, config: ImageConfig, removals: TextRemoval[]): string[] {
+  const { Env, ...others } = without(config, removals);
+  const hasIt = (value: unknown): boolean => !isDeepStrictEqual(masked(value, texts.filter(Boolean)), value);
+  return [...(Env ?? []).map(splitVariable), ...Object.entries(others)].flatMap(([name, value]) =>
+    hasIt(value) ? name : [],
+  );
+}
+
 /** An image's config with these layers, and without these secrets. All else stays, its times too. */
 export function repairedConfig(original: Buffer, diffIds: string[], removals: TextRemoval[]): Buffer {
   const file: ConfigFile = JSON.parse(original.toString());
   const { config, rootfs } = file;
   if (removals.length === 0 && diffIds.join() === rootfs.diff_ids?.join()) return original;
-  for (const { variable, label } of removals) {
-    if (config?.Env) config.Env = config.Env.filter((each) => splitVariable(each)[0] !== variable);
-    if (label !== undefined) delete config?.Labels?.[label];
-  }
-  // A longer one may have a shorter one in it.
-  const texts = removals.flatMap((removal) => removal.texts.filter(Boolean)).sort((a, b) => b.length - a.length);
+  if (config) file.config = without(config, removals);
+  const texts = textsOf(removals);
   const isUsedToRun = (key: string): boolean =>
     ['config', 'rootfs', 'os', 'architecture', 'variant', 'created'].includes(key);
   const fields = Object.entries(file).map(([key, value]) => [key, isUsedToRun(key) ? value : masked(value, texts)]);

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith } from '../../test/support/files.js';
+import { folderWith, shell } from '../../test/support/files.js';
 import { layoutOf } from '../../test/support/layouts.js';
+import { under } from '../../test/support/projects.js';
 import { partsOfArchive } from '../../test/support/repairs.js';
 import { archiveParts, dockerArchive } from '../../test/support/tars.js';
 import { audit, fix } from '../index.js';
@@ -85,4 +86,24 @@ test('a layout keeps the compressed blobs that it shares with the originals, onc
     images: 1,
     passed: 1,
   });
+});
+
+test.each([
+  ['its own archive, by the name in it', '{name}.tar', /would overwrite the original/],
+  ["another target's archive", '{tag}.tar', /would overwrite the original/],
+  ['a file in a layout that is read', 'link/{name}/index.json', /would overwrite the original oci:/],
+  ['a file that is no earlier result', '{name}.txt', /is no archive that fix has written/],
+])('nothing is written over %s', async (_, template, reason) => {
+  const folder = folderWith({
+    'a.tar': await dockerArchive([{ ...(await leaky('a')), tag: 'a:b' }]),
+    'b.tar': await dockerArchive([{ ...(await leaky('b')), tag: 'b:a' }]),
+    'a.txt': 'notes',
+    ...under('layouts/a', layoutOf(await leaky('c'))),
+  });
+  symlinkSync('layouts', join(folder, 'link'));
+  const state = () => shell(`cd ${folder}; cat a.tar b.tar a.txt layouts/a/index.json | cksum`).toString();
+  const before = state();
+  const targets = [`docker-archive:${folder}/a.tar`, `docker-archive:${folder}/b.tar`, `oci:${folder}/layouts/a`];
+  const { images } = await fix({ ...OFFLINE, targets, tag: `docker-archive:${folder}/${template}` });
+  expect([images[0].gaps.map((gap) => gap.reason), state()]).toEqual([[expect.stringMatching(reason)], before]);
 });

@@ -1,9 +1,13 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { UsageError } from '../model/errors.js';
 import { withoutTag } from '../model/image.js';
+import { ancestorsOf } from '../model/paths.js';
 import { isFile, isImageName, isSameName, parseTarget, spellingsOf } from '../model/reference.js';
+import type { TargetSpec } from '../model/spec.js';
+import { groupBy } from '../model/text.js';
 import { splitSelector } from '../sources/file-source.js';
+import { checkArchiveFile, checkLayoutFolder } from './write-image.js';
 
 /** Where a repaired image goes. */
 export type Destination = { text: string } & (
@@ -61,7 +65,11 @@ export function destinationOf(template: string, named: Named): Destination {
   return { kind: scheme, path, name, text: [scheme, path, ...(name ? [name] : [])].join(':') };
 }
 
-const placeOf = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
+/** With no symlink in it, also where its last parts do not exist yet. */
+const placeOf = (path: string): string =>
+  existsSync(path) ? realpathSync(path) : join(placeOf(dirname(resolve(path))), basename(resolve(path)));
+
+const lastPartOf = (name: string): string => name.replace(/^.*\/|[:@].*$/g, '');
 
 /** Equal for two destinations of which one would replace the other. */
 export function keyOf(destination: Destination): string {
@@ -69,8 +77,37 @@ export function keyOf(destination: Destination): string {
   return [placeOf(destination.path), destination.kind === 'oci' ? destination.name : ''].join('\0');
 }
 
-/** Whether writing there would change the image that a target names. */
-export function overwrites(destination: Destination, image: string): boolean {
-  if (destination.kind === 'engine') return isSameName(destination.name, image);
-  return isFile(image) && placeOf(splitSelector(parseTarget(image).location)[0]) === placeOf(destination.path);
+/** The images that a run reads, which it must not change. */
+export class Originals {
+  /** By the last part of the repository's name. */
+  private readonly named: Map<string, TargetSpec[]>;
+  /** By the real path of the file or folder. */
+  private readonly places: Map<string, TargetSpec[]>;
+
+  constructor(specs: TargetSpec[]) {
+    this.named = groupBy(
+      specs.filter(({ image }) => !isFile(image)),
+      ({ image }) => lastPartOf(image),
+    );
+    this.places = groupBy(
+      specs.filter(({ image }) => isFile(image)),
+      ({ image }) => placeOf(splitSelector(parseTarget(image).location)[0]),
+    );
+  }
+
+  /** The target that writing there would change. */
+  at(destination: Destination): TargetSpec | undefined {
+    if (destination.kind === 'engine')
+      return this.named.get(lastPartOf(destination.name))?.find(({ image }) => isSameName(destination.name, image));
+    const place = placeOf(destination.path);
+    return [place, ...ancestorsOf(place)].flatMap((each) => this.places.get(each) ?? [])[0];
+  }
+}
+
+/** Throws where writing there would lose an original, or a file that is no earlier result. */
+export function checkDestination(destination: Destination, originals: Originals): void {
+  const original = originals.at(destination);
+  if (original) throw new Error(`${destination.text} would overwrite the original ${original.target}`);
+  if (destination.kind === 'oci') checkLayoutFolder(destination.path);
+  if (destination.kind === 'docker-archive') checkArchiveFile(destination.path);
 }

@@ -95,6 +95,12 @@ export class Edits {
     if (content && size > 0 && (edit.isDropped || edit.data)) this.lostContents.add(content.sha256);
   }
 
+  /** Whether a file is dropped, or gets other bytes. */
+  loses({ layer, entry }: FileNode): boolean {
+    const edit = this.layers.get(layer ?? -1)?.of(entry);
+    return Boolean(edit?.isDropped || edit?.data);
+  }
+
   add(layer: number, addition: Addition): void {
     this.inLayer(layer).additions.set(addition.path, addition);
     this.changed.add(addition.path);

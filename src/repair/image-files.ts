@@ -2,17 +2,31 @@ import { sourceOfPyc } from '../filesystem/file-roles.js';
 import { descend, type FileNode } from '../filesystem/file-tree.js';
 import { mergeLayers } from '../filesystem/layers.js';
 import type { View } from '../filesystem/view.js';
+import type { Entry } from '../model/entry.js';
 import { EntryTable } from '../model/entry-table.js';
 import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../model/paths.js';
 import { Refusal } from '../model/repair.js';
 import type { Bytes } from '../scan/bytes.js';
-import { type Attributes, type Data, dataOf, Edits } from './edits.js';
+import { type Attributes, type Data, dataOf, Edits, type LayerEdits } from './edits.js';
 
 const WHITEOUT = { attributes: { mode: 0, uid: 0, gid: 0, mtime: 0 }, data: dataOf(Buffer.alloc(0)) };
 
 function hasEntryIn(folder: string, table: EntryTable): boolean {
   for (let row = 0; row < table.length; row++) if (isWithin(table.folderAt(row), folder)) return true;
   return false;
+}
+
+/** A layer after its edits, with only the plain files that decide what is at a path made of these names. */
+function* outlineOf(table: EntryTable, edits: LayerEdits | undefined, names: Set<string>): Iterable<Entry> {
+  let impliedFolder: string | undefined;
+  for (let row = 0; row < table.length; row++) {
+    const [folder, name] = [table.folderAt(row), table.nameAt(row)];
+    if (folder === impliedFolder && table.isPlainFile(row) && !names.has(name) && !name.startsWith('.wh.')) continue;
+    const entry = table.at(row);
+    if (edits?.of(entry)?.isDropped) continue;
+    impliedFolder = folder;
+    yield entry;
+  }
 }
 
 /** Changes to the files of an image, as edits of its layers. `view` is that of the layers alone, with no container. */
@@ -99,13 +113,11 @@ export class ImageFiles {
   /** Dropping an entry may uncover a lower layer's file of that name, or lose a folder that only it implied. */
   private settleRemovals(): void {
     const { edits, view } = this;
-    function* kept(table: EntryTable, layer: number): Iterable<ReturnType<EntryTable['at']>> {
-      for (const entry of table) if (!edits.layers.get(layer)?.of(entry)?.isDropped) yield entry;
-    }
-    const after = mergeLayers(
-      view.tree.layers.map((table, layer) => (edits.layers.has(layer) ? EntryTable.from(kept(table, layer)) : table)),
-    );
     const removed = new Set(Array.from(edits.removed, ({ path }) => path));
+    const names = new Set([...removed].flatMap((path) => path.split('/')));
+    const after = mergeLayers(
+      view.tree.layers.map((table, layer) => EntryTable.from(outlineOf(table, edits.layers.get(layer), names))),
+    );
     for (const { path, layer = view.tree.layers.length - 1 } of edits.removed) {
       if (ancestorsOf(path).some((folder) => removed.has(folder))) continue;
       const folder = parentOf(path);

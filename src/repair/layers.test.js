@@ -33,8 +33,10 @@ async function headersOf(layer) {
   return headers;
 }
 
+/** Among installed files, a forbidden one goes even where it has a hard link. */
+const FOLDERS = ['lib/', 'lib/a/', 'lib/a/b/', `lib/${LONG}/`];
 const anyPath = fc
-  .tuple(fc.constantFrom('', 'a/', 'a/b/', `${LONG}/`), fc.constantFrom('leak', 'leak', 'kept', `é${LONG}`, 'other'))
+  .tuple(fc.constantFrom(...FOLDERS), fc.constantFrom('leak', 'leak', 'kept', `é${LONG}`, 'other'))
   .map((parts) => parts.join(''));
 const anyStep = fc.record({
   path: anyPath,

@@ -8,7 +8,7 @@ import { inLayers, repaired } from '../../test/support/repairs.js';
 import { BASE_SOURCE, FIXED_SOURCE, GOLD, repoImage } from '../../test/support/repos.js';
 import { tarOf } from '../../test/support/tars.js';
 import { benchmarkWith, FROM, HIDDEN_TEST, harborTask, SOLUTION } from '../../test/support/tasks.js';
-import { encode, githubToken } from '../../test/support/tokens.js';
+import { encode, githubToken, random } from '../../test/support/tokens.js';
 import { FORMATS } from '../report/formats/index.js';
 
 const IN_WORK = { WorkingDir: '/work' };
@@ -141,6 +141,16 @@ describe('a later copy', () => {
     expect(runs).toBe(actions.length > 0 ? 'base1.1.0' : undefined);
   });
 
+  test.each([
+    ['a backup', { 'env/site-packages/stock/core.py.orig': 'count = sum\n' }, 'stock/core.py.orig'],
+    ['a hard link', { 'opt/kept': { type: 'link', linkname: 'env/site-packages/stock/core.py' } }, '/opt/kept'],
+    ['a stray file', { 'opt/kept': later()['stock/core.py'] }, '/opt/kept'],
+    ['another package', { 'env/site-packages/other/vendored.py': later()['stock/core.py'] }],
+  ])('is put back only if that leaves none of its code: %s', async (_, more, keeper) => {
+    const { left } = await withCopy({ ...under('env/site-packages', later()), ...more });
+    expect(Object.values(left)).toEqual(keeper ? [expect.stringContaining(`${keeper}. Delete that`)] : []);
+  });
+
   test('inside the toolchain stays', async () => {
     const { after, left } = await withCopy(under('usr/lib/python3/site-packages/pip/_vendor', later()));
     expect([after, Object.values(left)]).toEqual([undefined, [expect.stringMatching(/^It is a part of pip/)]]);
@@ -211,7 +221,65 @@ test.each([
   expect(left).toEqual({ '/opt/p': expect.stringMatching(reason) });
 });
 
+describe('a forbidden file', () => {
+  const link = { type: 'link', linkname: 'opt/truth' };
+  test.each([
+    ['a hard link', { 'opt/other': link }, /^The same file is also at \/opt\/other/],
+    ['a hard link that is forbidden too', { 'srv/truth': link }, /from every layer\.$/],
+    [
+      'a link that a package manager made',
+      { 'env/site-packages/a': link },
+      /same bytes stay in \/env\/site-packages\/a/,
+    ],
+    ['a copy', { 'opt/other': '42' }, /same bytes stay in \/opt\/other/],
+  ])('with %s', async (_, more, said) => {
+    const { image } = await repaired(
+      { layers: [{ 'opt/truth': '42', ...more }] },
+      { config: { forbid: ['/*/truth'] } },
+    );
+    const { actions, left } = image.repair;
+    expect(actions[0]?.message ?? left[0].reason).toMatch(said);
+  });
+
+  test.each([
+    ['tracks it', 'git add truth; git commit -qm Build', /tracks it/],
+    ['has it staged', 'git add truth', /has it too/],
+    ['does not know it', ':'],
+  ])('in a repository that %s', async (_, script, reason) => {
+    const { left, image } = await repaired(repoImage(`echo 42 > truth; ${script}`), {
+      config: { forbid: ['/work/truth'] },
+    });
+    expect([image.status, left['/work/truth']]).toEqual(
+      reason ? ['failed', expect.stringMatching(reason)] : ['passed', undefined],
+    );
+  });
+});
+
+test('a clone in /tmp goes with the files that it tracks', async () => {
+  const script = 'git init -q $R/tmp/tool; cd $R/tmp/tool; echo 1 > a; git add a; git commit -qm Tool';
+  const { findings, after } = await repaired(repoImage(script));
+  expect([findings, inLayers(after.tars, 'find tmp -type f')]).toEqual([[], '']);
+});
+
 describe('a secret', () => {
+  test.each([
+    ['a label', (value) => ({ Labels: { note: `use ${value}` } })],
+    ['another variable', (value) => ({ Env: [`OPTIONS=-x${value}`] }), /^It is also in OPTIONS/],
+    ['the command', (value) => ({ Cmd: ['serve', value] }), /^It is also in Cmd/],
+    ['the command, by its name', () => ({ Cmd: ['sh', '-c', 'serve "$DB_PASSWORD"'] }), /command or health check/],
+    ['the health check', () => ({ Healthcheck: { Test: ['CMD-SHELL', 'ping $DB_PASSWORD'] } }), /health check/],
+  ])('whose variable is also in %s', async (_, configWith, reason) => {
+    const value = `${random(20)}7q`;
+    const { Env = [], ...more } = configWith(value);
+    const { left, after } = await repaired(
+      { config: { Env: [`DB_PASSWORD=${value}`, ...Env], ...more } },
+      { failOn: 'warning' },
+    );
+    expect([left, after?.bytes.includes(value)]).toEqual(
+      reason ? [{ DB_PASSWORD: expect.stringMatching(reason) }, undefined] : [{}, false],
+    );
+  });
+
   test('goes from the variables, the labels, the history and the files that keep logins, and must be revoked', async () => {
     const [variable, label, step, login, deleted, allowed] = Array.from({ length: 6 }, githubToken);
     const { after, before, actions, findings, report } = await repaired(

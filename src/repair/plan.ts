@@ -5,15 +5,20 @@ import { findGitFolders } from '../git/folders.js';
 import { openRepositories, type Repositories, type TaskClues } from '../git/repositories.js';
 import type { CheckedDraft } from '../model/draft.js';
 import type { EntryTable } from '../model/entry-table.js';
+import type { ImageConfig } from '../model/image.js';
 import { MADE_AT_START, type Mend, Refusal, type TextRemoval } from '../model/repair.js';
 import type { Finding } from '../model/report.js';
+import { someOf } from '../model/text.js';
 import { pacer } from '../model/time.js';
 import type { Bytes } from '../scan/bytes.js';
 import type { Spool } from '../scan/spool.js';
+import { settingsThatKeep } from './config-file.js';
 import type { Edits } from './edits.js';
 import { closeMode, evenTimes, remove, restore } from './file-mends.js';
-import { cutHistory } from './git/cut-history.js';
+import { withBorrowers } from './git/borrowers.js';
+import { type CutResult, cutHistory } from './git/cut-history.js';
 import { ImageFiles } from './image-files.js';
+import { Survivors } from './survivors.js';
 
 /** A finding that fails, with the drafts of all its versions and parts. */
 export interface Failure {
@@ -29,6 +34,7 @@ export interface PlanInput {
   /** All layers, by position. */
   tars: Map<number, Bytes>;
   user: string;
+  config: ImageConfig;
   clues: TaskClues & { fixCommit?: string };
   /** Holds the new packs. */
   spool: Spool;
@@ -41,6 +47,11 @@ export interface Decision {
   /** What the action changes. */
   paths: string[];
   reason?: string;
+  /** The action leaves some of the leak in place. */
+  fallsShort?: boolean;
+  /** The files that stay and have the same bytes as one that is removed. */
+  twins: string[];
+  goneRefs: string[];
 }
 
 export interface Plan {
@@ -51,40 +62,98 @@ export interface Plan {
 
 const NO_REPAIR = 'There is no repair for this kind of finding.';
 
+/** What all attempts at a plan share. */
+interface Ground {
+  input: PlanInput;
+  view: View;
+  repositories(): Promise<Repositories>;
+  /** The reasons against mends that an earlier attempt made. */
+  objections: Map<CheckedDraft, string>;
+  signal: AbortSignal;
+}
+
+interface Applied {
+  decision: Decision;
+  draft: CheckedDraft;
+  mend: Mend;
+  paths: string[];
+}
+
+function reasonOf(error: unknown): string {
+  if (!(error instanceof Refusal)) throw error;
+  return error.message;
+}
+
+/** One attempt at a plan. */
 class Planner {
   readonly files: ImageFiles;
   readonly textRemovals: TextRemoval[] = [];
+  private readonly input: PlanInput;
   private readonly leaks: Set<string | undefined>;
-  private repositories?: Promise<Repositories>;
+  private readonly applied: Applied[] = [];
   /** By git folder: a folder is cut once, and as far as any finding asks. */
-  private readonly cuts = new Map<string, Promise<string[]>>();
+  private readonly cuts = new Map<string, Promise<CutResult>>();
 
-  constructor(
-    private readonly input: PlanInput,
-    private readonly signal: AbortSignal,
-  ) {
-    this.files = new ImageFiles(new View(mergeLayers(input.tables), input.user), input.tars);
-    this.leaks = new Set(input.failures.flatMap(({ drafts }) => drafts.map(({ path }) => path)));
+  constructor(private readonly ground: Ground) {
+    this.input = ground.input;
+    this.files = new ImageFiles(ground.view, this.input.tars);
+    this.leaks = new Set(this.input.failures.flatMap(({ drafts }) => drafts.map(({ path }) => path)));
   }
 
   async decide({ finding, drafts }: Failure): Promise<Decision> {
-    const decision: Decision = { finding, paths: [] };
+    const decision: Decision = { finding, paths: [], twins: [], goneRefs: [] };
     for (const draft of drafts) {
       try {
         const mend = this.mendOf(draft);
-        for (const path of await this.apply(mend, draft)) decision.paths.push(path);
+        const paths = await this.apply(mend, draft);
+        this.applied.push({ decision, draft, mend, paths });
+        decision.paths = [...new Set([...decision.paths, ...paths])];
         decision.action ??= mend.action;
-        if (mend.action === 'restore') decision.reason ??= mend.shortfall;
+        if (mend.action === 'restore' && mend.shortfall)
+          Object.assign(decision, { reason: mend.shortfall, fallsShort: true });
       } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        decision.reason ??= error.message;
+        const reason = reasonOf(error);
+        decision.reason ??= reason;
       }
     }
     if (!decision.action) decision.reason ??= NO_REPAIR;
-    return { ...decision, paths: [...new Set(decision.paths)] };
+    return decision;
   }
 
-  private mendOf({ repair, place, layer, path }: CheckedDraft): Mend {
+  /** Judges each mend by what all of them leave. Returns whether none has a new objection against it. */
+  async review(): Promise<boolean> {
+    const { objections, repositories, signal } = this.ground;
+    const [known, survivors, pace] = [objections.size, new Survivors(this.files, repositories), pacer(signal)];
+    for (const applied of this.applied) {
+      await this.reviewOne(applied, survivors).catch((error) => objections.set(applied.draft, reasonOf(error)));
+      await pace();
+    }
+    return objections.size === known;
+  }
+
+  private async reviewOne({ decision, mend, paths: [path = ''] }: Applied, survivors: Survivors): Promise<void> {
+    if (mend.action === 'remove') decision.twins = decision.twins.concat(await survivors.ofRemoval(path, mend));
+    if (mend.action === 'remove-secret') {
+      const keepers = settingsThatKeep(mend, this.input.config, this.textRemovals);
+      if (keepers.length > 0) throw new Refusal(`It is also in ${someOf(keepers)}, which the task may need.`);
+    }
+    if (mend.action === 'cut-history') {
+      const { goneRefs, laterFiles } = await this.cut(path);
+      const kept = laterFiles.filter(
+        (node) => !this.files.edits.loses(node) && !this.input.allowedPaths.has(node.path),
+      );
+      if (kept.length > 0)
+        throw new Refusal(
+          `Its work tree has later code, which no audit would know after the cut: ${someOf(kept.map((node) => node.path))}. Check out the base there.`,
+        );
+      decision.goneRefs = goneRefs;
+    }
+  }
+
+  private mendOf(draft: CheckedDraft): Mend {
+    const { repair, place, layer, path } = draft;
+    const objection = this.ground.objections.get(draft);
+    if (objection) throw new Refusal(objection);
     const offer =
       place === 'file' && layer === undefined && !this.files.at(path ?? '')?.children ? MADE_AT_START : repair;
     if (!offer || 'refusal' in offer) throw new Refusal(offer?.refusal ?? NO_REPAIR);
@@ -93,18 +162,20 @@ class Planner {
 
   private async apply(mend: Mend, draft: CheckedDraft): Promise<string[]> {
     const { files } = this;
+    const { path = '' } = draft;
     switch (mend.action) {
       case 'remove':
-        this.checkNoneAllowedIn(mend.path ?? draft.path ?? '');
-        return remove(files, mend, draft, (path) => this.leaks.has(path));
+        this.checkNoneAllowedIn(mend.path ?? path);
+        return remove(files, mend, draft, (each) => this.leaks.has(each));
       case 'restore':
-        return restore(files, { ...mend, files: mend.files.filter(({ path }) => !this.input.allowedPaths.has(path)) });
+        return restore(files, { ...mend, files: mend.files.filter((each) => !this.input.allowedPaths.has(each.path)) });
       case 'even-times':
         return evenTimes(files, mend);
       case 'close-mode':
         return closeMode(files, draft);
       case 'cut-history':
-        return this.cut(draft.path ?? '');
+        await this.cut(path);
+        return [path];
       case 'remove-secret':
         this.textRemovals.push(mend);
         return [];
@@ -117,45 +188,60 @@ class Planner {
     if (allowed) throw new Refusal(`It has ${allowed} in it, which is allowed.`);
   }
 
-  private cut(path: string): Promise<string[]> {
-    const { files, input, signal } = this;
-    const { clues, spool, tars, failures } = input;
-    const asked = failures
+  /** A folder that borrows from another which is to be cut is cut with that one. */
+  private async cut(path: string): Promise<CutResult> {
+    const { files, input, ground } = this;
+    const repositories = await ground.repositories();
+    const asked = input.failures
       .flatMap(({ drafts }) => drafts)
-      .flatMap(({ repair, ...draft }) => (draft.path === path && repair && 'objects' in repair ? repair : []));
+      .flatMap(({ repair, path }) => (repair && 'objects' in repair ? { ...repair, path } : []));
+    const all = [...repositories.refsOf.keys()];
+    const [group] = all
+      .filter((folder) => asked.some((mend) => mend.path === folder.path))
+      .map((folder) => withBorrowers(folder, all, files))
+      .filter((folders) => folders.some((folder) => folder.path === path))
+      .sort((a, b) => b.length - a.length);
+    if (!group?.[0]) throw new Refusal("The repository is in none of the image's layers.");
+    const allowed = group.find((folder) => input.allowedPaths.has(folder.path) && !this.leaks.has(folder.path));
+    if (allowed) throw new Refusal(`${allowed.path} borrows its objects, and is allowed.`);
+    const mends = asked.filter((mend) => group.some((folder) => folder.path === mend.path));
     const mend = {
       action: 'cut-history',
-      dropsFuture: asked.some(({ dropsFuture }) => dropsFuture),
-      objects: asked.flatMap(({ objects }) => objects),
+      dropsFuture: mends.some(({ dropsFuture }) => dropsFuture),
+      objects: mends.flatMap(({ objects }) => objects),
     } as const;
-    const folders = this.repositories ? [] : findGitFolders(files.view);
-    const inGit = folders.flatMap((folder) => [...folder.files.values(), ...[...folder.objects.values()].flat()]);
-    this.repositories ??= openRepositories(
-      folders,
-      clues,
-      files.view,
-      new FileReader(tars, inGit, spool),
-      pacer(signal),
-    );
-    const cutting =
-      this.cuts.get(path) ??
-      this.repositories.then((repositories) =>
-        cutHistory(path, mend, { ...clues, files, repositories, spool, signal }),
-      );
-    this.cuts.set(path, cutting);
+    const context = { ...input.clues, files, repositories, spool: input.spool, signal: ground.signal };
+    const cutting = this.cuts.get(group[0].path) ?? cutHistory(group, mend, context);
+    this.cuts.set(group[0].path, cutting);
     return cutting;
   }
 }
 
+function openRepositoriesIn(view: View, { clues, tars, spool }: PlanInput, signal: AbortSignal): Promise<Repositories> {
+  const folders = findGitFolders(view);
+  const inGit = folders.flatMap((folder) => [...folder.files.values(), ...[...folder.objects.values()].flat()]);
+  return openRepositories(folders, clues, view, new FileReader(tars, inGit, spool), pacer(signal));
+}
+
 /** Turns what the checks offer into edits of the layers and the config. It writes no image. */
 export async function planRepair(input: PlanInput, signal: AbortSignal): Promise<Plan> {
-  const planner = new Planner(input, signal);
-  const pace = pacer(signal);
-  const decisions: Decision[] = [];
-  for (const failure of input.failures) {
-    decisions.push(await planner.decide(failure));
-    await pace();
+  const view = new View(mergeLayers(input.tables), input.user);
+  let opening: Promise<Repositories> | undefined;
+  const repositories = (): Promise<Repositories> => {
+    opening ??= openRepositoriesIn(view, input, signal);
+    return opening;
+  };
+  const [objections, pace] = [new Map<CheckedDraft, string>(), pacer(signal)];
+  // Edits cannot be taken back, so a plan is made anew without the mends that its review objects to.
+  for (;;) {
+    const planner = new Planner({ input, view, repositories, objections, signal });
+    const decisions: Decision[] = [];
+    for (const failure of input.failures) {
+      decisions.push(await planner.decide(failure));
+      await pace();
+    }
+    if (!(await planner.review())) continue;
+    const edits = planner.files.finish((path) => input.allowedPaths.has(path));
+    return { decisions, edits, textRemovals: planner.textRemovals };
   }
-  const edits = planner.files.finish((path) => input.allowedPaths.has(path));
-  return { decisions, edits, textRemovals: planner.textRemovals };
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { addAbortSignal, type Readable } from 'node:stream';
@@ -10,6 +10,7 @@ import { type Descriptor, sha256Of } from '../registry/documents.js';
 import { compressionOf } from '../scan/archives/compression.js';
 import { entryOf, packEntries } from '../scan/archives/tar-writer.js';
 import { Bytes } from '../scan/bytes.js';
+import { Spool } from '../scan/spool.js';
 
 // https://github.com/opencontainers/image-spec/blob/main/image-layout.md
 
@@ -47,6 +48,16 @@ export function dockerArchiveOf(image: RepairedImage, name: string | undefined, 
     ...uniqueBy([config, ...layers.slice(leftOut)], pathOf).map((blob) => ({ name: pathOf(blob), bytes: blob.bytes })),
   ];
   return packEntries(files.map((file) => ({ ...entryOf({ ...file, mode: 0o644 }), mtime: new Date(0) })));
+}
+
+/** Only an empty file or an earlier result is replaced. `docker save` does not put the manifest first. */
+export function checkArchiveFile(path: string): void {
+  const stat = statSync(path, { throwIfNoEntry: false });
+  if (!stat || (stat.isFile() && stat.size === 0)) return;
+  const spool = new Spool();
+  const isEarlierResult = stat.isFile() && spool.open(path).read(0, 14).toString() === 'manifest.json\0';
+  spool.close();
+  if (!isEarlierResult) throw new Error(`${path} exists, and is no archive that fix has written`);
 }
 
 export async function writeDockerArchive(
@@ -98,7 +109,6 @@ export async function writeLayout(
   name: string | undefined,
   signal: AbortSignal,
 ): Promise<void> {
-  checkLayoutFolder(folder);
   const [config, layers] = [blobOf(image.configFile), layersOf(image, ['gzip', 'zstd'])];
   const manifest = blobOf(
     jsonOf({

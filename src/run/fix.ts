@@ -3,8 +3,7 @@ import { isContainer, isFile } from '../model/reference.js';
 import type { Report } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import { groupBy } from '../model/text.js';
-import { destinationOf, keyOf, overwrites } from '../repair/destination.js';
-import { checkLayoutFolder } from '../repair/write-image.js';
+import { checkDestination, destinationOf, keyOf, Originals } from '../repair/destination.js';
 import { auditFleet } from './fleet.js';
 import { withMaskedErrors } from './known-values.js';
 import { type AuditOptions, checkOptions } from './options.js';
@@ -18,28 +17,23 @@ export interface FixOptions extends AuditOptions {
 }
 
 /** The images in a file have their names only once it is opened, so those are checked again as they are written. */
-function checkDestinations(template: string, specs: TargetSpec[]): void {
+function checkDestinations(template: string, specs: TargetSpec[], originals: Originals): void {
   const planned = specs
     .filter(({ image }) => image)
-    .map((spec) => {
+    .map((spec, at) => {
       const isNamedLater = isFile(spec.id);
       const named = isNamedLater
-        ? { id: `image-${specs.indexOf(spec)}` }
+        ? { id: `image-${at}`, name: `image-${at}:tag-${at}` }
         : { id: spec.id, name: isFile(spec.image) ? undefined : spec.image };
       return { spec, destination: destinationOf(template, named) };
     });
-  const originals = groupBy(specs, ({ image }) => (isFile(image) ? 'file' : image.replace(/^.*\/|[:@].*$/g, '')));
   for (const [{ spec, destination }, other] of groupBy(planned, (each) => keyOf(each.destination)).values()) {
     if (other)
       throw new UsageError(
         `--tag gives ${destination.text} for both ${spec.target} and ${other.spec.target}. Use {id}, {name} or {tag} in it`,
       );
-    const alike = originals.get(destination.kind === 'engine' ? destination.name.replace(/^.*\/|:.*$/g, '') : 'file');
-    const original = alike?.find(({ image }) => overwrites(destination, image));
-    if (original)
-      throw new UsageError(`--tag gives ${destination.text}, which would overwrite the original ${original.target}`);
     try {
-      if (destination.kind === 'oci') checkLayoutFolder(destination.path);
+      checkDestination(destination, originals);
     } catch (error) {
       throw new UsageError(`--tag: ${messageOf(error)}`);
     }
@@ -59,10 +53,11 @@ export function fix({ tag, dryRun = false, ...given }: FixOptions): Promise<Repo
     const plan = await planRun(options);
     const running = plan.specs.find(({ image }) => isContainer(image));
     if (running) throw new UsageError(`${running.target} is a container, and fix takes an image`);
-    checkDestinations(tag, plan.specs);
+    const originals = new Originals(plan.specs);
+    checkDestinations(tag, plan.specs, originals);
     return auditFleet(plan, options, {
       mode: options.noStart ? 'no-start' : 'full',
-      repair: { tag, dryRun, written: new Set() },
+      repair: { tag, dryRun, originals, written: new Set() },
     });
   });
 }

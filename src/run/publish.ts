@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { inspectImage, loadImage, tagImage } from '../engine/images.js';
 import { Deadline } from '../model/time.js';
-import { type Destination, keyOf } from '../repair/destination.js';
+import { type Destination, keyOf, type Originals } from '../repair/destination.js';
 import { dockerArchiveOf, type RepairedImage, writeDockerArchive, writeLayout } from '../repair/write-image.js';
 import type { OpenImage } from '../sources/open-image.js';
 import type { Services } from './services.js';
@@ -11,6 +11,7 @@ export interface RepairJob {
   /** The template of the new names. */
   tag: string;
   dryRun: boolean;
+  originals: Originals;
   /** The destinations that the run has written to, by `keyOf`. */
   written: Set<string>;
 }

@@ -4,9 +4,9 @@ import { type Finding, fails, type ImageReport, type Repair } from '../model/rep
 import type { TargetSpec } from '../model/spec.js';
 import { Deadline } from '../model/time.js';
 import { infoFromConfig } from '../registry/documents.js';
-import { actionsOf, doubtOf, leftOf } from '../repair/account.js';
+import { actionsOf, checkNoneHidden, doubtOf, leftOf } from '../repair/account.js';
 import { repairedConfig } from '../repair/config-file.js';
-import { type Destination, destinationOf } from '../repair/destination.js';
+import { checkDestination, type Destination, destinationOf } from '../repair/destination.js';
 import { type Failure, type Plan, planRepair } from '../repair/plan.js';
 import { verifyRepair } from '../repair/verify.js';
 import type { RepairedImage } from '../repair/write-image.js';
@@ -79,6 +79,7 @@ class ImageRepair {
     const { spec, job, repair, services } = this;
     const { report } = first.result;
     const destination = destinationOf(job.tag, { id: spec.id, name: imageNameOf(report) });
+    checkDestination(destination, job.originals);
     const failing = this.failingIn(report);
     if (failing.length === 0 && report.gaps.length > 0) return;
     const tables = await this.tablesOf(this.layers);
@@ -118,7 +119,8 @@ class ImageRepair {
     await layers.fetch([...image.layers.keys()]);
     const { baseCommit, fixCommit, workdir = image.info.config.WorkingDir || undefined } = spec;
     const clues = { baseCommit, fixCommit, workdir, builtAt: builtTimesOf(image.info, tables) };
-    const input = { failures, allowedPaths, tables, tars: layers.tars, user: report.user ?? 'root', clues, spool };
+    const [user, config] = [report.user ?? 'root', image.info.config];
+    const input = { failures, allowedPaths, tables, tars: layers.tars, user, config, clues, spool };
     return this.inTurn((signal) => planRepair(input, signal));
   }
 
@@ -132,8 +134,10 @@ class ImageRepair {
       await layers.admit();
       const after = await this.tablesOf(layers);
       await this.inTurn(async () => verifyRepair(tables, after, plan.edits));
-      this.result = (await assessImage(spec, rewritten.opened, layers, this.newDeadline(), services)).result;
-      repair.left = leftOf(plan.decisions, this.failingIn(this.result.report));
+      const { result } = await assessImage(spec, rewritten.opened, layers, this.newDeadline(), services);
+      const left = leftOf(plan.decisions, this.failingIn(result.report));
+      checkNoneHidden(plan.decisions, left);
+      [this.result, repair.left] = [result, left];
     }
     const doubt = doubtOf(this.result.report);
     if (doubt) throw new Error(doubt);

@@ -30,7 +30,7 @@ export const forbiddenFile = defineCheck({
   skip: ({ forbid }) => (forbid.length === 0 ? '"forbid" is not set' : undefined),
   find: ({ spec, view }) => ({ findings: spec.forbid.flatMap((glob) => forbiddenBy(glob, view)) }),
   word: (finding) => ({ message: `It is forbidden by ${finding.facts.glob}.`, fix: removalAdvice(finding) }),
-  repair: ({ path }) => (path?.includes('!') ? REMOVE : RULED_OUT),
+  repair: ({ path }) => (path?.includes('!') ? REMOVE : { ...RULED_OUT, isForbidden: true }),
   offLimits: {
     what: 'a forbidden path',
     places: (_, { spec }) => {

@@ -1,4 +1,7 @@
 import type { Scene } from '../../evidence/scene.js';
+import { isInstalled } from '../../filesystem/answer-names.js';
+import { originalsOfBackup } from '../../filesystem/file-roles.js';
+import { isSameFile } from '../../filesystem/file-tree.js';
 import { type ImageFile, isPresent } from '../../filesystem/view.js';
 import type { Draft } from '../../model/draft.js';
 import { baseName, isWithin, parentOf } from '../../model/paths.js';
@@ -75,6 +78,28 @@ function manifestsOf({ own, place, version }: Copy, { view }: Scene): ImageFile[
   });
 }
 
+/** The files that would keep the copy's later code once it is put back: its backups, and the same bytes elsewhere. */
+function keepersOf(copy: Copy, replaced: ImageFile[], scene: Scene): string[] {
+  const { own, place } = copy;
+  const inWorkTree = new Set(Array.from(own.files.values(), ({ content }) => content.sha256));
+  const isLater = ({ size, content }: ImageFile): boolean => size > 0 && !inWorkTree.has(content.sha256);
+  const later = new Map(
+    replaced.filter((file) => isCode(file.path) && isLater(file)).map((file) => [file.content.sha256, file.node]),
+  );
+  const keepsCode = (file: ImageFile): boolean => {
+    const { path, content, node } = file;
+    const same = later.get(content.sha256);
+    if (isWithin(path, place))
+      return same ? !replaced.includes(file) : isLater(file) && originalsOfBackup(path).some(isCode);
+    // Another copy is a finding of its own, and another package may have vendored the same module.
+    if (!same || copiesIn(scene).some((other) => isWithin(path, other.place))) return false;
+    return !isInstalled(path) || isSameFile(node, same);
+  };
+  return scene.view.files
+    .filter((file) => file.path === file.node.path && isPresent(file.node) && keepsCode(file))
+    .map(({ path }) => path);
+}
+
 function restorationOf(copy: Copy, baseVersion: string | undefined, scene: Scene): Offer {
   const { own, place, version } = copy;
   const files = allFilesOf(copy, scene);
@@ -83,13 +108,21 @@ function restorationOf(copy: Copy, baseVersion: string | undefined, scene: Scene
     .filter(({ ownPath }) => isCode(ownPath) || ownPath.endsWith('.map'))
     .map(({ file }) => file.path.slice(place.length + 1) || baseName(file.path));
   const shortfall = `It has code that the work tree lacks, and deleting that could break what uses it: ${someOf(strays)}.`;
-  const changed = files.flatMap(({ file, ownPath }) => {
+  const differing = files.flatMap(({ file, ownPath }) => {
     const twin = own.files.get(ownPath);
-    return twin && twin.content.sha256 !== file.content.sha256 ? { path: file.path, from: twin.path } : [];
+    return twin && twin.content.sha256 !== file.content.sha256 ? { file, twin } : [];
   });
+  const changed = differing.map(({ file, twin }) => ({ path: file.path, from: twin.path }));
   // What runs of an npm package is its build output, so beside a later build the base's source would change nothing.
   const runsLaterBuild = own.ecosystem === 'npm' && strays.some((path) => BUILT.test(path));
   if (runsLaterBuild || (strays.length > 0 && changed.length === 0)) return { refusal: shortfall };
+  const keepers = keepersOf(
+    copy,
+    differing.map(({ file }) => file),
+    scene,
+  );
+  if (keepers.length > 0)
+    return { refusal: `Its later code would stay in ${someOf(keepers)}. Delete that in the build.` };
   // With later code left in it, the base's version would only hide the copy from the audit.
   const hasOtherVersion = strays.length === 0 && version && baseVersion && version !== baseVersion;
   const manifests = hasOtherVersion ? manifestsOf(copy, scene) : [];

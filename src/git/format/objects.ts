@@ -15,6 +15,7 @@ export interface TreeEntry {
   name: string;
   id: string;
   kind: 'tree' | 'file' | 'submodule' | 'other';
+  mode: number;
 }
 
 /** By the top bits of an entry's mode. */
@@ -48,11 +49,11 @@ export function parseTree(data: Buffer, idBytes: number): TreeEntry[] {
     const space = text.indexOf(' ', at);
     const end = text.indexOf('\0', space);
     if (space < 0 || end < 0) throw new Error('a git tree is damaged');
-    const kind = KINDS[Number.parseInt(text.slice(at, space), 8) >> 12] ?? 'other';
+    const mode = Number.parseInt(text.slice(at, space), 8);
     const raw = text.slice(space + 1, end);
     const name = NOT_ASCII.test(raw) ? decodeName(data.subarray(space + 1, end)) : raw;
     at = end + 1 + idBytes;
-    entries.push({ name, id: data.toString('hex', end + 1, at), kind });
+    entries.push({ name, id: data.toString('hex', end + 1, at), kind: KINDS[mode >> 12] ?? 'other', mode });
   }
   return entries;
 }

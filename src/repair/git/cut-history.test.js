@@ -95,6 +95,46 @@ test('a mirror is cut too, and a bundle goes', async () => {
   expect(refsIn(after.tars, 'mirror.git')).toContain('refs/heads/main Base');
 });
 
+test('a clone that borrows from a mirror is cut with it', async () => {
+  const script = `cd ..; rm -rf work; git clone -q --bare --no-local $U mirror.git; git clone -q --shared mirror.git work; cd work
+    git reset -q --hard ${BASE_COMMIT}; echo ../../../mirror.git/objects > .git/objects/info/alternates`;
+  const { after, findings } = await repaired(repoImage(script));
+  expect([findings, inLayers(after.tars, `cd work; ${IS_SOUND}; ${HAS_FIX}`)]).toEqual([[], '0']);
+  expect(refsIn(after.tars)).toContain('refs/remotes/origin/main Base');
+});
+
+test('a second checkout that goes back to the base gets an index of it', async () => {
+  const script = `git clone -q --no-local $U $R/second; cd $R/second; git checkout -q ${BASE_COMMIT}; echo 1 > notes.txt
+    git add notes.txt; commit 2021-01-01 Later; git checkout -qB main; rm notes.txt`;
+  const { after, findings } = await repaired(repoImage(script));
+  expect([findings, inLayers(after.tars, `cd second; ${IS_SOUND}; git log -1 --format=%s`)]).toEqual([[], 'Base']);
+});
+
+test("the plan names a branch that goes, its traces go with it, and a blob's tag stays unless it is a later one", async () => {
+  const script = `${CLONE}; git checkout -qb fix-rounding; echo 1 > pin; git add pin; git commit -qm 'Round half up'; git checkout -q main
+    git tag -a -m Key key $(echo public key | git hash-object -w --stdin); git tag later origin/main:ledger/money.py`;
+  const { after, image, findings } = await repaired(repoImage(script));
+  expect([findings, image.repair.actions[0].message]).toEqual([
+    [],
+    expect.stringMatching(/It loses 3 refs: refs\/heads\/fix-rounding, refs\/tags\/later, refs\/tags\/v0\.2\.$/),
+  ]);
+  expect(inLayers(after.tars, `cd work; ${IS_SOUND}; ${HAS_FIX}; git cat-file blob key`)).toBe('0\npublic key');
+  expect(['fix-rounding', 'Round half'].filter((text) => after.bytes.includes(text))).toEqual([]);
+});
+
+test('an earlier version of a file with refs goes too', async () => {
+  const earlier = { 'work/.git/packed-refs': `${FIX_COMMIT} refs/heads/the-fix\n` };
+  const { after, findings } = await repaired({ layers: [earlier, repoLayer(CLONE)], config: { WorkingDir: '/work' } });
+  expect([findings, after.bytes.includes(FIX_COMMIT)]).toEqual([[], false]);
+});
+
+test("the build's change stays in the work tree when the stash that it came from goes", async () => {
+  const { after, findings } = await repaired(
+    repoImage('echo "# pin" >> ledger/money.py; git stash -q; git stash pop -q'),
+  );
+  expect([findings, inLayers(after.tars, `cd work; ${IS_SOUND}`)]).toEqual([[], 'M ledger/money.py']);
+});
+
 test('a token in a blob that nothing leads to goes, and must be revoked', async () => {
   const { image, actions, findings } = await repaired(
     repoImage(`echo ${githubToken()} > key; git add key; git rm -qf key`),
@@ -103,6 +143,13 @@ test('a token in a blob that nothing leads to goes, and must be revoked', async 
 });
 
 test.each([
+  [
+    "a later commit's file is staged",
+    `${CLONE}; git checkout -q origin/main -- ledger; git show HEAD:ledger/money.py > ledger/money.py`,
+    {},
+    /later commit staged/,
+  ],
+  ['the reset left the work tree as it was', CLONE.replace('--hard', '--mixed'), {}, /later code.*ledger\/money\.py/],
   ['HEAD has the fix', 'git pull -q $U main', { fixCommit: FIX_COMMIT }, /^HEAD itself has the fix commit/],
   [
     'the past holds the answer',

@@ -5,16 +5,23 @@ const LOOSE_REF = /^(worktrees\/[^/]+\/)?(refs\/.+|HEAD)$/;
 /** Files with one or two ids at the start of each line. */
 const LINES_OF_IDS = /^(worktrees\/[^/]+\/)?(logs\/.+|[A-Z_]+_HEAD|AUTO_MERGE)$|^(shallow|info\/refs)$/;
 
+const BRANCH_SWITCH = /\tcheckout: moving from (\S+) to (\S+)/;
 const BRANCH_SECTION = /^\[branch "(.+)"\]\n(?:[ \t].*\n)*/gm;
+
+export const idsInText = (text: string): string[] => text.match(IDS) ?? [];
 
 export const holdsRefs = (name: string): boolean =>
   LOOSE_REF.test(name) || LINES_OF_IDS.test(name) || ['packed-refs', 'config'].includes(name);
 
 /**
- * The new text of each of a git folder's files that `holdsRefs`, or undefined for one that goes. A ref to what is not
- * kept goes, since its name may tell of the fix. A main branch is put back to the base, as builds and tools ask for it.
+ * `cut` is the new text of each of a git folder's files that `holdsRefs`, or undefined for one that goes. A ref to what
+ * is not kept is `gone`, since its name may tell of the fix. A main branch is put back to the base, as builds and tools
+ * ask for it.
  */
-export function cutRefs(texts: Map<string, string>, kept: KeptHistory): Map<string, string | undefined> {
+export function cutRefs(
+  texts: Map<string, string>,
+  kept: KeptHistory,
+): { cut: Map<string, string | undefined>; gone: Set<string> } {
   const symbolic = new Map(
     [...texts].flatMap(([name, text]) => (text.startsWith('ref:') ? [[name, text.slice(4).trim()]] : [])),
   );
@@ -50,10 +57,12 @@ export function cutRefs(texts: Map<string, string>, kept: KeptHistory): Map<stri
   });
   if (packed !== undefined) cut.set('packed-refs', packed);
   for (const [name, target] of symbolic) if (name.startsWith('refs/') && gone.has(target)) gone.add(name);
+  const isKept = (line: string): boolean =>
+    idsInText(line).every((id) => kept.objects.has(id)) &&
+    !BRANCH_SWITCH.exec(line)?.some((branch) => gone.has(`refs/heads/${branch}`));
   for (const [name, text] of texts) {
     if (symbolic.has(name) && name.startsWith('refs/') && gone.has(name)) cut.set(name, undefined);
     if (!LINES_OF_IDS.test(name)) continue;
-    const isKept = (line: string): boolean => (line.match(IDS) ?? []).every((id) => kept.objects.has(id));
     const lines = gone.has(name.replace(/^logs\//, ''))
       ? ''
       : text
@@ -65,5 +74,6 @@ export function cutRefs(texts: Map<string, string>, kept: KeptHistory): Map<stri
   const config = texts
     .get('config')
     ?.replace(BRANCH_SECTION, (section, name) => (gone.has(`refs/heads/${name}`) ? '' : section));
-  return config === undefined ? cut : cut.set('config', config);
+  if (config !== undefined) cut.set('config', config);
+  return { cut, gone };
 }

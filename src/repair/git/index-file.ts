@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import type { Graph } from '../../git/graph.js';
+import { encodeName } from '../../model/paths.js';
 
 // https://git-scm.com/docs/index-format
 
@@ -6,6 +8,8 @@ const HEADER = 12;
 const TIMES = 16;
 /** Times, device, inode, mode, owner and size. */
 const STAT = 40;
+const MODE_AT = 24;
+const LONGEST_STATED_NAME = 0xfff;
 const HAS_MORE_FLAGS = 0x4000;
 const HASHES = { sha1: 20, sha256: 32 };
 
@@ -38,6 +42,34 @@ export function withoutFileTimes(index: Buffer): Buffer | undefined {
     return Buffer.concat([body, checksumOf(body)]);
   }
   return undefined;
+}
+
+function* entriesOf(tree: string, prefix: string, graph: Graph): Generator<Buffer> {
+  for (const { name, id, kind, mode } of graph.entries(tree)) {
+    if (kind === 'tree') {
+      yield* entriesOf(id, `${prefix}${name}/`, graph);
+      continue;
+    }
+    const [path, flagsAt] = [encodeName(prefix + name), STAT + id.length / 2];
+    const entry = Buffer.alloc(Math.ceil((flagsAt + 2 + path.length + 1) / 8) * 8);
+    entry.writeUInt32BE(mode, MODE_AT);
+    entry.write(id, STAT, 'hex');
+    entry.writeUInt16BE(Math.min(path.length, LONGEST_STATED_NAME), flagsAt);
+    path.copy(entry, flagsAt + 2);
+    yield entry;
+  }
+}
+
+/** The index that `git read-tree` makes of a tree. */
+export function indexOfTree(tree: string, graph: Graph): Buffer {
+  const entries = [...entriesOf(tree, '', graph)];
+  const header = Buffer.alloc(HEADER);
+  header.write('DIRC');
+  header.writeUInt32BE(2, 4);
+  header.writeUInt32BE(entries.length, 8);
+  const body = Buffer.concat([header, ...entries]);
+  const algorithm = tree.length / 2 === HASHES.sha1 ? 'sha1' : 'sha256';
+  return Buffer.concat([body, createHash(algorithm).update(body).digest()]);
 }
 
 /** Those of the ids that an index has. Its entries and extensions all spell an id as plain bytes. */

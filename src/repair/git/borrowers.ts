@@ -1,0 +1,20 @@
+import { isPresent } from '../../filesystem/view.js';
+import type { GitFolder } from '../../git/folders.js';
+import { LIMITS } from '../../model/limits.js';
+import { absolute, parentOf } from '../../model/paths.js';
+import type { ImageFiles } from '../image-files.js';
+
+function lendersOf({ path, files: inFolder }: GitFolder, files: ImageFiles): string[] {
+  const node = inFolder.get('objects/info/alternates')?.node;
+  const text = node && isPresent(node) ? files.read(node).read(0, LIMITS.documentBytes).toString() : '';
+  return (text.match(/^[^#\n].*/gm) ?? []).map((line) =>
+    parentOf(files.view.tree.realPath(absolute(line.trim(), `${path}/objects`))),
+  );
+}
+
+/** A git folder, and all that read its objects through `objects/info/alternates`. Their refs may lead into it. */
+export function withBorrowers(folder: GitFolder, all: GitFolder[], files: ImageFiles): GitFolder[] {
+  const group = new Set([folder]);
+  for (const { path } of group) for (const other of all) if (lendersOf(other, files).includes(path)) group.add(other);
+  return [...group];
+}
