@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { FileNode } from '../filesystem/file-tree.js';
 import type { Entry } from '../model/entry.js';
-import { isWithin } from '../model/paths.js';
+import { ancestorsOf, isWithin } from '../model/paths.js';
 import { digestOf, sortedBy } from '../model/text.js';
 import { Bytes } from '../scan/bytes.js';
 
@@ -76,8 +76,8 @@ export class Edits {
   readonly layers = new Map<number, LayerEdits>();
   /** The paths of the tree that may differ afterwards. */
   readonly changed = new Set<string>();
-  /** The files and folders of the tree that have to be gone, with all in them. */
-  readonly removed = new Set<FileNode>();
+  /** The files and folders of the tree that have to be gone, with all in them, and the layer of each. */
+  readonly removed = new Map<string, number | undefined>();
   /** The digests of the contents that were dropped or replaced. */
   readonly lostContents = new Set<string>();
 
@@ -93,6 +93,11 @@ export class Edits {
     if (node.layer !== undefined && node.entry.offset >= 0) this.inLayer(node.layer).set(node.entry, edit);
     if (node.exposure !== 'lower-layer') this.changed.add(node.path);
     if (content && size > 0 && (edit.isDropped || edit.data)) this.lostContents.add(content.sha256);
+  }
+
+  /** Whether a path is removed, itself or with a folder. */
+  removes(path: string): boolean {
+    return [path, ...ancestorsOf(path)].some((each) => this.removed.has(each));
   }
 
   /** Whether a file is dropped, or gets other bytes. */

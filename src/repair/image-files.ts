@@ -62,7 +62,7 @@ export class ImageFiles {
     const nodes = top.exposure === 'lower-layer' ? [top] : descend(top);
     for (const node of nodes) edits.change(node, { isDropped: true });
     if (top.exposure === 'lower-layer') return;
-    edits.removed.add(top);
+    edits.removed.set(top.path, top.layer);
     // Its earlier versions and their whiteouts would keep the folder there.
     for (const [layer, table] of top.children ? view.tree.layers.entries() : [])
       if (hasEntryIn(top.path, table)) edits.inLayer(layer).droppedFolders.add(top.path);
@@ -113,14 +113,14 @@ export class ImageFiles {
   /** Dropping an entry may uncover a lower layer's file of that name, or lose a folder that only it implied. */
   private settleRemovals(): void {
     const { edits, view } = this;
-    const removed = new Set(Array.from(edits.removed, ({ path }) => path));
-    const names = new Set([...removed].flatMap((path) => path.split('/')));
+    const { removed } = edits;
+    const names = new Set([...removed.keys()].flatMap((path) => path.split('/')));
     const after = mergeLayers(
       view.tree.layers.map((table, layer) => EntryTable.from(outlineOf(table, edits.layers.get(layer), names))),
     );
-    for (const { path, layer = view.tree.layers.length - 1 } of edits.removed) {
-      if (ancestorsOf(path).some((folder) => removed.has(folder))) continue;
+    for (const [path, layer = view.tree.layers.length - 1] of removed) {
       const folder = parentOf(path);
+      if (edits.removes(folder)) continue;
       if (after.lookup(path, false)) edits.add(layer, { path: absolute(`.wh.${baseName(path)}`, folder), ...WHITEOUT });
       else if (!after.lookup(folder))
         edits.add(layer, { path: folder, attributes: { ...WHITEOUT.attributes, mode: 0o755 } });

@@ -12,7 +12,7 @@ import { Bytes } from '../scan/bytes.js';
 import { dataOf, Edits, LayerEdits } from './edits.js';
 import { rewriteLayer } from './rewrite-layer.js';
 import { RewrittenLayers } from './rewritten-layers.js';
-import { verifyRepair } from './verify.js';
+import { untouchedOf, verifyRepair } from './verify.js';
 
 const LONG = 'long-'.repeat(30);
 const tablesOf = (tars) => Promise.all(tars.map(async (each) => (await scanned(each)).entries));
@@ -148,10 +148,13 @@ test('the same input gives the same file, and images that share a layer have it 
 test.each([
   ['lacks a file', {}],
   ['has another', { 'a/f': 'x', 'a/g': 'x' }],
+  ['has another folder', { 'a/f': 'x', 'a/b/': {} }],
   ['has other bytes', { 'a/f': 'y' }],
   ['has another mode', { 'a/f': { data: 'x', mode: 0o600 } }],
 ])('a rewritten layer that %s than the plan says is refused', async (_, files) => {
   const [before, after] = await tablesOf([await tarOf({ 'a/f': 'x' }), await tarOf({ 'a/': {}, ...files })]);
-  expect(() => verifyRepair([before], [before], new Edits())).not.toThrow();
-  expect(() => verifyRepair([before], [after], new Edits())).toThrow(/differ from the plan at \/a\/[fg]$/);
+  const verify = (table) =>
+    verifyRepair(untouchedOf(mergeLayers([before]), new Edits()), mergeLayers([table]), new Edits());
+  expect(() => verify(before)).not.toThrow();
+  expect(() => verify(after)).toThrow(/differ from the plan at \/a(\/b)?$/);
 });

@@ -19,6 +19,7 @@ import { withBorrowers } from './git/borrowers.js';
 import { type CutResult, cutHistory } from './git/cut-history.js';
 import { ImageFiles } from './image-files.js';
 import { Survivors } from './survivors.js';
+import { type Untouched, untouchedOf } from './verify.js';
 
 /** A finding that fails, with the drafts of all its versions and parts. */
 export interface Failure {
@@ -58,6 +59,7 @@ export interface Plan {
   decisions: Decision[];
   edits: Edits;
   textRemovals: TextRemoval[];
+  untouched: Untouched;
 }
 
 const NO_REPAIR = 'There is no repair for this kind of finding.';
@@ -242,6 +244,6 @@ export async function planRepair(input: PlanInput, signal: AbortSignal): Promise
     }
     if (!(await planner.review())) continue;
     const edits = planner.files.finish((path) => input.allowedPaths.has(path));
-    return { decisions, edits, textRemovals: planner.textRemovals };
+    return { decisions, edits, textRemovals: planner.textRemovals, untouched: untouchedOf(view.tree, edits) };
   }
 }

@@ -49,8 +49,8 @@ export class Survivors {
     for (const checkout of checkouts) {
       const { workTree, folder, head } = checkout;
       const headFile = folder.files.get('HEAD')?.node;
-      const isGone = !headFile || !isPresent(headFile) || files.edits.removed.has(headFile);
-      if (!workTree || !isWithin(path, workTree) || isGone || this.isRemoved(folder.path)) continue;
+      const isGone = !headFile || !isPresent(headFile) || files.edits.removes(headFile.path);
+      if (!workTree || !isWithin(path, workTree) || isGone) continue;
       if (!tracked.has(checkout)) tracked.set(checkout, await graph.files(head));
       if (tracked.get(checkout)?.has(path.slice(workTree.replace(/\/$/, '').length + 1)))
         throw new Refusal(`The repository ${folder.path} tracks it, so it has to be taken out of that commit.`);
@@ -60,10 +60,5 @@ export class Survivors {
       if (holders.length > 0)
         throw new Refusal(`The repository ${folder.path} has it too, staged or in a commit. Keep it out of there.`);
     }
-  }
-
-  private isRemoved(path: string): boolean {
-    const { files } = this;
-    return [path, ...ancestorsOf(path)].some((each) => files.edits.removed.has(files.at(each) as FileNode));
   }
 }

@@ -1,3 +1,4 @@
+import { mergeLayers } from '../filesystem/layers.js';
 import type { EntryTable } from '../model/entry-table.js';
 import { messageOf } from '../model/errors.js';
 import { type Finding, fails, type ImageReport, type Repair } from '../model/report.js';
@@ -82,8 +83,7 @@ class ImageRepair {
     checkDestination(destination, job.originals);
     const failing = this.failingIn(report);
     if (failing.length === 0 && report.gaps.length > 0) return;
-    const tables = await this.tablesOf(this.layers);
-    const plan = failing.length > 0 ? await this.plan(first, failing, tables) : undefined;
+    const plan = failing.length > 0 ? await this.plan(first, failing) : undefined;
     const source = await sourceOfTask(spec, report, services);
     const decisions = plan?.decisions ?? [];
     repair.actions = actionsOf(decisions, (finding) => source?.lineOf(finding));
@@ -92,7 +92,7 @@ class ImageRepair {
     repair.diff = source?.diffWithout(decisions.flatMap(({ action, finding }) => (action === 'remove' ? finding : [])));
     // A new name for an image that still has all its leaks would only mislead.
     if (plan && repair.actions.length === 0) return;
-    if (!job.dryRun) await this.write(plan, tables, destination);
+    if (!job.dryRun) await this.write(plan, destination);
     repair.image = destination.text;
   }
 
@@ -102,12 +102,9 @@ class ImageRepair {
     return value.map(({ entries }) => entries);
   }
 
-  private async plan(
-    { result: { report }, draftsOf }: Assessment,
-    failing: Finding[],
-    tables: EntryTable[],
-  ): Promise<Plan> {
+  private async plan({ result: { report }, draftsOf }: Assessment, failing: Finding[]): Promise<Plan> {
     const { spec, image, layers, spool, services } = this;
+    const tables = await this.tablesOf(layers);
     const failures = failing.map((finding): Failure => {
       const parts = (finding.parts ?? []).filter((part) => fails(part, services.options.failOn));
       return { finding, drafts: [finding, ...parts].flatMap(draftsOf) };
@@ -125,15 +122,16 @@ class ImageRepair {
   }
 
   /** With no plan, the image passes as it is. */
-  private async write(plan: Plan | undefined, tables: EntryTable[], destination: Destination): Promise<void> {
+  private async write(plan: Plan | undefined, destination: Destination): Promise<void> {
     const { spec, image, job, services, repair } = this;
+    this.layers.forgetTables([...(plan?.edits.layers.keys() ?? [])]);
     const rewritten = plan && (await this.rewrite(plan));
     if (plan && rewritten) {
       const layers = new ImageLayers(rewritten.opened, services.sources.layers);
       this.closers.push(() => layers.close());
       await layers.admit();
-      const after = await this.tablesOf(layers);
-      await this.inTurn(async () => verifyRepair(tables, after, plan.edits));
+      const tables = await this.tablesOf(layers);
+      await this.inTurn(async () => verifyRepair(plan.untouched, mergeLayers(tables), plan.edits));
       const { result } = await assessImage(spec, rewritten.opened, layers, this.newDeadline(), services);
       const left = leftOf(plan.decisions, this.failingIn(result.report));
       checkNoneHidden(plan.decisions, left);

@@ -2,6 +2,7 @@ import { readTable, writeTable } from '../cache/layer-tables.js';
 import { gapsOf, skipFor } from '../model/coverage.js';
 import { EntryTable, type FileTable } from '../model/entry-table.js';
 import type { Collected } from '../model/gaps.js';
+import { SharedWork } from '../model/shared.js';
 import { Bytes } from '../scan/bytes.js';
 import type { Inflow } from '../scan/inflow.js';
 import { PartialScan } from '../scan/scan-tar.js';
@@ -71,6 +72,14 @@ export class ImageLayers {
   async stored(at: number): Promise<{ blob: Inflow; digest: string }> {
     const blob = await this.blob(at);
     return { blob, digest: (await this.readingOf(blob).unpacked).stored };
+  }
+
+  /** Gives back the memory of these layers' tables, where no other open image has them. They stay in the cache. */
+  forgetTables(positions: number[]): void {
+    this.scanning = undefined;
+    for (const reading of this.readings.values()) reading.forgetTable();
+    for (const record of positions.flatMap((at) => this.records[at] ?? []))
+      if (record.users === 1) record.table = new SharedWork();
   }
 
   /** Gives their disk back. It may be called again. */

@@ -59,6 +59,11 @@ export class LayerReading {
     return this.scanned;
   }
 
+  /** For when the scan has ended. */
+  forgetTable(): void {
+    this.scanned = undefined;
+  }
+
   /** Resolves once nothing reads the blob any more. */
   async close(): Promise<void> {
     this.stopper.abort(new Error('the layer is no longer needed'));

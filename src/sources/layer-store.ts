@@ -15,7 +15,7 @@ export class LayerRecord {
   entryCount = 0;
   /** Holds the downloads. */
   readonly spool = new Spool(0);
-  readonly table = new SharedWork<FileTable>();
+  table = new SharedWork<FileTable>();
   /** By the blob's own digest, since one layer may be compressed in several ways. */
   readonly downloads = new Map<string | undefined, SharedWork<Inflow>>();
 
