@@ -88,7 +88,7 @@ export function propOf(
 ): Prop | undefined {
   if (task.brief.plantedSecrets.includes(hit.digest)) return 'planted';
   if (hit.rule === 'private-key' && ownKeys.includes(path)) return 'generated';
-  // A vendor's token in a file such as `.env` is there to be used, whatever the task is about.
+  // Unless it was planted, a vendor's token in a file such as `.env` is there to be used, even in a task about secrets.
   const mayBeMadeUp = RULES_BY_ID.get(hit.rule)?.generic || (task.brief.isAboutSecrets && !IN_USE.test(path));
   if (mayBeMadeUp && task.names(path)) return 'named';
   const isKeyToWorkOn = hit.rule === 'private-key' && task.brief.isAboutKeys && !IN_USE.test(path);
