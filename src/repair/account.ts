@@ -1,6 +1,6 @@
 /** What a report says of a repair. */
 import { isWithin } from '../model/paths.js';
-import type { Finding, ImageReport, LeftFinding, RepairAction, SourceLine } from '../model/report.js';
+import type { Finding, Gap, ImageReport, LeftFinding, RepairAction, SourceLine } from '../model/report.js';
 import { plural, someOf, sortedBy } from '../model/text.js';
 import type { Decision } from './plan.js';
 
@@ -70,6 +70,14 @@ export function checkNoneHidden(decisions: Decision[], left: LeftFinding[]): voi
     left.some((each) => each.fingerprint === fingerprint || (path && each.path && isWithin(each.path, path)));
   const hidden = decisions.find(({ fallsShort, finding }) => fallsShort && !isLeft(finding));
   if (hidden) throw new Error(`the repair would only hide ${hidden.finding.path} from the audit. ${hidden.reason}`);
+}
+
+/** Throws where the repaired image has a gap that the original did not have, as when its command now fails. */
+export function checkNoNewGap(original: ImageReport, repaired: ImageReport): void {
+  const isOld = ({ probe, path }: Gap): boolean =>
+    original.gaps.some((gap) => gap.probe === probe && gap.path === path);
+  const added = repaired.gaps.find((gap) => !isOld(gap));
+  if (added) throw new Error(`its ${added.probe} probe has a gap after the repair, and had none before`);
 }
 
 /** Why `--prove` does not vouch for an image, if it was given and does not. */

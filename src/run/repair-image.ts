@@ -5,7 +5,7 @@ import { type Finding, fails, type ImageReport, type Repair } from '../model/rep
 import type { TargetSpec } from '../model/spec.js';
 import { Deadline } from '../model/time.js';
 import { infoFromConfig } from '../registry/documents.js';
-import { actionsOf, checkNoneHidden, doubtOf, leftOf } from '../repair/account.js';
+import { actionsOf, checkNoNewGap, checkNoneHidden, doubtOf, leftOf } from '../repair/account.js';
 import { repairedConfig } from '../repair/config-file.js';
 import { checkDestination, type Destination, destinationOf } from '../repair/destination.js';
 import { type Failure, type Plan, planRepair } from '../repair/plan.js';
@@ -124,6 +124,7 @@ class ImageRepair {
   /** With no plan, the image passes as it is. */
   private async write(plan: Plan | undefined, destination: Destination): Promise<void> {
     const { spec, image, job, services, repair } = this;
+    const original = this.result.report;
     this.layers.forgetTables([...(plan?.edits.layers.keys() ?? [])]);
     const rewritten = plan && (await this.rewrite(plan));
     if (plan && rewritten) {
@@ -139,6 +140,7 @@ class ImageRepair {
     }
     const doubt = doubtOf(this.result.report);
     if (doubt) throw new Error(doubt);
+    checkNoNewGap(original, this.result.report);
     const parts = async (): Promise<RepairedImage> => rewritten?.parts ?? (await this.rewrite()).parts;
     await publish({ destination, parts, original: image, isChanged: plan !== undefined }, job, services);
   }

@@ -80,6 +80,18 @@ describe.concurrent('fix', () => {
     expect((await inspect(clean.replace(':1', ':clean'))).Id).toBe((await inspect(clean)).Id);
   });
 
+  test('writes no image whose command fails only after the repair, but one whose command failed before', async () => {
+    const files = { 'tmp/left': '' };
+    const names = [await running('ls /tmp/le?t || exit 7', { files }), await running('exit 7', { files })];
+    const { code, report } = await fixJson([...names, '--tag', '{id}:clean', '--settle', '1s']);
+    const written = await Promise.all(names.map((name) => inspect(name.replace(':1', ':clean'))));
+    expect([code, written.map(Boolean), report.images.map(({ gaps }) => gaps.map(({ probe }) => probe))]).toEqual([
+      3,
+      [false, true],
+      [['start', 'repair'], ['start']],
+    ]);
+  });
+
   test('never takes the only name of an original that is given by its id', async () => {
     const name = await withFiles({ 'tmp/left': '' });
     const { Id } = await inspect(name);
