@@ -23,7 +23,8 @@ test('the packed package passes publint, and works outside the checkout after a 
     '(cd copy; npm pkg delete scripts; npm pack --silent); npm install --silent --prefer-offline --no-audit ./copy/*.tgz';
   const tools = `${ROOT}/node_modules/.bin`;
   const check = `${tools}/publint --strict copy/*.tgz; ${tools}/tsc --noEmit --strict --module nodenext --target es2022 --skipDefaultLibCheck use.ts`;
-  expect(await bash([copy, install, check].join('\n'), cwd)).toMatchObject({ code: 0 });
+  const { NODE_EXTRA_CA_CERTS } = process.env;
+  expect(await bash([copy, install, check].join('\n'), cwd, { NODE_EXTRA_CA_CERTS })).toMatchObject({ code: 0 });
   expect(await bash('find node_modules -name binding.gyp -o -name "*.node"', cwd)).toEqual({ code: 0, output: '' });
   const image = await withFiles({ 'tmp/leak': '' });
   expect(await bash(`node use.js ${image}`, cwd)).toEqual({ code: 0, output: '/tmp/leak\n' });

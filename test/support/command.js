@@ -9,11 +9,15 @@ import { withReport } from './reports.js';
 
 export const MAIN = join(ROOT, 'dist/cli/main.js');
 
+/** Node parses extra certificates at each start, and what reaches only loopback needs none. */
+export function loopbackEnv() {
+  const { NODE_EXTRA_CA_CERTS: _, ...inherited } = process.env;
+  return inherited;
+}
+
 /** Runs the built command, in an empty folder unless told otherwise. The promise carries the `child`. */
 export function cli(args, { env, cwd = folderWith(), input } = {}) {
-  // Node parses these certificates at each start, and the tests reach only loopback.
-  const { NODE_EXTRA_CA_CERTS: _, ...inherited } = process.env;
-  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { ...inherited, NO_COLOR: '1', ...env } });
+  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { ...loopbackEnv(), NO_COLOR: '1', ...env } });
   child.stdin.end(input);
   const result = Promise.all([once(child, 'exit'), text(child.stdout), text(child.stderr)]);
   return Object.assign(

@@ -4,7 +4,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { ROOT } from '../../scripts/lib/samples.mjs';
-import { MAIN } from './command.js';
+import { loopbackEnv, MAIN } from './command.js';
 import { folderWith } from './files.js';
 
 /** Runs a script as a CI step would. */
@@ -12,7 +12,7 @@ export async function bash(script, cwd, env) {
   const child = spawn('bash', ['-ec', `exec 2>&1; ${script}`], {
     cwd,
     stdio: ['ignore', 'pipe', 'inherit'],
-    env: { ...process.env, PATH: `${cwd}/node_modules/.bin:${process.env.PATH}`, ...env },
+    env: { ...loopbackEnv(), PATH: `${cwd}/node_modules/.bin:${process.env.PATH}`, ...env },
   });
   const [[code], output] = await Promise.all([once(child, 'exit'), text(child.stdout)]);
   return { code, output };
