@@ -2,8 +2,6 @@ import { defineConfig } from 'vitest/config';
 
 /** The main path, and the cases that only the containerd store has. */
 const ON_CURRENT_DOCKER = ['test/current/*.test.js', 'test/engine/{samples,build,fix}.test.js'];
-/** Parts of test names. A current Docker builds with BuildKit, and the others do not depend on the engine's store. */
-const NOT_ON_CURRENT_DOCKER = ['classic builder', 'whose command fails', 'where the load fails', 'with --prove tags'];
 
 const SHARED = {
   setupFiles: ['test/support/inline-threads.js', 'test/support/lazy-views.js'],
@@ -17,7 +15,8 @@ export default defineConfig(({ mode }) => ({
   test: {
     globalSetup: ['test/support/scratch.js', 'test/support/kernels.js'],
     reporters: ['default', './test/support/totals-reporter.js'],
-    testNamePattern: mode === 'current-docker' ? new RegExp(`^(?!.*(${NOT_ON_CURRENT_DOCKER.join('|')}))`) : undefined,
+    // A current Docker builds with BuildKit. The classic builder is tested on the other engine.
+    testNamePattern: mode === 'current-docker' ? /^(?!.*classic builder)/ : undefined,
     projects: [
       {
         test: {
