@@ -74,10 +74,11 @@ export function checkNoneHidden(decisions: Decision[], left: LeftFinding[]): voi
 
 /** Throws where the repaired image has a gap that the original did not have, as when its command now fails. */
 export function checkNoNewGap(original: ImageReport, repaired: ImageReport): void {
+  // Not by fingerprint, which changes with the text of the gap's reason.
   const isOld = ({ probe, path }: Gap): boolean =>
     original.gaps.some((gap) => gap.probe === probe && gap.path === path);
   const added = repaired.gaps.find((gap) => !isOld(gap));
-  if (added) throw new Error(`its ${added.probe} probe has a gap after the repair, and had none before`);
+  if (added) throw new Error(`its ${added.probe} probe has a gap that the original did not have`);
 }
 
 /** Why `--prove` does not vouch for an image, if it was given and does not. */
