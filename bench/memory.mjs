@@ -34,7 +34,7 @@ async function measure(what, mostMegabytes, fill) {
   const fixed = await audit(['--no-start', `docker-archive:${folder}`, '--tag', tag], { codes: [1], command: 'fix' });
   if (fixed.report.images[0].repair.image !== tag) throw new Error('fix wrote no image');
   for (const path of [folder, `${folder}-clean.tar`]) rmSync(path, { recursive: true });
-  verdict(`${what}, with fix`, `${fixed.megabytes} MB, ${seconds(fixed)}`, fixed.megabytes < 500);
+  verdict(`${what}, with fix`, `${fixed.megabytes} MB, ${seconds(fixed)}`, fixed.megabytes < mostMegabytes);
 }
 
 const oneFile = (megabytes, pattern) => async (pack, token) => {
