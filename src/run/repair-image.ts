@@ -1,6 +1,7 @@
 import { mergeLayers } from '../filesystem/layers.js';
 import type { EntryTable } from '../model/entry-table.js';
 import { messageOf } from '../model/errors.js';
+import { collectGarbage, MANY_ENTRIES } from '../model/garbage.js';
 import { type Finding, fails, type ImageReport, type Repair } from '../model/report.js';
 import type { TargetSpec } from '../model/spec.js';
 import { Deadline } from '../model/time.js';
@@ -35,6 +36,7 @@ class ImageRepair {
   private readonly repair: Repair;
   /** Of the repaired image once that is audited, and until then of the original. */
   private result!: ImageResult;
+  private entryCount = 0;
 
   constructor(
     private readonly spec: TargetSpec,
@@ -105,6 +107,7 @@ class ImageRepair {
   private async plan({ result: { report }, draftsOf }: Assessment, failing: Finding[]): Promise<Plan> {
     const { spec, image, layers, spool, services } = this;
     const tables = await this.tablesOf(layers);
+    this.entryCount = tables.reduce((sum, { length }) => sum + length, 0);
     const failures = failing.map((finding): Failure => {
       const parts = (finding.parts ?? []).filter((part) => fails(part, services.options.failOn));
       return { finding, drafts: [finding, ...parts].flatMap(draftsOf) };
@@ -133,6 +136,7 @@ class ImageRepair {
       await layers.admit();
       const tables = await this.tablesOf(layers);
       await this.inTurn(async () => verifyRepair(plan.untouched, mergeLayers(tables), plan.edits));
+      await this.freeLastTree();
       const { result } = await assessImage(spec, rewritten.opened, layers, this.newDeadline(), services);
       const left = leftOf(plan.decisions, this.failingIn(result.report));
       checkNoneHidden(plan.decisions, left);
@@ -142,6 +146,7 @@ class ImageRepair {
     if (doubt) throw new Error(doubt);
     checkNoNewGap(original, this.result.report);
     const parts = async (): Promise<RepairedImage> => rewritten?.parts ?? (await this.rewrite()).parts;
+    await this.freeLastTree();
     await publish({ destination, parts, original: image, isChanged: plan !== undefined }, job, services);
   }
 
@@ -191,7 +196,13 @@ class ImageRepair {
     return new Deadline(this.services.options.timeout, this.services.signal);
   }
 
-  private inTurn<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  /** Each step builds its own tree of the image's files, and two huge ones should not be in memory at once. */
+  private async freeLastTree(): Promise<void> {
+    if (this.entryCount >= MANY_ENTRIES) await collectGarbage();
+  }
+
+  private async inTurn<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    await this.freeLastTree();
     return this.services.queues.repairs(() => this.newDeadline().run(step));
   }
 }
