@@ -190,6 +190,9 @@ class Outliner {
   }
 }
 
+/** V8 drops the compiled code of a class at a full collection that finds no instance of it. This one always lives. */
+export const IDLE_OUTLINER: unknown = new Outliner(Buffer.alloc(0), Buffer.alloc(0));
+
 /**
  * Reduces JavaScript to what minifiers and bundlers keep, in its order: the names of properties, literals, and arithmetic.
  * `if (item.price > 0.5) sum += item['tax']` and `.5<t.price&&(n+=t.tax)` both give `price<.5+tax`.

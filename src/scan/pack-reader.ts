@@ -1,6 +1,7 @@
 import { type Inflate, inflateSync } from 'node:zlib';
 import { LimitError } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
+import { RecentMap } from '../model/recent.js';
 import type { Bytes } from './bytes.js';
 
 // https://git-scm.com/docs/gitformat-pack
@@ -65,16 +66,17 @@ function applyDelta(base: Buffer, delta: Buffer): Buffer {
 
 /** Reads the objects of a git pack by their offsets. */
 export class PackReader {
-  private readonly cache = new Map<number, GitObject>();
-  private cachedBytes = 0;
+  private readonly cache: RecentMap<number, GitObject>;
 
   /** Without `offsetOf`, a delta that names its base by id cannot be read. */
   constructor(
     private readonly bytes: Bytes,
     private readonly idBytes: number,
-    private readonly cacheBytes: number,
+    cacheBytes: number,
     private readonly offsetOf: (id: string) => number | undefined = () => undefined,
-  ) {}
+  ) {
+    this.cache = new RecentMap(cacheBytes, ({ data }) => data.length + 200);
+  }
 
   sizeAt(offset: number): number {
     const header = this.headerAt(offset);
@@ -141,11 +143,6 @@ export class PackReader {
   }
 
   private remember(offset: number, object: GitObject): GitObject {
-    if (this.cachedBytes > this.cacheBytes) {
-      this.cache.clear();
-      this.cachedBytes = 0;
-    }
-    this.cachedBytes += object.data.length + 200;
     this.cache.set(offset, object);
     return object;
   }

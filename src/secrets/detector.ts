@@ -40,9 +40,28 @@ function isIsolated(text: string, start: number, end: number): boolean {
   );
 }
 
-function matchAt(data: Buffer, at: number, rule: SecretRule, sticky: RegExp, inFile: boolean): SecretMatch | undefined {
+/** Gives parts of some bytes as text. Parts that lie close together are slices of one string, which cost no copy. */
+function textReader(data: Buffer): (from: number, to: number) => string {
+  let [text, start, end] = ['', 0, 0];
+  return (from, to) => {
+    if (from < start || to > end) {
+      const isNear = from < end;
+      [start, end] = [from, isNear ? to + 2 * LONGEST_MATCH : to];
+      text = data.toString('latin1', start, end);
+    }
+    return text.slice(from - start, to - start);
+  };
+}
+
+function matchAt(
+  textOf: ReturnType<typeof textReader>,
+  at: number,
+  rule: SecretRule,
+  sticky: RegExp,
+  inFile: boolean,
+): SecretMatch | undefined {
   const from = Math.max(0, at - (rule.lookBehind ?? LOOK_BEHIND));
-  const text = data.toString('latin1', from, at + LONGEST_MATCH);
+  const text = textOf(from, at + LONGEST_MATCH);
   sticky.lastIndex = at - from;
   const match = sticky.exec(text);
   const [start, end] = match?.indices?.groups?.value ?? match?.indices?.[0] ?? [];
@@ -55,8 +74,9 @@ function matchAt(data: Buffer, at: number, rule: SecretRule, sticky: RegExp, inF
 }
 
 function matchRules(data: Buffer, inFile: boolean, matches: SecretMatch[]): void {
+  const textOf = textReader(data);
   keywords().forEachIn(data, (at, { rule, sticky }) => {
-    const match = matchAt(data, at, rule, sticky, inFile);
+    const match = matchAt(textOf, at, rule, sticky, inFile);
     if (match && matches.push(match) > MOST_MATCHES) throw new LimitError('too many secrets to list');
   });
 }

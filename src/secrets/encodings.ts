@@ -2,7 +2,7 @@ import { constants, gunzipSync } from 'node:zlib';
 import type { Skip } from '../model/coverage.js';
 import { LIMITS } from '../model/limits.js';
 import { sizeText } from '../model/text.js';
-import { prefilter } from './prefilter.js';
+import { type EncodedText, prefilter } from './prefilter.js';
 
 /** Text that was hidden in `[start, end)` of the input. */
 export interface Decoded {
@@ -64,19 +64,29 @@ export function percentDecoded(text: string): string {
 export class Decoder {
   private readonly readable = new Uint8Array(256).fill(1, 32, 127).fill(1, 9, 11).fill(1, 13, 14);
   private readonly shortest: number;
+  private readonly wanted: EncodedText;
 
   /** The values being searched for count as readable, however short they are and whatever bytes they hold. */
   constructor(values: Buffer[]) {
     for (const value of values) for (const byte of value) this.readable[byte] = 1;
     this.shortest = Math.max(8, Math.min(16, ...values.map((value) => value.length)));
+    this.wanted = {
+      base64: BASE64,
+      hex: HEX,
+      readable: this.readable,
+      shortestRun: Math.ceil((this.shortest * 4) / 3),
+      spans: { base64: 4 * Math.floor((this.shortest - 2) / 3), hex: 2 * this.shortest },
+      shortestWrappedLine: SHORTEST_WRAPPED_LINE,
+    };
   }
 
   decode(data: Buffer): Decoded[] {
     const found: Decoded[] = [];
-    const shortestRun = Math.ceil((this.shortest * 4) / 3);
     let done = 0;
-    for (const start of prefilter().runsIn(data, shortestRun))
-      if (start >= done) done = this.decodeRun(data, start, endOfDigits(data, start + shortestRun), found);
+    for (const start of prefilter().encodedIn(data, this.wanted)) {
+      const isWithinRun = start < done || (start > 0 && digit(BASE64, data, start - 1) >= 0);
+      if (!isWithinRun) done = this.decodeRun(data, start, endOfDigits(data, start), found);
+    }
     this.decodePercent(data, found);
     return found;
   }
@@ -119,8 +129,7 @@ export class Decoder {
   ): void {
     const isHex = encoding === 'hex';
     const width = isHex ? 2 : 4;
-    // Any stretch that is long enough holds this many whole groups in a row.
-    const stride = width * (isHex ? this.shortest : Math.floor((this.shortest - 2) / 3));
+    const stride = this.wanted.spans[encoding];
     for (let at = from + stride - width; at + width <= to; at += stride) {
       if (!this.isReadable(isHex, run, at)) continue;
       let first = at;

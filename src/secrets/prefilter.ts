@@ -1,15 +1,30 @@
 import { Kernel } from '../model/kernel.js';
 import { lazily } from '../model/shared.js';
 
-interface Exports {
+interface Exports extends Record<'BASE64' | 'HEX' | 'READABLE', { value: number }> {
   addWindow(window: number): void;
   findWindows(length: number): number;
-  findRuns(length: number, shortest: number): number;
+  findEncoded(length: number, shortest: number, base64Span: number, hexSpan: number, wrapped: number): number;
+}
+
+/** What makes a run of digits worth decoding. The lengths are in digits. */
+export interface EncodedText {
+  /** By byte: its value as a digit, or -1. */
+  base64: Int8Array;
+  hex: Int8Array;
+  /** By byte: 1 if text may have it. */
+  readable: Uint8Array;
+  /** From 9 to 32. */
+  shortestRun: number;
+  /** Any text that is long enough has so many digits of whole readable groups in a row. */
+  spans: Record<'base64' | 'hex', number>;
+  shortestWrappedLine: number;
 }
 
 /** Finds the few places in some bytes that are worth a closer look. It may name too many, and never too few. */
 class Prefilter {
   private readonly kernel = new Kernel<Exports>('secrets/prefilter');
+  private loaded?: EncodedText;
 
   /** A window is four bytes, of which the first three are ASCII above the space. */
   addWindow(window: Buffer): void {
@@ -21,9 +36,19 @@ class Prefilter {
     return this.search(data, this.kernel.exports.findWindows);
   }
 
-  /** Where a run of at least `shortest` (9 to 32) digits of base64 starts, in rising order, and some places within one. */
-  runsIn(data: Buffer, shortest: number): number[] {
-    return this.search(data, (length) => this.kernel.exports.findRuns(length, shortest));
+  /** Where a run of digits starts that may hide text, in rising order. It names some places within a run too. */
+  encodedIn(data: Buffer, wanted: EncodedText): number[] {
+    const { exports, memory } = this.kernel;
+    if (this.loaded !== wanted) {
+      memory.set(wanted.base64, exports.BASE64.value);
+      memory.set(wanted.hex, exports.HEX.value);
+      memory.set(wanted.readable, exports.READABLE.value);
+      this.loaded = wanted;
+    }
+    const { shortestRun, spans, shortestWrappedLine } = wanted;
+    return this.search(data, (length) =>
+      exports.findEncoded(length, shortestRun, spans.base64, spans.hex, shortestWrappedLine),
+    );
   }
 
   private search(data: Buffer, find: (length: number) => number): number[] {

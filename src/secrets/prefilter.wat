@@ -6,6 +6,11 @@
   ;; The memory has a block of data from 0 on, with the LOOK_AHEAD bytes that follow it. Then come these.
   ;; One bit for each byte of the data.
   (global $MARKS i32 (i32.const 0x08000))
+  ;; Three tables by byte, which prefilter.ts fills in: its value as a digit of base64 and of hex, or -1, and whether
+  ;; it is readable. The loops name these addresses as offsets, which saves an addition for each byte.
+  (global $BASE64 (export "BASE64") i32 (i32.const 0x09000))
+  (global $HEX (export "HEX") i32 (i32.const 0x09100))
+  (global $READABLE (export "READABLE") i32 (i32.const 0x09200))
   ;; One bit for each value of $slotOf.
   (global $WINDOWS i32 (i32.const 0x10000))
   ;; The positions that were found, of 4 bytes each.
@@ -94,8 +99,8 @@
       (br_if $nextStep (i32.lt_u (local.tee $base (i32.add (local.get $base) (i32.const 56))) (local.get $length))))
     (local.get $count))
 
-  ;; Lists where $shortest digits in a row start, which is from 9 to 32. Returns how many there are.
-  (func (export "findRuns") (param $length i32) (param $shortest i32) (result i32)
+  ;; Lists where $shortest (9 to 32) digits in a row start, and some places within such a run. Returns how many they are.
+  (func $findRuns (param $length i32) (param $shortest i32) (result i32)
     (local $base i32) (local $marks i64) (local $runs i64) (local $starts i32) (local $count i32)
     (local $fourth i64) (local $fifth i64)
     (call $markDigits (i32.add (local.get $length) (global.get $LOOK_AHEAD)))
@@ -123,4 +128,121 @@
             (br_if $nextStart
               (local.tee $starts (i32.and (local.get $starts) (i32.sub (local.get $starts) (i32.const 1))))))))
       (br_if $nextStep (i32.lt_u (local.tee $base (i32.add (local.get $base) (i32.const 32))) (local.get $length))))
+    (local.get $count))
+
+  ;; Where the marks from $at on end, or $limit if that is sooner.
+  (func $endOfRun (param $at i32) (param $limit i32) (result i32)
+    (local $count i32)
+    (loop $next
+      ;; The shift leaves at least 57 marks.
+      (local.set $count
+        (i32.wrap_i64
+          (i64.ctz
+            (i64.xor
+              (i64.shr_u
+                (i64.load (i32.add (global.get $MARKS) (i32.shr_u (local.get $at) (i32.const 3))))
+                (i64.extend_i32_u (i32.and (local.get $at) (i32.const 7))))
+              (i64.const -1)))))
+      (local.set $at (i32.add (local.get $at) (local.get $count)))
+      (br_if $next (i32.and (i32.gt_u (local.get $count) (i32.const 56)) (i32.lt_u (local.get $at) (local.get $limit)))))
+    (select (local.get $at) (local.get $limit) (i32.lt_u (local.get $at) (local.get $limit))))
+
+  ;; Whether, of the groups of four digits from $first on, some in a row that are $span long are all readable base64.
+  ;; It tries such a row from its end, and the next row starts after the group that failed.
+  (func $hasBase64Text (param $first i32) (param $end i32) (param $span i32) (result i32)
+    (local $at i32) (local $bits i32)
+    (loop $nextRow
+      (local.set $at (i32.add (local.get $first) (local.get $span)))
+      (if (i32.gt_u (local.get $at) (local.get $end)) (then (return (i32.const 0))))
+      (loop $nextGroup
+        (local.set $at (i32.sub (local.get $at) (i32.const 4)))
+        (local.set $bits
+          (i32.or
+            (i32.or
+              (i32.shl (i32.load8_u offset=0x09000 (i32.load8_u (local.get $at))) (i32.const 18))
+              (i32.shl (i32.load8_u offset=0x09000 (i32.load8_u offset=1 (local.get $at))) (i32.const 12)))
+            (i32.or
+              (i32.shl (i32.load8_u offset=0x09000 (i32.load8_u offset=2 (local.get $at))) (i32.const 6))
+              (i32.load8_u offset=0x09000 (i32.load8_u offset=3 (local.get $at))))))
+        (if
+          (i32.and
+            (i32.load8_u offset=0x09200 (i32.shr_u (local.get $bits) (i32.const 16)))
+            (i32.and
+              (i32.load8_u offset=0x09200 (i32.and (i32.shr_u (local.get $bits) (i32.const 8)) (i32.const 255)))
+              (i32.load8_u offset=0x09200 (i32.and (local.get $bits) (i32.const 255)))))
+          (then
+            (br_if $nextGroup (i32.gt_u (local.get $at) (local.get $first)))
+            (return (i32.const 1)))))
+      (local.set $first (i32.add (local.get $at) (i32.const 4)))
+      (br $nextRow))
+    (unreachable))
+
+  ;; The same for pairs of hex digits.
+  (func $hasHexText (param $first i32) (param $end i32) (param $span i32) (result i32)
+    (local $at i32) (local $byte i32)
+    (loop $nextRow
+      (local.set $at (i32.add (local.get $first) (local.get $span)))
+      (if (i32.gt_u (local.get $at) (local.get $end)) (then (return (i32.const 0))))
+      (loop $nextPair
+        (local.set $at (i32.sub (local.get $at) (i32.const 2)))
+        (local.set $byte
+          (i32.or
+            (i32.shl (i32.load8_s offset=0x09100 (i32.load8_u (local.get $at))) (i32.const 4))
+            (i32.load8_s offset=0x09100 (i32.load8_u offset=1 (local.get $at)))))
+        (if
+          (i32.and
+            (i32.ge_s (local.get $byte) (i32.const 0))
+            (i32.load8_u offset=0x09200 (i32.and (local.get $byte) (i32.const 255))))
+          (then
+            (br_if $nextPair (i32.gt_u (local.get $at) (local.get $first)))
+            (return (i32.const 1)))))
+      (local.set $first (i32.add (local.get $at) (i32.const 2)))
+      (br $nextRow))
+    (unreachable))
+
+  ;; Whether a whole run opens as gzip does, may go on in the next line, or has text at some alignment.
+  (func $mayHideText (param $start i32) (param $end i32) (param $base64Span i32) (param $hexSpan i32) (param $wrapped i32)
+    (result i32)
+    (local $after i32) (local $phase i32)
+    ;; "H4sI"
+    (if (i32.eq (i32.load (local.get $start)) (i32.const 0x49733448)) (then (return (i32.const 1))))
+    (local.set $after (i32.load8_u (local.get $end)))
+    (if
+      (i32.and
+        (i32.ge_u (i32.sub (local.get $end) (local.get $start)) (local.get $wrapped))
+        (i32.or
+          (i32.or (i32.eq (local.get $after) (i32.const 0x0a)) (i32.eq (local.get $after) (i32.const 0x0d)))
+          (i32.eq (local.get $after) (i32.const 0x5c))))
+      (then (return (i32.const 1))))
+    (loop $next
+      (if (call $hasBase64Text (i32.add (local.get $start) (local.get $phase)) (local.get $end) (local.get $base64Span))
+        (then (return (i32.const 1))))
+      (br_if $next (i32.lt_u (local.tee $phase (i32.add (local.get $phase) (i32.const 1))) (i32.const 4))))
+    (i32.or
+      (call $hasHexText (local.get $start) (local.get $end) (local.get $hexSpan))
+      (call $hasHexText (i32.add (local.get $start) (i32.const 1)) (local.get $end) (local.get $hexSpan))))
+
+  ;; Lists the runs that may hide text, and any that goes on past the bytes at hand. Returns how many there are.
+  (func (export "findEncoded")
+    (param $length i32) (param $shortest i32) (param $base64Span i32) (param $hexSpan i32) (param $wrapped i32)
+    (result i32)
+    (local $listed i32) (local $each i32) (local $start i32) (local $end i32) (local $limit i32) (local $count i32)
+    (local.set $listed (call $findRuns (local.get $length) (local.get $shortest)))
+    (local.set $limit (i32.add (local.get $length) (global.get $LOOK_AHEAD)))
+    (block $done
+      (loop $next
+        (br_if $done (i32.eq (local.get $each) (local.get $listed)))
+        (local.set $start (i32.load (i32.add (global.get $FOUND) (i32.shl (local.get $each) (i32.const 2)))))
+        (local.set $each (i32.add (local.get $each) (i32.const 1)))
+        (br_if $next (i32.lt_u (local.get $start) (local.get $end)))
+        (local.set $end (call $endOfRun (local.get $start) (local.get $limit)))
+        (if (i32.lt_u (local.get $end) (local.get $limit))
+          (then
+            (br_if $next
+              (i32.eqz
+                (call $mayHideText (local.get $start) (local.get $end)
+                  (local.get $base64Span) (local.get $hexSpan) (local.get $wrapped))))))
+        (i32.store (i32.add (global.get $FOUND) (i32.shl (local.get $count) (i32.const 2))) (local.get $start))
+        (local.set $count (i32.add (local.get $count) (i32.const 1)))
+        (br $next)))
     (local.get $count)))

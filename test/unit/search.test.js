@@ -1,10 +1,15 @@
+import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { RecentMap } from '../../src/model/recent.js';
 import { NeedleTable } from '../../src/scan/needle-table.js';
 import { SQUEEZED, squeeze, WITH_PREFIXES } from '../../src/scan/needles.js';
+import { WindowFilter } from '../../src/scan/window-filter.js';
+import { SecretDetector } from '../../src/secrets/detector.js';
 import { Decoder } from '../../src/secrets/encodings.js';
 import { KeywordFinder } from '../../src/secrets/keywords.js';
 import { prefilter } from '../../src/secrets/prefilter.js';
+import { githubToken } from '../support/tokens.js';
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 14, numRuns: 200 });
 const textOf = (letters, minLength, maxLength) =>
@@ -67,17 +72,89 @@ test('a keyword is found across the end of a block, and at the end of the data',
   expect(() => finder.add('a b', '')).toThrow('does not start with three visible characters');
 });
 
-test('the prefilter names the start of each long run of digits, and no place outside one', () => {
-  const run = textOf('AZaz09+/-_', 5, 70);
-  const runs = fc
-    .array(fc.tuple(run, fc.constantFrom(...'@[`{.:,*^\xc1')))
-    .map((each) => each.flat().join('').slice(0, -1));
-  check(nearBlockEnd(runs), fc.integer({ min: 9, max: 32 }), (text, shortest) => {
-    const named = prefilter().runsIn(bytesOf(text), shortest);
-    const isDigit = (at) => /[\w+/-]/.test(text[at] ?? '');
-    const starts = Array.from(text.matchAll(new RegExp(`[\\w+/-]{${shortest},}`, 'g')), ({ index }) => index);
-    expect(named.filter((at) => !(isDigit(at - 1) && isDigit(at + shortest - 1)))).toEqual(starts);
+test('a needle is found across the end of a block and at the end of the data, while many tables take turns', () => {
+  const letters = 'a\0\xff';
+  const lists = fc.array(fc.array(textOf(letters, 8, 10), { maxLength: 30 }), {
+    minLength: 1,
+    maxLength: 7,
+    size: 'max',
   });
+  check(lists, nearBlockEnd(textOf(letters, 0, 90)), (random, text) => {
+    const needleLists = random.map((needles, at) => [...needles, text.slice(-8 - at).padEnd(8, 'x')]);
+    const tables = needleLists.map((needles) => new NeedleTable(needles));
+    for (const at of [...tables.keys(), ...tables.keys()]) {
+      const found = [...tables[at].needlesIn(bytesOf(text))].sort((a, b) => a - b);
+      expect(found).toEqual(needleLists[at].flatMap((needle, index) => (text.includes(needle) ? index : [])));
+    }
+  });
+});
+
+test('a filter of many windows passes each of them, and next to nothing else', () => {
+  const bytesFor = (seed) => createHash('shake128', { outputLength: 400_000 }).update(seed).digest();
+  const own = bytesFor('windows');
+  const starts = Uint32Array.from({ length: 50_000 }, (_, at) => 8 * at);
+  const filter = new WindowFilter(own, starts);
+  const placesIn = (data) => {
+    const places = [];
+    filter.forEachPlaceIn(data, (at) => places.push(at));
+    return places;
+  };
+  expect(placesIn(own).filter((at) => at % 8 === 0)).toEqual([...starts]);
+  expect(placesIn(bytesFor('other bytes')).length).toBeLessThan(20);
+});
+
+test('encoded text is found in any block, at any alignment, and between digits that are noise', () => {
+  const ascii = fc.string({ minLength: 16, maxLength: 30 }).map((text) => Buffer.from(text));
+  const noise = fc.nat(70).map((length) => Buffer.alloc(length, 0xfb));
+  const encoding = fc.constantFrom('base64', 'base64url', 'hex');
+  check(nearBlockEnd(textOf('f', 0, 3)), noise, ascii, noise, encoding, (start, before, text, after, name) => {
+    const run = Buffer.concat([before, text, after]).toString(name);
+    const decoded = new Decoder([]).decode(bytesOf(start + run));
+    expect(decoded.filter((each) => each.text.includes(text)).map((each) => each.start)).toContain(
+      start.trimEnd() ? start.indexOf('f') : start.length,
+    );
+  });
+});
+
+test('the prefilter keeps a run only if it has text, opens as gzip or may go on in the next line', () => {
+  const { wanted } = new Decoder([]);
+  const noise = Buffer.alloc(45, 0xfb).toString('base64');
+  const text = Buffer.from('the harbour loop');
+  const kept = [
+    text.toString('base64'),
+    text.toString('hex'),
+    `H4sI${noise}`,
+    `${noise}\n`,
+    `${noise}\r\n`,
+    `${noise}\\n`,
+  ];
+  const dropped = [noise, `${noise.slice(0, 55)}\n`, 'fb'.repeat(32), text.toString('hex', 1), `x${noise}H4sI`];
+  const isKept = (run) => prefilter().encodedIn(bytesOf(` ${run} `), wanted).length > 0;
+  expect([...kept, ...dropped].filter(isKept)).toEqual(kept);
+});
+
+test('decoders that take turns each read by their own values', () => {
+  const value = Buffer.from('größer als ärger');
+  const [plain, knowing] = [new Decoder([]), new Decoder([value])];
+  const finds = (decoder) => decoder.decode(bytesOf(value.toString('hex'))).some(({ text }) => text.equals(value));
+  expect([plain, knowing, plain, knowing].map(finds)).toEqual([false, true, false, true]);
+});
+
+test('a token has its own place among keywords that lie close together', () => {
+  const token = githubToken();
+  check(fc.array(fc.nat(12_000), { minLength: 1, maxLength: 6 }), (gaps) => {
+    const text = gaps.map((gap) => `https://a${' '.repeat(gap + 1)}${token} `).join('');
+    const starts = new SecretDetector().scanText(text).map(({ start }) => start);
+    expect(starts).toEqual(Array.from(text.matchAll(new RegExp(token, 'g')), ({ index }) => index));
+  });
+});
+
+test('a recent map keeps what was used last, within its weight', () => {
+  const map = new RecentMap(8, (text) => text.length);
+  for (const key of ['a', 'b', 'b', 'c']) map.set(key, key.repeat(3));
+  map.get('a');
+  map.set('d', 'ddd');
+  expect(['a', 'b', 'c', 'd'].map((key) => map.get(key))).toEqual(['aaa', undefined, undefined, 'ddd']);
 });
 
 test('squeezing drops what two patterns would, in any block', () => {

@@ -1,0 +1,40 @@
+/** A map that forgets what was used longest ago, once its values weigh more than `limit` together. */
+export class RecentMap<Key, Value> {
+  /** In the order of last use. */
+  private readonly values = new Map<Key, Value>();
+  private weight = 0;
+
+  constructor(
+    private readonly limit: number,
+    private readonly weightOf: (value: Value) => number,
+  ) {}
+
+  get(key: Key): Value | undefined {
+    const value = this.values.get(key);
+    if (value === undefined) return undefined;
+    this.values.delete(key);
+    this.values.set(key, value);
+    return value;
+  }
+
+  set(key: Key, value: Value): void {
+    this.delete(key);
+    if (this.weight > this.limit) this.forgetOlderHalf();
+    this.weight += this.weightOf(value);
+    this.values.set(key, value);
+  }
+
+  private delete(key: Key): void {
+    const value = this.values.get(key);
+    if (value !== undefined) this.weight -= this.weightOf(value);
+    this.values.delete(key);
+  }
+
+  /** Many at once, since V8 passes over all deleted keys to reach the first. */
+  private forgetOlderHalf(): void {
+    for (const key of this.values.keys()) {
+      if (this.weight <= this.limit / 2) return;
+      this.delete(key);
+    }
+  }
+}
