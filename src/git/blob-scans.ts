@@ -1,10 +1,12 @@
-/** Chooses the blobs of a store that are read, and scans those that no other task of the image has. */
+/** Chooses the blobs of a store that are read, and scans those that no other task has. */
 import type { Content } from '../model/entry.js';
+import { RecentMap } from '../model/recent.js';
+import { oncePer } from '../model/shared.js';
 import { plural } from '../model/text.js';
 import type { Pace } from '../model/time.js';
-import type { PackedBlob } from '../scan/jobs.js';
-import { scanBlobs, scanPacked, type Threads } from '../scan/scan-batches.js';
-import type { OpenedPack } from './opened-pack.js';
+import type { ScanPool } from '../scan/pool.js';
+import { type BlobToScan, scanBlobs, scanPacked, type Threads } from '../scan/scan-batches.js';
+import type { BlobScan, OpenedPack } from './opened-pack.js';
 import type { PublicHistory } from './public-history.js';
 import type { ObjectStore } from './store.js';
 
@@ -33,6 +35,22 @@ interface ChosenBlob {
  */
 const SMALL_PACK = 20_000;
 
+const MOST_FLEET_SCANS = 100_000;
+
+/**
+ * The scans of a round by the blob id that was computed, since the images of a fleet hold clones of few projects.
+ * Another pack's blob is still inflated and hashed, so that neither damage nor a wrong index goes unseen.
+ */
+const fleetScansOf = oncePer(
+  (_: ScanPool) =>
+    new RecentMap<string, BlobScan>(MOST_FLEET_SCANS, ({ content }) => 1 + (content.members?.length ?? 0)),
+);
+
+/** A scan's content, if it looked for all that this blob needs. */
+function ifEnough(scan: BlobScan | undefined, { isPublic, needsSha256 }: BlobToScan): Content | undefined {
+  return scan && (isPublic || !scan.isPublic) && (scan.content.sha256 || !needsSha256) ? scan.content : undefined;
+}
+
 const isNear = (size: number, wanted: number): boolean => Math.abs(size - wanted) <= 256 + wanted / 50;
 
 async function* chosenIn(
@@ -40,7 +58,7 @@ async function* chosenIn(
   store: ObjectStore,
   { isCompared, needsSha256, valueKeys, sizes, history, signal }: BlobChoice,
   pace: Pace,
-): AsyncGenerator<ChosenBlob & PackedBlob> {
+): AsyncGenerator<ChosenBlob & BlobToScan> {
   const isSmall = pack.count <= SMALL_PACK;
   const hasValues = valueKeys.length > 0;
   // Listing the public blobs takes long, and a fetched pack of public commits has no others. A repack adds the
@@ -75,6 +93,7 @@ export async function visitBlobs(
   pace: Pace,
   visit: (id: string, content: Content) => void,
 ): Promise<void> {
+  const fleetScans = fleetScansOf(choice.pool);
   // Only what fails to be listed or inflated is damage. A failure of the threads is thrown.
   async function* untilDamage<T>(items: AsyncIterable<T> | Iterable<T>): AsyncGenerator<T> {
     try {
@@ -90,12 +109,11 @@ export async function visitBlobs(
       if (data) yield { ...blob, data };
     }
   }
-  async function* unscanned(opened: OpenedPack): AsyncGenerator<ChosenBlob & PackedBlob> {
+  async function* unscanned(opened: OpenedPack): AsyncGenerator<ChosenBlob & BlobToScan> {
     for await (const blob of chosenIn(opened, store, choice, pace)) {
-      const earlier = opened.scans.get(blob.id);
-      const isEnough = earlier && (blob.isPublic || !earlier.isPublic) && (earlier.content.sha256 || !blob.needsSha256);
-      if (isEnough) visit(blob.id, earlier.content);
-      else yield blob;
+      const earlier = ifEnough(opened.scans.get(blob.id), blob);
+      if (earlier) visit(blob.id, earlier);
+      else yield { ...blob, known: ifEnough(fleetScans.get(blob.id), blob) };
     }
   }
 
@@ -104,8 +122,9 @@ export async function visitBlobs(
   );
   await scanBlobs(untilDamage(inflated(loose)), choice, ({ id }, content) => visit(id, content));
   for (const { opened } of store.packs) {
-    const keep = ({ id, isPublic }: ChosenBlob, content: Content): void => {
+    const keep = ({ id, isPublic, known }: ChosenBlob & Pick<BlobToScan, 'known'>, content: Content): void => {
       opened.keepScan(id, { content, isPublic });
+      if (content !== known) fleetScans.set(content.blobId, { content, isPublic });
       visit(id, content);
     };
     await opened.inTurn(async () => {

@@ -35,10 +35,13 @@ export interface PackedBlob {
   offset: number;
   isPublic: boolean;
   needsSha256: boolean;
+  /** The blob id of a scan that the caller has already, and which serves if these bytes have that id. */
+  knownId?: string;
 }
 
 export interface ScannedBlob {
-  content: Content;
+  /** Missing where the bytes have the `knownId`. */
+  content?: Content;
   size: number;
 }
 
@@ -79,6 +82,11 @@ export function serveJobs(port: MessagePort, searches: Searches): void {
   const scanner = new Scanner(searches);
   const withoutSecrets = scanner.withoutSecrets();
   const scannerFor = (isPublic?: boolean): Scanner => (isPublic ? withoutSecrets : scanner);
+  const scanUnlessKnown = async (blob: PackedBlob, bytes: Bytes): Promise<Content | undefined> => {
+    if (blob.knownId && digestOf(bytes, 'blobId') === blob.knownId) return undefined;
+    const own = scannerFor(blob.isPublic);
+    return blob.needsSha256 ? own.scan('', bytes) : own.scanWithoutSha256(bytes);
+  };
   // A thread has one job at a time.
   const memory = Buffer.allocUnsafe(PIECE);
   const jobs: Jobs = {
@@ -95,10 +103,9 @@ export function serveJobs(port: MessagePort, searches: Searches): void {
     async scanPacked({ source, idBytes, blobs }) {
       const reader = new PackReader(new Bytes(source), idBytes, PACK_CACHE_BYTES);
       const results: (ScannedBlob | undefined)[] = [];
-      for (const { offset, isPublic, needsSha256 } of blobs) {
-        const [bytes, own] = [readOrSkip(reader, offset), scannerFor(isPublic)];
-        const content = bytes && (await (needsSha256 ? own.scan('', bytes) : own.scanWithoutSha256(bytes)));
-        results.push(content && { content, size: bytes.size });
+      for (const blob of blobs) {
+        const bytes = readOrSkip(reader, blob.offset);
+        results.push(bytes && { content: await scanUnlessKnown(blob, bytes), size: bytes.size });
       }
       return results;
     },

@@ -62,8 +62,13 @@ export function scanBatches(batches: AsyncIterable<Batch>, threads: Threads): Pr
   });
 }
 
+export interface BlobToScan extends Omit<PackedBlob, 'knownId'> {
+  /** An earlier scan of what is said to be the same blob. It is used once the thread has confirmed that. */
+  known?: Content;
+}
+
 /** The threads inflate the blobs of a git pack themselves. Returns those that they could not, in the pack's order. */
-export async function scanPacked<Blob extends PackedBlob>(
+export async function scanPacked<Blob extends BlobToScan>(
   { bytes, idBytes }: { bytes: Bytes; idBytes: number },
   blobs: AsyncIterable<Blob>,
   threads: Threads,
@@ -80,11 +85,17 @@ export async function scanPacked<Blob extends PackedBlob>(
     if (waiting.length > 0) yield waiting;
   }
   await sideBySide(batches(), threads, async (batch) => {
-    const plain = batch.map(({ offset, isPublic, needsSha256 }) => ({ offset, isPublic, needsSha256 }));
+    const plain = batch.map(({ offset, isPublic, needsSha256, known }) => ({
+      offset,
+      isPublic,
+      needsSha256,
+      knownId: known?.blobId,
+    }));
     const results = await pool.run('scanPacked', { source: bytes.ref, idBytes, blobs: plain }, signal);
     for (const [at, blob] of batch.entries()) {
       const result = results[at];
-      if (result) store(blob, result.content);
+      const content = result && (result.content ?? blob.known);
+      if (content) store(blob, content);
       else unread.push(blob);
       pool.scanned.bytes += result?.size ?? 0;
     }

@@ -48,8 +48,11 @@ export const withRepo = (...args) => makeImage(repoImage(...args));
 export const imageFile = async (description) =>
   `docker-archive:${fileWith('image.tar', await dockerArchive([await archiveParts(description)]))}`;
 
-/** Takes an image and flags. Nothing is cached unless `--cache-dir` is among them. `task` is a task's folder. */
-export async function noStart(args, { config = {}, env = {}, task } = {}) {
+/**
+ * Takes an image and flags. Nothing is cached unless `--cache-dir` is among them. `task` is a task's folder.
+ * The images of `after` are audited first, in the same round.
+ */
+export async function noStart(args, { config = {}, env = {}, task, after = [] } = {}) {
   const [image, ...flags] = [args].flat();
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   const given = addFleetFlags(new Command()).exitOverride().parse(flags, { from: 'user' }).opts();
@@ -59,9 +62,12 @@ export async function noStart(args, { config = {}, env = {}, task } = {}) {
   const { signal } = new AbortController();
   const services = openServices(specs.length, options, { mode: 'no-start' }, signal);
   const { value: round } = await roundsOf(specs, true, signal).next();
-  const { report } = await services
-    .inRound(round, (ofRound) => auditImage(specs[0], image, new Deadline(options.timeout), ofRound))
-    .finally(services.close);
+  const auditInTurn = async (ofRound) => {
+    const auditOne = (each) => auditImage(specs[0], each, new Deadline(options.timeout), ofRound);
+    for (const earlier of after) await auditOne(earlier);
+    return auditOne(image);
+  };
+  const { report } = await services.inRound(round, auditInTurn).finally(services.close);
   const whole = { summary: summarise([report]), images: [report] };
   return withReport({ code: exitCodeOf(whole), stdout: JSON.stringify(whole) });
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
-import { expect, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { Bytes } from '../../src/scan/bytes.js';
 import { Inflow } from '../../src/scan/inflow.js';
 import { LARGE_FILE } from '../../src/scan/large-file.js';
@@ -10,7 +10,7 @@ import { Scanner } from '../../src/scan/scanner.js';
 import { Spool } from '../../src/scan/spool.js';
 import { folderWith } from '../support/files.js';
 import { noStart, withRepo } from '../support/in-memory.js';
-import { GOLD } from '../support/repos.js';
+import { FIXED_SOURCE, GOLD } from '../support/repos.js';
 import { tarOf } from '../support/tars.js';
 import { githubToken, password } from '../support/tokens.js';
 
@@ -77,4 +77,40 @@ test('a packed blob is known by its bytes, whatever id the index gives it', asyn
     printf xx | dd of=.git/objects/pack/pack-$name.idx bs=1 seek=1050 conv=notrunc status=none`;
   const { findings } = await noStart(await withRepo(script), { config: { answers: [answers] } });
   expect(findings).toEqual(['error git-answer /work/.git']);
+});
+
+describe('a blob that another image of the fleet had', () => {
+  const packOf = (
+    command,
+  ) => `name=$(${command} | git hash-object -w --stdin | git pack-objects -q .git/objects/pack/pack)
+    git prune-packed; chmod u+w .git/objects/pack/*; pack=.git/objects/pack/pack-$name`;
+  const [ANSWER, HARMLESS] = ['cat $U/ledger/money.py', 'seq 900'];
+  const inTurn = async (first, second) =>
+    noStart([await withRepo(second), '--patch', GOLD], { after: [await withRepo(first)] });
+
+  test('is not searched again, and still gives its finding', async () => {
+    const scan = vi.spyOn(Scanner.prototype, 'scanWithoutSha256');
+    const { findings } = await inTurn(packOf(ANSWER), `${packOf(ANSWER)}; touch .git/description`);
+    const scansOfAnswer = scan.mock.calls.filter(([bytes]) => bytes.read().toString() === FIXED_SOURCE).length;
+    scan.mockRestore();
+    expect([findings, scansOfAnswer]).toEqual([['error git-answer /work/.git'], 1]);
+  });
+
+  test('does not stand for other bytes that an index gives its id', async () => {
+    const mislabelled = `${packOf(HARMLESS)}; other=$pack; ${packOf(ANSWER)}; mv $other.idx $pack.idx; rm $other.*`;
+    expect((await inTurn(packOf(HARMLESS), mislabelled)).findings).toEqual(['error git-answer /work/.git']);
+    expect((await inTurn(mislabelled, packOf(HARMLESS))).findings).toEqual([]);
+  });
+
+  test('is a gap where it is damaged', async () => {
+    const damaged = `${packOf(HARMLESS)}; printf xxxx | dd of=$pack.pack bs=1 seek=200 conv=notrunc status=none`;
+    expect((await inTurn(packOf(HARMLESS), damaged)).gaps).toEqual(['git /work/.git']);
+  });
+
+  test("is searched for secrets where it is not upstream's, although it was there", async () => {
+    const commit = `echo ${githubToken()} > key; git add key; git commit -qm key; git rm -q key; git commit -qm gone; git repack -adq`;
+    const upstream = `${commit}; git update-ref refs/remotes/origin/main HEAD`;
+    expect((await inTurn(commit, upstream)).findings).toEqual([]);
+    expect((await inTurn(upstream, commit)).findings).toEqual(['error secret /work/.git']);
+  });
 });
