@@ -8,7 +8,7 @@ import { squeeze } from '../scan/needles.js';
 import { changesOf } from './changes.js';
 import { withoutComments } from './comments.js';
 import { splitHeredocs } from './heredocs.js';
-import { MOST_PER_PART, NeedleList, sample } from './needle-list.js';
+import { isVaried, MOST_PER_PART, NeedleList, sample } from './needle-list.js';
 import type { AnswerPart } from './part.js';
 import { type FilePatch, parsePatch } from './patch.js';
 import { runsOf } from './runs.js';
@@ -186,7 +186,7 @@ export class AnswerKey {
     const code = spelled.flatMap((line) => withoutComments([line.slice(0, LONGEST_READ)], path));
     const positionsOf = (texts: string[], spellings: string[], shortest: number): number[] => {
       const squeezed = new Map(texts.map((text, at) => [squeeze(text).slice(0, LONGEST_LINE), spellings[at]]));
-      const telling = sample([...squeezed].filter(([text]) => text.length >= shortest && new Set(text).size >= 6));
+      const telling = sample([...squeezed].filter(([text]) => text.length >= shortest && isVaried(text)));
       return telling.flatMap(([text, spelling]) => (old.includes(text) ? [] : (this.list.add(text, spelling) ?? [])));
     };
     // Builds drop comments, so those count only where there is no code.

@@ -7,6 +7,18 @@ export const MOST_PER_PART = 300;
 export const sample = <T>(items: T[], most = MOST_PER_PART): T[] =>
   items.filter((_, at) => at % Math.ceil(items.length / most) === 0);
 
+const FEWEST_CHARACTERS = 6;
+
+/** A row of dashes or zeros stands in many files. */
+export function isVaried(text: string): boolean {
+  let seen = '';
+  for (const character of text) {
+    if (!seen.includes(character)) seen += character;
+    if (seen.length === FEWEST_CHARACTERS) return true;
+  }
+  return false;
+}
+
 /** A key's needles, each of them once. */
 export class NeedleList {
   readonly texts: string[] = [];

@@ -1,6 +1,6 @@
 import { OUTLINE, reduce } from '../scan/needles.js';
 import { countLinesOfOpenComment } from './comments.js';
-import { type NeedleList, sample } from './needle-list.js';
+import { isVaried, type NeedleList, sample } from './needle-list.js';
 import type { Hunk } from './patch.js';
 
 /** Short runs of a script's outline, which is what a minifier leaves of it. Numbers are positions of needles. */
@@ -74,7 +74,7 @@ export function runsOf(path: string, hunks: Hunk[], needles: NeedleList): Runs |
   const after = hunks.map((hunk) => outlineOf(isTyped ? withoutTypes(hunk.after) : hunk.after));
   const [wasThere, isThere] = [lookupIn(before), lookupIn(after)];
   const telling = (outlines: string[]): string[] =>
-    [...new Set(outlines.flatMap((outline) => runsIn(outline, STEP)))].filter((run) => new Set(run).size >= 6);
+    [...new Set(outlines.flatMap((outline) => runsIn(outline, STEP)))].filter(isVaried);
   const add = (runs: string[], most: number, spell?: (run: string) => string | undefined): number[] =>
     sample(runs, most).flatMap((run) => needles.add(run, spell?.(run), OUTLINE) ?? []);
 

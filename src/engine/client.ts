@@ -1,6 +1,6 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { Duplex, type Readable } from 'node:stream';
+import { Duplex, PassThrough, pipeline, type Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { inspect } from 'node:util';
 import type Docker from 'dockerode';
@@ -216,7 +216,8 @@ export class Engine {
 
 export async function* bodyOf(response: IncomingMessage, signal: AbortSignal): AsyncGenerator<Buffer> {
   try {
-    yield* response;
+    // A stream of bytes would join the chunks that wait, which copies most of an export once more.
+    yield* pipeline(response, new PassThrough({ objectMode: true }), () => {});
   } catch (error) {
     signal.throwIfAborted();
     throw new EngineError(`the engine's reply was cut off (${messageOf(error)})`);
