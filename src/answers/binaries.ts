@@ -18,7 +18,11 @@ export class BinaryFiles {
 
   constructor(parts: AnswerPart[], files: View['files']) {
     this.parts = parts.filter(({ isPatch, isBinary }) => isPatch && isBinary);
-    this.binaryCount = this.parts.length > 0 ? files.filter(isBinary).length : 0;
+    this.binaryCount = this.hasParts ? files.filter(isBinary).length : 0;
+  }
+
+  get hasParts(): boolean {
+    return this.parts.length > 0;
   }
 
   /** A patch may add a picture that the project has under another name, so one that `mayBeGiven` is only suspect. */

@@ -1,4 +1,5 @@
 import { isInstalled } from '../filesystem/answer-names.js';
+import { NodeList } from '../filesystem/node-list.js';
 import type { ImageFile, View } from '../filesystem/view.js';
 import type { Content } from '../model/entry.js';
 import { type Attestation, type ImageInfo, splitVariable } from '../model/image.js';
@@ -37,6 +38,9 @@ export interface Share {
   /** A line of the answer's code is not in the file. */
   lacksSome: boolean;
 }
+
+const sha256Of = ({ content }: ImageFile): string => content.sha256;
+const statesSourceSize = ({ content }: ImageFile): boolean => content.sourceSize !== undefined;
 
 /** One task's answers, against one image. */
 export class AnswerSearch {
@@ -175,7 +179,11 @@ export class AnswerSearch {
         byHash.get(item.content.sha256) ?? this.matchCompiled(item) ?? binaries.match(item, this.own.mayBeGiven(item));
       return match && (!this.own.isInBase(item.content) || this.own.partsFor(item).length > 0) ? match : undefined;
     };
-    return this.view.files.flatMap((item) => {
+    const { files } = this.view;
+    const byDigest = files.withKeyIn(sha256Of, new Set([...wholes.keys(), ...byHash.keys()]));
+    const compiled = this.key.parts.some(({ isPatch }) => isPatch) ? files.having(statesSourceSize) : [];
+    const candidates = binaries.hasParts ? files : NodeList.of([...new Set([...byDigest, ...compiled])]);
+    return candidates.flatMap((item) => {
       const match = matchOf(item);
       return match ? { ...match, file: item, isWorkTree: this.own.partsFor(item).length > 0 } : [];
     });

@@ -1,4 +1,5 @@
 import { answerLikePart, isInstalled } from '../filesystem/answer-names.js';
+import { isLink, isNamedGit } from '../filesystem/file-tree.js';
 import { protectedFiles } from '../filesystem/protected.js';
 import type { ImageFile } from '../filesystem/view.js';
 import { findGitFolders } from '../git/folders.js';
@@ -38,7 +39,7 @@ function plan({ spec, view, key, builtAt, workdir, values }: Scene): GatherPlan<
 
   const repositories = [
     ...folders.map(({ path }) => (path.endsWith('/.git') ? parentOf(path) : path)),
-    ...view.nodes.filter(({ path }) => path.endsWith('/.git')).map(({ path }) => parentOf(path)),
+    ...view.nodes.having(isNamedGit).map(({ path }) => parentOf(path)),
   ];
   const filesIn = (roots: string[]): ImageFile[] => {
     const unique = [...new Set(roots)];
@@ -47,7 +48,7 @@ function plan({ spec, view, key, builtAt, workdir, values }: Scene): GatherPlan<
     );
   };
   // Any link may lie on the way from a work tree to its repository, or to one of its files.
-  const links = view.nodes.filter(({ entry }) => entry.link);
+  const links = view.nodes.having(isLink);
   const own = filesIn(repositories);
   const linked = links
     .filter(({ path }) => repositories.some((root) => isWithin(path, root)))

@@ -43,6 +43,9 @@ export function impliedFolder(path: string): Entry {
 export const isSameFile = (a: FileNode, b: FileNode): boolean =>
   a.source === b.source && a.entry.offset === b.entry.offset;
 
+export const isNamedGit = ({ path }: FileNode): boolean => path.endsWith('/.git');
+export const isLink = ({ entry }: FileNode): boolean => Boolean(entry.link);
+
 /** A node and all below it. It keeps its own stack, as an image may nest folders thousands deep. */
 export function* descend(top: FileNode): Generator<FileNode> {
   const stack = [top];

@@ -3,32 +3,73 @@ import type { FileNode } from './file-tree.js';
 /** Visits every node of a view, and keeps those for which `keeps` is true. */
 export type Lender = (keeps: (node: FileNode) => boolean) => void;
 
+/** A stretch of a list. */
+interface Part<T> {
+  length: number;
+  /** Visits each item, and lets go of those whose visit adds nothing to `results`. */
+  walk(results: unknown[], visit: (item: T) => void): void;
+  /** Only for a part that many images have: what was worked out of it, by the function that was given. */
+  remembered?: WeakMap<object, unknown>;
+}
+
 /**
  * The nodes of a view, or their files. In a large view they are made as the list is walked. Those that give a result
  * stay, and are the same objects from then on. So a callback stores no item for which it gives no result.
  * `for…of` makes them all stay, so no walk that every audit takes uses it.
+ *
+ * `having`, `total` and `withKeyIn` walk a fleet's common files only once. The function that they get must be the
+ * same object each time, serve only one of the three, and depend on nothing but the item.
  */
 export class NodeList<T> implements Iterable<T> {
-  /** `walk` visits each item, and lets go of those whose visit adds nothing to `results`. */
-  private constructor(
-    readonly length: number,
-    private readonly walk: (results: unknown[], visit: (item: T) => void) => void,
-  ) {}
+  readonly length: number;
 
-  static of<T>(items: T[]): NodeList<T> {
-    return new NodeList(items.length, (_, visit) => {
+  private constructor(private readonly parts: Part<T>[]) {
+    this.length = parts.reduce((sum, { length }) => sum + length, 0);
+  }
+
+  static of<T>(items: T[], isShared = false): NodeList<T> {
+    const walk: Part<T>['walk'] = (_, visit) => {
       for (const item of items) visit(item);
-    });
+    };
+    return new NodeList([{ length: items.length, walk, remembered: isShared ? new WeakMap() : undefined }]);
   }
 
   static lent<T>(length: number, lend: Lender, itemsOf: (node: FileNode) => T[]): NodeList<T> {
-    return new NodeList(length, (results, visit) =>
+    const walk: Part<T>['walk'] = (results, visit) =>
       lend((node) => {
         const before = results.length;
         for (const item of itemsOf(node)) visit(item);
         return results.length > before;
-      }),
-    );
+      });
+    return new NodeList([{ length, walk }]);
+  }
+
+  static joined<T>(lists: NodeList<T>[]): NodeList<T> {
+    return new NodeList(lists.flatMap(({ parts }) => parts));
+  }
+
+  having(trait: (item: T) => unknown): T[] {
+    return this.parts.flatMap((part) => this.workOut(part, trait, (list) => list.filter(trait)));
+  }
+
+  total(amountOf: (item: T) => number): number {
+    const totalOf = (list: NodeList<T>): number => {
+      let sum = 0;
+      list.forEach((item) => {
+        sum += amountOf(item);
+      });
+      return sum;
+    };
+    return this.parts.reduce((sum, part) => sum + this.workOut(part, amountOf, totalOf), 0);
+  }
+
+  withKeyIn(keyOf: (item: T) => string, keys: Set<string>): T[] {
+    const mayHaveOne = (part: Part<T>): boolean => {
+      if (!part.remembered || keys.size > part.length) return true;
+      const own = this.workOut(part, keyOf, (list) => new Set(list.flatMap(keyOf)));
+      return [...keys].some((key) => own.has(key));
+    };
+    return new NodeList(this.parts.filter(mayHaveOne)).filter((item) => keys.has(keyOf(item)));
   }
 
   /** The items may be dropped afterwards, so `visit` keeps none. */
@@ -54,5 +95,15 @@ export class NodeList<T> implements Iterable<T> {
 
   [Symbol.iterator](): Iterator<T> {
     return this.filter(() => true).values();
+  }
+
+  private walk(results: unknown[], visit: (item: T) => void): void {
+    for (const part of this.parts) part.walk(results, visit);
+  }
+
+  private workOut<Result>(part: Part<T>, name: object, make: (list: NodeList<T>) => Result): Result {
+    const result = (part.remembered?.get(name) as Result | undefined) ?? make(new NodeList([part]));
+    part.remembered?.set(name, result);
+    return result;
   }
 }

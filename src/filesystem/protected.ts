@@ -19,9 +19,10 @@ function isExecuteOnly({ mode, size }: Entry): boolean {
   return size > 0 && [0, 3, 6].some((shift) => ((mode >> shift) & 0o5) === 0o1);
 }
 
-const executeOnlyIn = oncePer((view: View) =>
-  view.nodes.filter((node) => node.entry.content && isExecuteOnly(node.entry) && isPresent(node)),
-);
+const isExecuteOnlyFile = (node: FileNode): unknown =>
+  node.entry.content && isExecuteOnly(node.entry) && isPresent(node);
+
+const executeOnlyIn = oncePer((view: View) => view.nodes.having(isExecuteOnlyFile));
 
 /** The files that a glob of `protect` stands for. A symlink stands for its target. */
 export function declaredBy(view: View, glob: string): FileNode[] {

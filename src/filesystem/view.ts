@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Content, type Entry, isPlain, UNKNOWN_OWNER } from '../model/entry.js';
+import { type Content, type Entry, UNKNOWN_OWNER } from '../model/entry.js';
 import { isWithin } from '../model/paths.js';
 import type { Exposure } from '../model/report.js';
 import { type Agent, resolveAgent } from './agent.js';
-import type { Children } from './children.js';
 import { descend, type FileNode, type FileTree } from './file-tree.js';
-import { type Lender, NodeList } from './node-list.js';
+import { NodeList } from './node-list.js';
+import { foldersFrom, type Section, sectionsOf } from './sections.js';
 
 /** A file, or a member of an archive, wherever in the image it is. */
 export interface ImageFile {
@@ -30,38 +30,16 @@ function permits(agent: Agent, entry: Entry, access: number): boolean {
   return ((agent.gids.has(entry.gid) ? entry.mode >> 3 : entry.mode) & access) !== 0;
 }
 
-/** A view of up to so many nodes holds them all, which is faster. A larger one makes them anew for each walk. */
-export const HELD = { nodes: 150_000 };
-
-const NO_FILES: ImageFile[] = [];
-
-/** Names members as `withMembers` does. Its generator is too slow for each member of each image of a fleet. */
-function filesOf(node: FileNode): ImageFile[] {
-  const { content, size } = node.entry;
-  if (!content || node.files) return node.files ?? NO_FILES;
-  const files = [{ path: node.path, size, content, node }];
-  const addMembers = (archive: ImageFile): void => {
-    for (const { path, size, content } of archive.content.members ?? []) {
-      const member = { path: path ? `${archive.path}!${path}` : archive.path, size, content, node };
-      files.push(member);
-      addMembers(member);
-    }
-  };
-  if (content.members) addMembers(files[0] as ImageFile);
-  node.files = files;
-  return files;
-}
-
 /** The filesystem as the agent finds it, and what lies hidden beneath. */
 export class View {
   readonly agent: Agent;
   /** The merged tree without its root, then what is only in a lower layer. */
   readonly nodes: NodeList<FileNode>;
   readonly files: NodeList<ImageFile>;
-  /** The few of `files` that are members, or of which the scan has more to tell than a kind and digests. */
-  readonly notable: ImageFile[] = [];
-  /** The far fewer of those with a secret, a hit of a search or metadata, or that were not wholly read. */
+  /** The few of `files` with a secret, a hit of a search or metadata, or that were not wholly read. */
   readonly marked: ImageFile[];
+  private readonly sections: Section[];
+  private listedNotable?: ImageFile[];
 
   /** `baseAgent` is the one for whom the tree's shared nodes were exposed. */
   constructor(
@@ -70,29 +48,16 @@ export class View {
     baseAgent?: Agent,
   ) {
     this.agent = typeof user === 'string' ? resolveAgent(tree, user) : user;
-    const folders = this.expose(isDeepStrictEqual(this.agent, baseAgent));
-    const nodeCount = folders.reduce((sum, { size }) => sum + size, tree.hidden.length);
-    const isHeld = nodeCount <= HELD.nodes;
-    const made: FileNode[] = [];
-    for (const children of folders) for (const node of isHeld ? children.all() : children.made()) made.push(node);
-    for (const node of tree.hidden) made.push(node);
+    this.sections = sectionsOf(this.expose(isDeepStrictEqual(this.agent, baseAgent)), tree.hidden);
+    this.nodes = NodeList.joined(this.sections.map(({ nodes }) => nodes));
+    this.files = NodeList.joined(this.sections.map(({ files }) => files));
+    this.marked = this.sections.flatMap(({ marked }) => marked);
+  }
 
-    const madeFiles: ImageFile[] = [];
-    for (const node of made) {
-      const files = filesOf(node);
-      for (const file of files) madeFiles.push(file);
-      if (files[0] && !isPlain(files[0].content)) for (const file of files) this.notable.push(file);
-    }
-    this.marked = this.notable.filter(
-      ({ content }) => content.secrets || content.found || content.metadata || content.coverage !== 'read',
-    );
-    const lend: Lender = (keeps) => {
-      for (const children of folders) children.lend(keeps);
-      for (const node of tree.hidden) keeps(node);
-    };
-    const fileCount = nodeCount - made.length + madeFiles.length;
-    this.nodes = isHeld ? NodeList.of(made) : NodeList.lent(nodeCount, lend, (node) => [node]);
-    this.files = isHeld ? NodeList.of(madeFiles) : NodeList.lent(fileCount, lend, filesOf);
+  /** The few of `files` that are members, or of which the scan has more to tell than a kind and digests. */
+  get notable(): ImageFile[] {
+    this.listedNotable ??= this.sections.flatMap(({ notable }) => notable);
+    return this.listedNotable;
   }
 
   /** Whether the agent can change or create what a path leads to, also by replacing a folder or a link on the way. */
@@ -130,24 +95,22 @@ export class View {
 
   /** The files of the merged tree at a path and below it. */
   filesWithin(folder: string): ImageFile[] {
-    return this.files.filter(({ path, node }) => path === node.path && isPresent(node) && isWithin(path, folder));
+    const near = this.sections.filter(({ top }) => isWithin(top, folder) || isWithin(folder, top));
+    return NodeList.joined(near.map(({ files }) => files)).filter(
+      ({ path, node }) => path === node.path && isPresent(node) && isWithin(path, folder),
+    );
   }
 
-  /** Works out who can read each node of the merged tree. Returns what each folder holds. */
-  private expose(mayShare: boolean): Children[] {
-    const folders: Children[] = [];
+  /** Works out who can read each node of the merged tree. Returns its folders, but none below a shared one. */
+  private expose(mayShare: boolean): FileNode[] {
     // A folder that cannot be listed still gives a file to whoever knows its name.
     const inOpenFolder = (entry: Entry): Exposure =>
       permits(this.agent, entry, entry.type === 'dir' ? ENTER : READ) ? 'readable' : 'unreadable';
-    const pending = [this.tree.root];
-    for (let folder = pending.pop(); folder; folder = pending.pop()) {
-      const children = folder.children as Children;
-      folders.push(children);
-      if (!folder.isShared)
-        children.expose(folder.exposure === 'unreadable' ? () => 'unreadable' : inOpenFolder, mayShare);
-      for (const node of children.made()) if (node.children) pending.push(node);
-    }
-    return folders;
+    return foldersFrom(this.tree.root, (folder) => {
+      if (folder.isShared) return false;
+      folder.children?.expose(folder.exposure === 'unreadable' ? () => 'unreadable' : inOpenFolder, mayShare);
+      return true;
+    });
   }
 }
 

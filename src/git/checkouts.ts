@@ -1,4 +1,5 @@
 import type { FileReader } from '../filesystem/file-reader.js';
+import { isNamedGit } from '../filesystem/file-tree.js';
 import type { View } from '../filesystem/view.js';
 import { absolute, ancestorsOf, isWithin, parentOf } from '../model/paths.js';
 import type { GitFolder } from './folders.js';
@@ -29,9 +30,9 @@ export function findCheckouts(refsOf: Map<GitFolder, Refs>, graph: Graph, view: 
   const folders = [...refsOf.keys()];
   const linked: Checkout[] = [];
   // In a linked work tree or a submodule, `.git` is a file that names the folder. It may also be a symlink.
-  for (const node of view.nodes.filter(
-    ({ path, children, exposure }) => !children && path.endsWith('/.git') && exposure !== 'lower-layer',
-  )) {
+  for (const node of view.nodes
+    .having(isNamedGit)
+    .filter(({ children, exposure }) => !children && exposure !== 'lower-layer')) {
     const text = node.entry.content ? reader.readNode(node).read(0, 4096).toString() : '';
     const target = view.tree.realPath(
       absolute(node.entry.link ?? /^gitdir: (.+)/.exec(text)?.[1]?.trim() ?? '.', parentOf(node.path)),

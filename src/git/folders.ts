@@ -14,16 +14,16 @@ export interface GitFolder {
 const OBJECT_FILE = /^(.*)[/!]objects\/(?:[0-9a-f]{2}\/(?:[0-9a-f]{38}|[0-9a-f]{62})|pack\/[^/]+|info\/alternates)$/s;
 export const LOOSE_ID = /\/([0-9a-f]{2})\/([0-9a-f]{38}|[0-9a-f]{62})$/;
 
+const homeOf = ({ path, content }: ImageFile): string | undefined =>
+  (path.includes('objects/') ? OBJECT_FILE.exec(path)?.[1] : undefined) ??
+  (content.kind === 'git-pack' ? path : undefined);
+
+const storesObjects = (file: ImageFile): boolean => homeOf(file) !== undefined;
+
 /** Goes by the objects that are stored, so a folder counts whatever its name, and even without its refs. */
 export function findGitFolders(view: View): GitFolder[] {
-  const homeOf = ({ path, content }: ImageFile): string | undefined =>
-    (path.includes('objects/') ? OBJECT_FILE.exec(path)?.[1] : undefined) ??
-    (content.kind === 'git-pack' ? path : undefined);
   const folders = new Map<string, GitFolder>();
-  for (const [path, items] of groupBy(
-    view.files.filter((item) => homeOf(item) !== undefined),
-    (item) => homeOf(item) as string,
-  )) {
+  for (const [path, items] of groupBy(view.files.having(storesObjects), (item) => homeOf(item) as string)) {
     // `chown -R` leaves the same object in two layers; the view lists the visible one first.
     const objects = uniqueBy(
       items.filter(({ path, content }) => content.kind === 'git-pack' || LOOSE_ID.test(path)),

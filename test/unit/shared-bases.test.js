@@ -1,10 +1,11 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { afterEach, expect, test } from 'vitest';
+import { afterEach, expect, test, vi } from 'vitest';
 import { applyContainerFiles } from '../../src/filesystem/container-files.js';
 import { mergeLayers } from '../../src/filesystem/layers.js';
+import { HELD } from '../../src/filesystem/sections.js';
 import { makeBase, SharedBases } from '../../src/filesystem/shared-bases.js';
-import { HELD, View } from '../../src/filesystem/view.js';
+import { View } from '../../src/filesystem/view.js';
 import { scanned } from '../support/in-memory.js';
 import { SKELETON, symlink, tarOf } from '../support/tars.js';
 
@@ -13,7 +14,14 @@ afterEach(() => {
 });
 
 const tableOf = async (files) => (await scanned(await tarOf(files))).entries;
-const listing = ({ nodes, files, notable }) => ({
+const isClosed = ({ exposure }) => exposure !== 'readable';
+const sizeOf = ({ size }) => size;
+const pathOf = ({ path }) => path;
+const listing = (view, { nodes, files, notable } = view) => ({
+  closed: nodes.having(isClosed).map(pathOf),
+  bytes: files.total(sizeOf),
+  named: [['/a/b'], ['/a/a/c', '/b/a']].map((paths) => files.withKeyIn(pathOf, new Set(paths)).map(pathOf)),
+  within: ['/', '/a', '/a/b', '/b/a/c'].map((folder) => view.filesWithin(folder).map(pathOf)),
   nodes: nodes.flatMap((node) => [node.path, node.exposure, node.layer, node.source, node.entry]),
   files: files.flatMap((file) => [file.path, file.node.exposure, file.content]),
   notable: notable.map(({ path }) => path),
@@ -85,4 +93,16 @@ test('a base is made of what two images in a row have in common, and serves only
   const { tree } = bases.find([system, one], 'agent');
   const view = new View(mergeLayers([system, one], tree), 'agent', agent);
   expect(view.tree.lookup('/var/tmp')).toBe(tree.lookup('/var/tmp'));
+});
+
+test('the images on a base test its files once, and each its own', async () => {
+  const system = await tableOf({ 'usr/lib/a': '1', 'usr/lib/b': '22', 'opt/c': '333' });
+  const { tree, agent } = makeBase([system], new View(mergeLayers([system]), 'root').agent);
+  const isLong = vi.fn(({ size }) => size > 1);
+  const longFilesWith = async (own) =>
+    new View(mergeLayers([system, await tableOf(own)], tree), 'root', agent).files.having(isLong).map(pathOf).sort();
+  expect(await longFilesWith({ 'opt/d': '4444' })).toEqual(['/opt/c', '/opt/d', '/usr/lib/b']);
+  isLong.mockClear();
+  expect(await longFilesWith({ 'opt/e': '5' })).toEqual(['/opt/c', '/usr/lib/b']);
+  expect(isLong.mock.calls.map(([{ path }]) => path).sort()).toEqual(['/opt/c', '/opt/e']);
 });

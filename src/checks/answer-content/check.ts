@@ -3,7 +3,7 @@ import { AnswerSearch } from '../../answers/search.js';
 import { GIT } from '../../evidence/git.js';
 import type { Scene } from '../../evidence/scene.js';
 import { answerLikePart } from '../../filesystem/answer-names.js';
-import { isPresent } from '../../filesystem/view.js';
+import { type ImageFile, isPresent } from '../../filesystem/view.js';
 import { workTreesOf } from '../../git/inspect-git.js';
 import type { Draft, Redacted, Wording } from '../../model/draft.js';
 import { holdsSecret } from '../../model/entry.js';
@@ -82,6 +82,9 @@ function byContent({ key, view, workdir, image, attestations, task }: Scene, git
   ];
 }
 
+const isNamedLikeAnswer = ({ path, node, content }: ImageFile): boolean =>
+  path === node.path && content.kind !== 'empty' && isPresent(node) && answerLikePart(path) !== undefined;
+
 /** A name adds nothing where the content has already told. */
 function byName({ view, key, task }: Scene, git: GitFacts, byContent: Draft[]): Draft<Facts>[] {
   const tracked = new Set([...git.tracked, ...git.inBase]);
@@ -90,9 +93,9 @@ function byName({ view, key, task }: Scene, git: GitFacts, byContent: Draft[]): 
       ({ path, exposure }) => (path && exposure !== 'lower-layer' && answerLikePart(path.split('!')[0] ?? '')) || [],
     ),
   );
-  return view.files.flatMap(({ path, node, content }) => {
-    const part = path === node.path && content.kind !== 'empty' && isPresent(node) && answerLikePart(path);
-    if (!part || told.has(part) || tracked.has(content.blobId)) return [];
+  return view.files.having(isNamedLikeAnswer).flatMap(({ path, node, content }) => {
+    const part = answerLikePart(path) as string;
+    if (told.has(part) || tracked.has(content.blobId)) return [];
     if (task?.namesItself(part) && !saysTruth(baseName(part))) return [];
     return {
       ...locateAt(node, part),

@@ -17,15 +17,16 @@ const load: (name: string) => { hash_hex(key: number[], message: Uint8Array): st
 /** Python 3.11 changed to SipHash-1-3. */
 const FIRST_MAGIC_OF_SIPHASH_13 = 3460;
 
+const sourcePathOf = (path: string): string =>
+  path.replace(/__pycache__\/([^/]+?)\.(cpython-|pypy)[^/]*$/, '$1.py').replace(/\.pyc$/, '.py');
+
+const isOwnCompiled = ({ path, node }: ImageFile): boolean =>
+  path === node.path && path.endsWith('.pyc') && node.exposure === 'readable' && !isInstalled(sourcePathOf(path));
+
 /** The compiled Python that the agent can read, and that no package manager put there. */
 export const compiledFilesIn = oncePer((view: View): CompiledFile[] => {
-  const isCompiled = ({ path, node }: ImageFile): boolean =>
-    path === node.path && path.endsWith('.pyc') && node.exposure === 'readable';
-  return view.files.filter(isCompiled).flatMap((pyc) => {
-    const sourcePath = pyc.path
-      .replace(/__pycache__\/([^/]+?)\.(cpython-|pypy)[^/]*$/, '$1.py')
-      .replace(/\.pyc$/, '.py');
-    if (isInstalled(sourcePath)) return [];
+  return view.files.having(isOwnCompiled).map((pyc) => {
+    const sourcePath = sourcePathOf(pyc.path);
     const node = view.tree.lookup(sourcePath);
     const content = node?.entry.content;
     return { pyc, sourcePath, source: content && { path: node.path, size: node.entry.size, content, node } };

@@ -1,5 +1,6 @@
 import type { Scene } from '../../evidence/scene.js';
 import { isInstalled } from '../../filesystem/answer-names.js';
+import { isNamedGit } from '../../filesystem/file-tree.js';
 import { type ImageFile, isPresent } from '../../filesystem/view.js';
 import { ancestorsOf, isWithin, parentOf } from '../../model/paths.js';
 import { FileMatcher } from './by-files.js';
@@ -29,7 +30,8 @@ function folderOfProject({ view, workdir = '/' }: Scene): string {
 function possibleRoots(scene: Scene): Pick<WorkTreeCopies, 'root' | 'isRepository'>[] {
   const { view, workdir = '/' } = scene;
   const repositories = view.nodes
-    .filter((node) => node.path.endsWith('/.git') && node.path !== '/.git' && isPresent(node))
+    .having(isNamedGit)
+    .filter((node) => node.path !== '/.git' && isPresent(node))
     .map(({ path }) => parentOf(path));
   const [around] = repositories.filter((root) => isWithin(workdir, root)).sort((a, b) => b.length - a.length);
   const roots = around

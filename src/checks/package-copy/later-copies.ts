@@ -1,6 +1,7 @@
 import type { Gatherer, GatherPlan, Scene } from '../../evidence/scene.js';
 import { isInstalled } from '../../filesystem/answer-names.js';
 import type { FileReader } from '../../filesystem/file-reader.js';
+import { isLink } from '../../filesystem/file-tree.js';
 import { findGitFolders } from '../../git/folders.js';
 import { openRepositories, type Repositories } from '../../git/repositories.js';
 import type { Ecosystem } from '../../model/entry.js';
@@ -136,7 +137,7 @@ function plan(scene: Scene): GatherPlan<LaterCopy[]> | undefined {
       listed.map(({ path, content, node: { entry, exposure, layer } }) =>
         digestOf([path, content.sha256, exposure, layer, entry.mode, entry.uid, entry.gid], 12),
       ),
-      view.nodes.flatMap(({ path, entry, exposure }) => (entry.link ? [path, entry.link, exposure] : [])),
+      view.nodes.having(isLink).flatMap(({ path, entry, exposure }) => [path, entry.link, exposure]),
     ],
     files: [...inGit, ...texts],
     gather: async (reader, { signal }) => {

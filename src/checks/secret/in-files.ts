@@ -1,4 +1,5 @@
 import type { Scene } from '../../evidence/scene.js';
+import type { FileNode } from '../../filesystem/file-tree.js';
 import type { ImageFile } from '../../filesystem/view.js';
 import type { SecretHit } from '../../model/entry.js';
 import type { GitFacts } from '../../model/inspection.js';
@@ -11,6 +12,8 @@ import { keysOfProps, type Prop, propOf } from './props.js';
 
 /** Makes a warning of a secret that is a prop of the task. */
 type Weigh = (draft: SecretDraft, hit: SecretHit) => SecretDraft;
+
+const hasSecretInName = ({ entry }: FileNode): boolean => entry.nameSecrets !== undefined;
 
 function secretsInFile(file: ImageFile, excuses: Excuses, values: KnownValues, weigh: Weigh): SecretDraft[] {
   const { content, node, path } = file;
@@ -53,7 +56,7 @@ export function secretsInFiles({ view, values, task }: Scene, git: GitFacts, own
     ...view.marked
       .filter(({ content }) => content.secrets || content.found)
       .flatMap((file) => secretsInFile(file, excuses, values, weigh)),
-    ...view.nodes.flatMap(
+    ...view.nodes.having(hasSecretInName).flatMap(
       (node) =>
         node.entry.nameSecrets?.map((hit) => ({
           ...secretDraft(hit, 'file', { subject: "The file's name or header" }, values),
