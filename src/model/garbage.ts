@@ -1,14 +1,43 @@
-import { setFlagsFromString } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
 /** Fewer leave too little garbage to be worth the time that collecting it takes. */
 export const MANY_ENTRIES = 300_000;
+
+/** Past this, even V8's least growth leaves room for a stream's buffers. */
+const SMALL_HEAP = 256 * 1024 * 1024;
+/** In percent of what is in use. At 0, V8 chooses. */
+const GROWTH = { capped: 20, whileStreaming: 200, usual: 0 };
+
+const state = { isCapped: false, streams: 0 };
+
+function setHeapGrowth(): void {
+  const needsRoom = state.streams > 0 && getHeapStatistics().used_heap_size < SMALL_HEAP;
+  const percent = state.isCapped ? GROWTH.capped : needsRoom ? GROWTH.whileStreaming : GROWTH.usual;
+  setFlagsFromString(`--heap-growing-percent=${percent}`);
+}
 
 /**
  * V8 lets its heap grow to four times what is in use before it collects, which on a huge image is hundreds of megabytes.
  * The cap lasts for the rest of the process.
  */
 export function capHeapGrowth(): void {
-  setFlagsFromString('--heap-growing-percent=20');
+  state.isCapped = true;
+  setHeapGrowth();
+}
+
+/**
+ * For a step that takes in gigabytes from a socket. V8 counts those short-lived buffers against a limit that it sets
+ * just above the heap in use, and would mark the whole heap several times a second.
+ */
+export async function withRoomForBuffers<T>(step: () => Promise<T>): Promise<T> {
+  state.streams++;
+  setHeapGrowth();
+  try {
+    return await step();
+  } finally {
+    state.streams--;
+    setHeapGrowth();
+  }
 }
 
 /** For when a tree or a table has been let go. */

@@ -1,5 +1,6 @@
 import type { Engine } from '../engine/client.js';
 import { platformQuery } from '../engine/images.js';
+import { withRoomForBuffers } from '../model/garbage.js';
 import type { Queue } from '../model/queue.js';
 import { Shared } from '../model/shared.js';
 import { Deadline } from '../model/time.js';
@@ -165,7 +166,7 @@ export class Exporter {
   /** One image that is gone fails the whole call, so a failed batch is tried again singly. */
   private async exportBatch(batch: Waiting[]): Promise<void> {
     try {
-      await this.save(batch);
+      await withRoomForBuffers(() => this.save(batch));
     } catch (error) {
       if (batch.length === 1) batch[0]?.reject(error);
       else await Promise.all(batch.map((each) => this.options.queues.exportRetries(() => this.exportBatch([each]))));
