@@ -9,13 +9,17 @@ function trivy(images, cache = newFolder()) {
   return timed('unshare', ['-n', 'sh', '-ec', `for image; do ${scan}; done`, 'sh', ...images]);
 }
 
-function compare(what, ours, theirs, target) {
+/** What no audit can do without: the export, its layers' SHA-256, and its files' SHA-256 and git ids, side by side. */
+function exportAndDigests(images) {
+  const script = 'docker save "$@" | tee >(openssl sha256) >(openssl sha256) | openssl sha1';
+  return timed('bash', ['-o', 'pipefail', '-c', script, 'bash', ...images]);
+}
+
+function compare(what, target, ours, theirs, floor) {
   const ratio = theirs.seconds / ours.seconds;
-  verdict(
-    what,
-    `${seconds(ours)} and ${ours.megabytes} MB, trivy ${seconds(theirs)}: ${ratio.toFixed(1)} times as fast`,
-    ratio >= target,
-  );
+  const cost = `${seconds(ours)}, ${ours.cpuSeconds.toFixed(0)} s of CPU and ${ours.megabytes} MB`;
+  const bound = floor ? `. The export and its digests alone: ${seconds(floor)}` : '';
+  verdict(what, `${cost}, trivy ${seconds(theirs)}: ${ratio.toFixed(1)} times as fast${bound}`, ratio >= target);
 }
 
 export default async function againstTrivy() {
@@ -24,19 +28,24 @@ export default async function againstTrivy() {
   const one = images.slice(0, 1);
   compare(
     'one image, cold',
+    1,
     ...(await sideBySide(
       () => audit(one),
       () => trivy(one),
+      () => exportAndDigests(one),
     )),
-    1,
   );
   const [cache, trivyCache] = [newFolder(), newFolder()];
+  const [cold, floor] = await sideBySide(
+    () => audit(images),
+    () => exportAndDigests(images),
+  );
   // One run of trivy over the fleet takes minutes, so it is not repeated.
-  compare('50 images, cold', ...(await sideBySide(() => audit(images))), await trivy(images, trivyCache), 18);
+  compare('50 images, cold', 18, cold, await trivy(images, trivyCache), floor);
   await audit(['--no-start', ...images], { cache });
   const warm = await sideBySide(
     () => audit(['--no-start', ...images], { cache }),
     () => trivy(images, trivyCache),
   );
-  compare('50 images, warm, --no-start', ...warm, 5);
+  compare('50 images, warm, --no-start', 5, ...warm);
 }
