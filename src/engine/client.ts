@@ -18,6 +18,8 @@ export interface Request {
   body?: object;
   tar?: Buffer | Readable;
   headers?: Record<string, string>;
+  /** Its reply is large, and of no use unless it is whole: where it is cut off, the last chunks may be dropped. */
+  isBulk?: boolean;
 }
 
 export class EngineError extends Error {
@@ -177,7 +179,10 @@ export class Engine {
   }
 
   async *chunks(request: Request, signal: AbortSignal): AsyncGenerator<Buffer> {
-    yield* bodyOf(await this.open(request, signal), signal);
+    const response = await this.open(request, signal);
+    // A stream of bytes joins the chunks that wait, which copies most of a large reply once more.
+    const body = request.isBulk ? pipeline(response, new PassThrough({ objectMode: true }), () => {}) : response;
+    yield* bodyOf(body, signal);
   }
 
   async call(request: Request, signal: AbortSignal): Promise<Buffer> {
@@ -214,10 +219,9 @@ export class Engine {
   }
 }
 
-export async function* bodyOf(response: IncomingMessage, signal: AbortSignal): AsyncGenerator<Buffer> {
+export async function* bodyOf(response: Readable, signal: AbortSignal): AsyncGenerator<Buffer> {
   try {
-    // A stream of bytes would join the chunks that wait, which copies most of an export once more.
-    yield* pipeline(response, new PassThrough({ objectMode: true }), () => {});
+    yield* response;
   } catch (error) {
     signal.throwIfAborted();
     throw new EngineError(`the engine's reply was cut off (${messageOf(error)})`);

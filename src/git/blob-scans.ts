@@ -6,7 +6,7 @@ import { plural } from '../model/text.js';
 import type { Pace } from '../model/time.js';
 import type { ScanPool } from '../scan/pool.js';
 import { type BlobToScan, scanBlobs, scanPacked, type Threads } from '../scan/scan-batches.js';
-import type { BlobScan, OpenedPack } from './opened-pack.js';
+import type { OpenedPack } from './opened-pack.js';
 import type { PublicHistory } from './public-history.js';
 import type { ObjectStore } from './store.js';
 
@@ -35,21 +35,22 @@ interface ChosenBlob {
  */
 const SMALL_PACK = 20_000;
 
-const MOST_FLEET_SCANS = 100_000;
+/** A blob counts once, and once more for each member, secret and search that hit. */
+const MOST_FLEET_WEIGHT = 100_000;
+
+function weightOf({ members = [], secrets = [], found = {} }: Content): number {
+  const own = 1 + secrets.length + Object.keys(found).length;
+  return members.reduce((sum, { content }) => sum + weightOf(content), own);
+}
 
 /**
- * The scans of a round by the blob id that was computed, since the images of a fleet hold clones of few projects.
- * Another pack's blob is still inflated and hashed, so that neither damage nor a wrong index goes unseen.
+ * The scans of a round, since the images of a fleet hold clones of few projects. Another pack's blob is still inflated
+ * and hashed, so that neither damage nor a wrong index goes unseen.
  */
-const fleetScansOf = oncePer(
-  (_: ScanPool) =>
-    new RecentMap<string, BlobScan>(MOST_FLEET_SCANS, ({ content }) => 1 + (content.members?.length ?? 0)),
-);
+const fleetScansOf = oncePer((_: ScanPool) => new RecentMap<string, Content>(MOST_FLEET_WEIGHT, weightOf));
 
-/** A scan's content, if it looked for all that this blob needs. */
-function ifEnough(scan: BlobScan | undefined, { isPublic, needsSha256 }: BlobToScan): Content | undefined {
-  return scan && (isPublic || !scan.isPublic) && (scan.content.sha256 || !needsSha256) ? scan.content : undefined;
-}
+/** Only the very same scan serves, so that no result depends on the order of the images. */
+const scanKey = (id: string, { isPublic, needsSha256 }: BlobToScan): string => `${id} ${isPublic} ${needsSha256}`;
 
 const isNear = (size: number, wanted: number): boolean => Math.abs(size - wanted) <= 256 + wanted / 50;
 
@@ -103,7 +104,7 @@ export async function visitBlobs(
       store.noteDamage(error);
     }
   }
-  function* inflated(blobs: ChosenBlob[]): Generator<ChosenBlob & { data: Buffer }> {
+  function* inflated<Blob extends ChosenBlob>(blobs: Blob[]): Generator<Blob & { data: Buffer }> {
     for (const blob of blobs) {
       const data = blob.read();
       if (data) yield { ...blob, data };
@@ -111,9 +112,10 @@ export async function visitBlobs(
   }
   async function* unscanned(opened: OpenedPack): AsyncGenerator<ChosenBlob & BlobToScan> {
     for await (const blob of chosenIn(opened, store, choice, pace)) {
-      const earlier = ifEnough(opened.scans.get(blob.id), blob);
-      if (earlier) visit(blob.id, earlier);
-      else yield { ...blob, known: ifEnough(fleetScans.get(blob.id), blob) };
+      const earlier = opened.scans.get(blob.id);
+      const isEnough = earlier && (blob.isPublic || !earlier.isPublic) && (earlier.content.sha256 || !blob.needsSha256);
+      if (isEnough) visit(blob.id, earlier.content);
+      else yield { ...blob, known: fleetScans.get(scanKey(blob.id, blob)) };
     }
   }
 
@@ -122,9 +124,10 @@ export async function visitBlobs(
   );
   await scanBlobs(untilDamage(inflated(loose)), choice, ({ id }, content) => visit(id, content));
   for (const { opened } of store.packs) {
-    const keep = ({ id, isPublic, known }: ChosenBlob & Pick<BlobToScan, 'known'>, content: Content): void => {
+    const keep = (blob: ChosenBlob & BlobToScan, content: Content): void => {
+      const { id, isPublic } = blob;
       opened.keepScan(id, { content, isPublic });
-      if (content !== known) fleetScans.set(content.blobId, { content, isPublic });
+      fleetScans.set(scanKey(content.blobId, blob), content);
       visit(id, content);
     };
     await opened.inTurn(async () => {

@@ -3,7 +3,7 @@ import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 /** Fewer leave too little garbage to be worth the time that collecting it takes. */
 export const MANY_ENTRIES = 300_000;
 
-/** Past this, even V8's least growth leaves room for a stream's buffers. */
+/** A heap that is larger when a stream starts gets no more room: V8's least growth leaves it enough. */
 const SMALL_HEAP = 256 * 1024 * 1024;
 /** In percent of what is in use. At 0, V8 chooses. */
 const GROWTH = { capped: 20, whileStreaming: 200, usual: 0 };

@@ -1,4 +1,4 @@
-/** A map that forgets what was used longest ago, once its values weigh more than `limit` together. */
+/** A map of bounded weight. A `set` that finds it past `limit` first drops what was used longest ago, down to half. */
 export class RecentMap<Key, Value> {
   /** In the order of last use. */
   private readonly values = new Map<Key, Value>();

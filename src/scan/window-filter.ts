@@ -16,7 +16,7 @@ const SIZE = { perWindow: 3, least: 4096, most: 8 * 1024 * 1024 };
 
 function loadKernel(): Kernel<Exports> {
   const kernel = new Kernel<Exports>('scan/window-filter');
-  // Three bits each. A shift counts modulo 32.
+  // Up to three bits each. A shift counts modulo 32.
   const patterns = Array.from(
     { length: 1024 },
     (_, at) => (1 << at) | (1 << (at >> 5)) | (1 << (5 * at + 3 * (at >> 5) + 7)),

@@ -182,9 +182,10 @@ export class Exporter {
     try {
       const names = requests.map(({ imageId }): [string, string] => ['names', imageId]);
       const query = [...names, ...platformQuery(this.engine, requests[0]?.platform)];
+      const request = { path: '/images/get', query, isBulk: true };
       const files = await new Deadline(this.options.timeout, this.options.signal).run((signal) =>
         SavedFiles.inTar(
-          spool.receive(this.counted(this.engine.chunks({ path: '/images/get', query }, signal)), Infinity),
+          spool.receive(this.counted(this.engine.chunks(request, signal)), Infinity),
           (name, size, blob) => {
             if (size >= WORTH_A_HEAD_START) announce(name, blob, requests);
           },
