@@ -96,6 +96,15 @@ describe('a blob that another image of the fleet had', () => {
     expect([findings, scansOfAnswer]).toEqual([['error git-answer /work/.git'], 1]);
   });
 
+  test('is searched again where only one of the two has it from upstream', async () => {
+    const commit = `${HARMLESS} > rows; git add rows; git commit -qm rows; git repack -adq`;
+    const scan = vi.spyOn(Scanner.prototype, 'scanWithoutSha256');
+    await inTurn(commit, `${commit}; git update-ref refs/remotes/origin/main HEAD`);
+    const scansOfRows = scan.mock.calls.filter(([bytes]) => bytes.read().toString().endsWith('\n899\n900\n')).length;
+    scan.mockRestore();
+    expect(scansOfRows).toBe(2);
+  });
+
   test('does not stand for other bytes that an index gives its id', async () => {
     const mislabelled = `${packOf(HARMLESS)}; other=$pack; ${packOf(ANSWER)}; mv $other.idx $pack.idx; rm $other.*`;
     expect((await inTurn(packOf(HARMLESS), mislabelled)).findings).toEqual(['error git-answer /work/.git']);
