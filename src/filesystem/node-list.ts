@@ -17,8 +17,8 @@ interface Part<T> {
  * stay, and are the same objects from then on. So a callback stores no item for which it gives no result.
  * `for…of` makes them all stay, so no walk that every audit takes uses it.
  *
- * `having`, `total` and `withKeyIn` walk a fleet's common files only once. The function that they get must be the
- * same object each time, serve only one of the three, and depend on nothing but the item.
+ * `having`, `summaries` and `withKeyIn` walk a fleet's common files only once. The function that they get must be the
+ * same object each time, serve only one of the three, and depend on nothing but its argument.
  */
 export class NodeList<T> implements Iterable<T> {
   readonly length: number;
@@ -52,15 +52,9 @@ export class NodeList<T> implements Iterable<T> {
     return this.parts.flatMap((part) => this.workOut(part, trait, (list) => list.filter(trait)));
   }
 
-  total(amountOf: (item: T) => number): number {
-    const totalOf = (list: NodeList<T>): number => {
-      let sum = 0;
-      list.forEach((item) => {
-        sum += amountOf(item);
-      });
-      return sum;
-    };
-    return this.parts.reduce((sum, part) => sum + this.workOut(part, amountOf, totalOf), 0);
+  /** One result for each stretch of the list. */
+  summaries<Summary>(summarise: (stretch: NodeList<T>) => Summary): Summary[] {
+    return this.parts.map((part) => this.workOut(part, summarise, summarise));
   }
 
   withKeyIn(keyOf: (item: T) => string, keys: Set<string>): T[] {

@@ -1,6 +1,7 @@
 import type { Scene, SkippedFile } from '../evidence/scene.js';
 import type { Children } from '../filesystem/children.js';
 import type { FileNode, FileTree } from '../filesystem/file-tree.js';
+import type { NodeList } from '../filesystem/node-list.js';
 import { declaredBy } from '../filesystem/protected.js';
 import { consequenceOf } from '../model/coverage.js';
 import { withMembers } from '../model/entry.js';
@@ -82,8 +83,14 @@ function missingWatch({ spec, view: { tree }, image }: Scene): MissingFolder[] {
     .map((path) => ({ path, likely: likelyFolder(tree, path) ?? nearest(path, usual, 2) }));
 }
 
-const countIfFile = ({ entry }: FileNode): number => (entry.content ? 1 : 0);
-const bytesIfFile = ({ entry }: FileNode): number => (entry.content ? entry.size : 0);
+function countFiles(nodes: NodeList<FileNode>): { files: number; bytes: number } {
+  const counts = { files: 0, bytes: 0 };
+  nodes.forEach(({ entry }) => {
+    counts.files += entry.content ? 1 : 0;
+    counts.bytes += entry.content ? entry.size : 0;
+  });
+  return counts;
+}
 
 /** Says how much of an image was examined, and what was not. */
 export function accountForCoverage(
@@ -112,7 +119,10 @@ export function accountForCoverage(
     const reason = `${spec.answersExpectedBy} expects answers, and there is none to compare. Give "patch", "testPatch" or "answers", or check the names of the task's files`;
     gaps.add({ probe: 'answers', reason });
   }
-  const [files, bytes] = [view.nodes.total(countIfFile), view.nodes.total(bytesIfFile)];
-  const counts = { files, bytes, processes: runtime?.processes.length ?? 0 };
+  const counts = { files: 0, bytes: 0, processes: runtime?.processes.length ?? 0 };
+  for (const { files, bytes } of view.nodes.summaries(countFiles)) {
+    counts.files += files;
+    counts.bytes += bytes;
+  }
   return gaps.with({ examined: counts, compared, missingWatch: missingWatch(scene), unopened });
 }

@@ -15,11 +15,11 @@ afterEach(() => {
 
 const tableOf = async (files) => (await scanned(await tarOf(files))).entries;
 const isClosed = ({ exposure }) => exposure !== 'readable';
-const sizeOf = ({ size }) => size;
+const sizesOf = (files) => files.flatMap(({ size }) => size);
 const pathOf = ({ path }) => path;
 const listing = (view, { nodes, files, notable } = view) => ({
   closed: nodes.having(isClosed).map(pathOf),
-  bytes: files.total(sizeOf),
+  bytes: files.summaries(sizesOf).flat(),
   named: [['/a/b'], ['/a/a/c', '/b/a']].map((paths) => files.withKeyIn(pathOf, new Set(paths)).map(pathOf)),
   within: ['/', '/a', '/a/b', '/b/a/c'].map((folder) => view.filesWithin(folder).map(pathOf)),
   nodes: nodes.flatMap((node) => [node.path, node.exposure, node.layer, node.source, node.entry]),
