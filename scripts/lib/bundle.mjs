@@ -3,7 +3,7 @@
 // install try to compile ssh2.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 
 const BUNDLED = [
   '@renovatebot/pep440',
@@ -40,6 +40,20 @@ function noticeOf(folder) {
   return [`${name} ${version} (${license})`, ...texts].join('\n\n');
 }
 
+/**
+ * esbuild turns each top-level `const` into `var`, whose value V8 then loads and checks again at each use. That slows the
+ * scanner's loops by a fifth, so the project's own modules get their `const` back.
+ */
+async function withConstants(code) {
+  const modules = code.split(/^(?=\/\/ (?:dist|.*node_modules)\/)/m);
+  const restored = modules
+    .map((text) => (text.startsWith('// dist/') ? text.replace(/^var (?=(?:\w+|[[{].*) = )/gm, 'const ') : text))
+    .join('');
+  // This fails the build for a top-level `let` that has a first value.
+  await transform(restored, { format: 'esm', logOverride: { 'assign-to-constant': 'error' } });
+  return restored;
+}
+
 /** Replaces the entry points in dist/, and writes the licences of the packages that went in. */
 export async function bundle() {
   const { metafile } = await build({
@@ -62,6 +76,8 @@ export async function bundle() {
     plugins: [withoutUnusedTransports],
     metafile: true,
   });
+  for (const file of Object.keys(metafile.outputs))
+    writeFileSync(file, await withConstants(readFileSync(file, 'utf8')));
   const folders = Object.keys(metafile.inputs).flatMap(
     (file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
   );
