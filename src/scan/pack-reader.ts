@@ -3,6 +3,7 @@ import { LimitError } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { RecentMap } from '../model/recent.js';
 import type { Bytes } from './bytes.js';
+import { applyDelta, deltaHeader } from './git-delta.js';
 
 // https://git-scm.com/docs/gitformat-pack
 
@@ -17,6 +18,9 @@ const TYPES: (ObjectType | undefined)[] = [undefined, 'commit', 'tree', 'blob', 
 const OFFSET_DELTA = 6;
 const ID_DELTA = 7;
 const LONGEST_CHAIN = 10_000;
+/** Most objects take a few hundred bytes and are read in the pack's order, so one read serves many. */
+const READ_AHEAD = 16 * 1024;
+const NOTHING_HELD: { start: number; bytes: Buffer } = { start: 0, bytes: Buffer.alloc(0) };
 
 interface Header {
   type?: ObjectType;
@@ -32,41 +36,16 @@ function checkedSize(size: number): number {
   return size;
 }
 
-/** A delta opens with the sizes of its base and of its result. */
-function deltaHeader(delta: Buffer): { size: number; start: number } {
-  let at = 0;
-  while (delta.readUInt8(at++) & 0x80);
-  let size = 0;
-  for (let shift = 0, more = 1; more; shift += 7) {
-    more = delta.readUInt8(at) & 0x80;
-    size += (delta.readUInt8(at++) & 0x7f) * 2 ** shift;
-  }
-  return { size: checkedSize(size), start: at };
-}
-
-function applyDelta(base: Buffer, delta: Buffer): Buffer {
-  const { size, start } = deltaHeader(delta);
-  const result = Buffer.allocUnsafe(size);
-  let done = 0;
-  for (let at = start; at < delta.length; ) {
-    const command = delta.readUInt8(at++);
-    if (command < 0x80) {
-      done += delta.copy(result, done, at, at + command);
-      at += command;
-      continue;
-    }
-    let [offset, length] = [0, 0];
-    for (let bit = 0; bit < 4; bit++) if (command & (1 << bit)) offset += delta.readUInt8(at++) * 256 ** bit;
-    for (let bit = 0; bit < 3; bit++) if (command & (16 << bit)) length += delta.readUInt8(at++) * 256 ** bit;
-    done += base.copy(result, done, offset, offset + (length || 0x10000));
-  }
-  if (done !== size) throw new Error('a git delta is damaged');
-  return result;
+function rebuilt(base: GitObject, delta: Buffer): GitObject {
+  checkedSize(deltaHeader(delta).size);
+  return { type: base.type, data: applyDelta(base.data, delta) };
 }
 
 /** Reads the objects of a git pack by their offsets. */
 export class PackReader {
   private readonly cache: RecentMap<number, GitObject>;
+  private readonly memory = Buffer.allocUnsafe(READ_AHEAD);
+  private held = NOTHING_HELD;
 
   /** Without `offsetOf`, a delta that names its base by id cannot be read. */
   constructor(
@@ -80,7 +59,7 @@ export class PackReader {
 
   sizeAt(offset: number): number {
     const header = this.headerAt(offset);
-    return header.type ? header.size : deltaHeader(this.inflate(header).data).size;
+    return header.type ? header.size : checkedSize(deltaHeader(this.inflate(header).data).size);
   }
 
   baseOffset({ base }: Header): number {
@@ -90,7 +69,7 @@ export class PackReader {
   }
 
   headerAt(offset: number): Header {
-    const bytes = this.bytes.read(offset, 64);
+    const bytes = this.read(offset, 64);
     let at = 0;
     let byte = bytes.readUInt8(at++);
     const kind = (byte >> 4) & 7;
@@ -115,7 +94,7 @@ export class PackReader {
 
   inflate({ dataAt, size }: Header): { data: Buffer; end: number } {
     // Deflate makes nothing much larger than it was.
-    const input = this.bytes.read(dataAt, checkedSize(size) + Math.ceil(size / 8) + 128);
+    const input = this.read(dataAt, checkedSize(size) + Math.ceil(size / 8) + 128);
     const options = { info: true, chunkSize: Math.max(size + 1, 64), maxOutputLength: size + 1 };
     const { buffer, engine } = inflateSync(input, options) as unknown as { buffer: Buffer; engine: Inflate };
     return { data: buffer, end: dataAt + engine.bytesWritten };
@@ -136,10 +115,21 @@ export class PackReader {
       }
     }
     return chain.reduceRight(
-      (base, [at, header]) =>
-        this.remember(at, { type: base.type, data: applyDelta(base.data, this.inflate(header).data) }),
+      (base, [at, header]) => this.remember(at, rebuilt(base, this.inflate(header).data)),
       object,
     );
+  }
+
+  /** The result lasts until the next read. */
+  private read(offset: number, length: number): Buffer {
+    if (length > READ_AHEAD) return this.bytes.read(offset, length);
+    if (offset < this.held.start || offset + length > this.held.start + this.held.bytes.length) {
+      // A read that fails may have overwritten what was held.
+      this.held = NOTHING_HELD;
+      this.held = { start: offset, bytes: this.bytes.readInto(this.memory, offset) };
+    }
+    const { start, bytes } = this.held;
+    return bytes.subarray(offset - start, offset - start + length);
   }
 
   private remember(offset: number, object: GitObject): GitObject {
