@@ -71,7 +71,7 @@ export class ImageLayers {
   /** A layer that has been fetched, as its source stores it: plain or compressed. */
   async stored(at: number): Promise<{ blob: Inflow; digest: string }> {
     const blob = await this.blob(at);
-    return { blob, digest: (await this.readingOf(blob).unpacked).stored };
+    return { blob, digest: await this.readingOf(blob).storedDigest() };
   }
 
   /** Gives back the memory of these layers' tables, where no other open image has them. They stay in the cache. */
@@ -100,7 +100,7 @@ export class ImageLayers {
     record.entryCount = table.entries.length;
     if (this.image.origin !== 'file') return table;
     const known = this.store.digests.get(await this.blob(at));
-    if (known) this.verify(at, known);
+    if (known && (known.stored || !this.statesDigest(at))) this.verify(at, known);
     else await this.read(at);
     return table;
   }
@@ -130,7 +130,8 @@ export class ImageLayers {
     onArrival?.(blob);
     const reading = this.readingOf(blob);
     try {
-      const { tar, ...digests } = await reading.unpacked;
+      const { tar, diffId } = await reading.unpacked;
+      const digests = { diffId, stored: this.statesDigest(at) ? await reading.storedDigest() : undefined };
       this.store.digests.set(blob, digests);
       this.verify(at, digests);
       this.tars.set(at, tar);
@@ -155,6 +156,10 @@ export class ImageLayers {
     const reading = this.readings.get(blob) ?? this.store.join(blob);
     this.readings.set(blob, reading);
     return reading;
+  }
+
+  private statesDigest(at: number): boolean {
+    return this.image.layers[at]?.digest !== undefined;
   }
 
   private verify(at: number, { diffId, stored }: Digests): void {

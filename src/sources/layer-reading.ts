@@ -10,8 +10,8 @@ import type { LayerStore } from './layer-store.js';
 
 export interface Digests {
   diffId: string;
-  /** Of the blob as it is stored. */
-  stored: string;
+  /** Of the blob as it is stored. Missing where its source states none to compare it with. */
+  stored?: string;
 }
 
 async function digestOf(bytes: Inflow, signal: AbortSignal): Promise<string> {
@@ -26,9 +26,10 @@ async function digestOf(bytes: Inflow, signal: AbortSignal): Promise<string> {
 
 /** Unpacks, hashes and scans one blob side by side, while it may still arrive. Its user checks the digests. */
 export class LayerReading {
-  readonly unpacked: Promise<Digests & { tar: Bytes }>;
+  readonly unpacked: Promise<{ tar: Bytes; diffId: string }>;
   private readonly plain: Promise<Inflow>;
   private scanned?: Promise<FileTable>;
+  private stored?: Promise<string>;
   private readonly spool = new Spool(0);
   private readonly stopper = new AbortController();
 
@@ -44,11 +45,19 @@ export class LayerReading {
       const plain = await plainOf(blob, this.spool, { pool: store.options.pool, signal });
       onPlain(plain);
       const diffId = await digestOf(plain, signal);
-      return { tar: plain.bytes, diffId, stored: plain === blob ? diffId : await digestOf(blob, signal) };
+      return { tar: plain.bytes, diffId };
     });
     this.plain = Promise.race([begun, this.unpacked.then(() => begun)]);
     // Nobody awaits the reading of a download that broke off.
     this.plain.catch(() => {});
+  }
+
+  /** Of the blob as it is stored, which for a compressed one is a pass of its own. */
+  storedDigest(): Promise<string> {
+    this.stored ??= Promise.all([this.unpacked, this.plain]).then(([{ diffId }, plain]) =>
+      plain === this.blob ? diffId : this.work('unpacking', (signal) => digestOf(this.blob, signal)),
+    );
+    return this.stored;
   }
 
   table(): Promise<FileTable> {
@@ -67,7 +76,7 @@ export class LayerReading {
   /** Resolves once nothing reads the blob any more. */
   async close(): Promise<void> {
     this.stopper.abort(new Error('the layer is no longer needed'));
-    await Promise.allSettled([this.unpacked, this.scanned]);
+    await Promise.allSettled([this.unpacked, this.stored, this.scanned]);
     this.spool.close();
   }
 

@@ -5,7 +5,7 @@ import { Bytes } from '../../src/scan/bytes.js';
 import { Inflow } from '../../src/scan/inflow.js';
 import { folderWith, shell } from '../support/files.js';
 import { noStart, scanned, withFiles } from '../support/in-memory.js';
-import { symlink, tarOf } from '../support/tars.js';
+import { digest, symlink, tarOf } from '../support/tars.js';
 import { githubToken } from '../support/tokens.js';
 
 const turn = () => new Promise(setImmediate);
@@ -53,6 +53,20 @@ test.each([
   const swapped = { ...image, layers: [image.layers[0], { ...layer, open: async () => other }] };
   expect(await noStart([swapped, '--cache-dir', cache])).toMatchObject({ code: 3, gaps: ['layers'] });
   expect((await noStart([image, '--cache-dir', cache])).findings).toEqual(['error secret /key']);
+});
+
+test.each([
+  ['its own digest', digest, []],
+  ['no digest', () => undefined, []],
+  ['the digest of its plain bytes', (_, tar) => digest(tar), ['layers']],
+])('a gzipped layer whose source states %s', async (_, stated, gaps) => {
+  const image = await withFiles({ a: '' });
+  const [base, layer] = image.layers;
+  const tar = (await layer.open()).bytes.read();
+  const gzip = gzipSync(tar);
+  const blob = Inflow.of(Bytes.of(gzip));
+  const layers = [base, { ...layer, digest: stated(gzip, tar), open: async () => blob }];
+  expect((await noStart({ ...image, layers })).gaps).toEqual(gaps);
 });
 
 test('a sparse file whose map has not wholly arrived is waited for', async () => {
