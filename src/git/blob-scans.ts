@@ -4,8 +4,9 @@ import { RecentMap } from '../model/recent.js';
 import { oncePer } from '../model/shared.js';
 import { plural } from '../model/text.js';
 import type { Pace } from '../model/time.js';
+import { type BlobToScan, scanPacked, sizesInPack } from '../scan/pack-batches.js';
 import type { ScanPool } from '../scan/pool.js';
-import { type BlobToScan, scanBlobs, scanPacked, type Threads } from '../scan/scan-batches.js';
+import { scanBlobs, type Threads } from '../scan/scan-batches.js';
 import type { OpenedPack } from './opened-pack.js';
 import type { PublicHistory } from './public-history.js';
 import type { ObjectStore } from './store.js';
@@ -131,7 +132,10 @@ export async function visitBlobs(
       visit(id, content);
     };
     await opened.inTurn(async () => {
-      const unread = await scanPacked(opened.pack, untilDamage(unscanned(opened)), choice, keep);
+      const { pack } = opened;
+      if (choice.sizes.length > 0 && choice.valueKeys.length === 0 && pack.count > SMALL_PACK)
+        await pack.measureBlobs((offsets) => sizesInPack(pack.ref, offsets, choice));
+      const unread = await scanPacked(pack.ref, untilDamage(unscanned(opened)), choice, keep);
       await scanBlobs(untilDamage(inflated(unread)), choice, keep);
     });
   }

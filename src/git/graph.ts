@@ -4,8 +4,13 @@ import { ancestorsOf } from '../model/paths.js';
 import { groupBy } from '../model/text.js';
 import type { Pace } from '../model/time.js';
 import type { GitObject } from '../scan/pack-reader.js';
+import type { Threads } from '../scan/scan-batches.js';
 import type { Commit, TreeEntry } from './format/objects.js';
+import { type PackedTree, visitPackedTrees } from './many-trees.js';
 import type { ObjectStore } from './store.js';
+
+/** Fewer are read sooner than a thread answers. */
+const MANY_TREES = 64;
 
 /** All git objects of an image as one graph, so that alternates and partial clones need no care of their own. */
 export class Graph {
@@ -14,6 +19,7 @@ export class Graph {
   constructor(
     readonly stores: ObjectStore[],
     readonly pace: Pace,
+    private readonly threads?: Threads,
   ) {
     for (const store of stores) for (const [id, commit] of store.commits) this.commits.set(id, commit);
   }
@@ -66,6 +72,23 @@ export class Graph {
     return [];
   }
 
+  /** Visits the entries of all these trees, in any order. One that several of them have may be visited only once. */
+  async visitEntries(trees: Set<string>, visit: (entry: TreeEntry) => void): Promise<void> {
+    const threads = trees.size >= MANY_TREES ? this.threads : undefined;
+    const [packed, others]: [PackedTree[], string[]] = [[], []];
+    for (const id of trees) {
+      const place = threads && this.stores.find((store) => store.find(id))?.placeInPack(id);
+      if (place) packed.push({ id, ...place });
+      else others.push(id);
+      await this.pace();
+    }
+    const unread = threads ? await visitPackedTrees(packed, threads, visit) : [];
+    for (const id of [...others, ...unread]) {
+      this.entries(id).forEach(visit);
+      await this.pace();
+    }
+  }
+
   /** The blob id of each file of a commit, by path. Trees in `seen` are passed over, and those that are read join it. */
   files(commit: Commit | undefined, seen?: Set<string>): Promise<Map<string, string>> {
     return this.list('file', commit, seen);
@@ -108,14 +131,11 @@ export class Graph {
     const folders = new Set(paths.flatMap((path) => ancestorsOf(`/${path}`).map((folder) => folder.slice(1))));
     const trees = new Map([['', new Set(Array.from(commits, (id) => this.commits.get(id)?.tree ?? []).flat())]]);
     for (const [prefix, ids] of trees) {
-      for (const tree of ids) {
-        for (const { name, id } of this.entries(tree)) {
-          const path = prefix + name;
-          versions.get(path)?.add(id);
-          if (folders.has(path)) trees.set(`${path}/`, (trees.get(`${path}/`) ?? new Set<string>()).add(id));
-        }
-        await this.pace();
-      }
+      await this.visitEntries(ids, ({ name, id }) => {
+        const path = prefix + name;
+        versions.get(path)?.add(id);
+        if (folders.has(path)) trees.set(`${path}/`, (trees.get(`${path}/`) ?? new Set<string>()).add(id));
+      });
     }
     return versions;
   }

@@ -7,7 +7,6 @@ import { type Coverage, graver } from '../model/coverage.js';
 import type { GitFacts, GitLeak, KnownFiles, RepositoryFacts } from '../model/inspection.js';
 import { isWithin } from '../model/paths.js';
 import type { TargetSpec } from '../model/spec.js';
-import { pacer } from '../model/time.js';
 import type { Threads } from '../scan/scan-batches.js';
 import { type BlobSearch, leakedBlobs } from './blobs.js';
 import type { GitFolder } from './folders.js';
@@ -227,6 +226,6 @@ export async function inspectGit(
   threads: Threads,
 ): Promise<GitFacts> {
   const clues = { ...request, baseCommit: request.spec.baseCommit };
-  const repositories = await openRepositories(folders, clues, view, reader, pacer(threads.signal));
+  const repositories = await openRepositories(folders, clues, view, reader, threads);
   return new GitInspection(request, view, reader, repositories, threads).facts();
 }

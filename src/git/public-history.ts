@@ -28,12 +28,14 @@ export class PublicHistory {
     const { graph } = this;
     const blobs = new Set<string>();
     const trees = new Set([...this.commits].flatMap((id) => graph.commits.get(id)?.tree ?? []));
-    for (const tree of trees) {
-      for (const { kind, id } of graph.entries(tree)) {
-        if (kind === 'tree') trees.add(id);
-        else if (kind === 'file') blobs.add(id);
-      }
-      await graph.pace();
+    for (let level = new Set(trees); level.size > 0; ) {
+      const below = new Set<string>();
+      await graph.visitEntries(level, ({ kind, id }) => {
+        if (kind === 'file') blobs.add(id);
+        else if (kind === 'tree' && !trees.has(id)) below.add(id);
+      });
+      for (const id of below) trees.add(id);
+      level = below;
     }
     return blobs;
   }

@@ -1,6 +1,7 @@
 import type { FileReader } from '../filesystem/file-reader.js';
 import type { View } from '../filesystem/view.js';
-import type { Pace } from '../model/time.js';
+import { pacer } from '../model/time.js';
+import type { ScanPool } from '../scan/pool.js';
 import { type Checkout, findCheckouts, taskCheckouts } from './checkouts.js';
 import type { GitFolder } from './folders.js';
 import type { Commit } from './format/objects.js';
@@ -62,8 +63,9 @@ export async function openRepositories(
   clues: TaskClues,
   view: View,
   reader: FileReader,
-  pace: Pace,
+  { pool, signal }: { pool?: ScanPool; signal: AbortSignal },
 ): Promise<Repositories> {
+  const pace = pacer(signal);
   const stores: ObjectStore[] = [];
   const refsOf = new Map<GitFolder, Refs>();
   for (const folder of folders) {
@@ -75,7 +77,7 @@ export async function openRepositories(
       stores.push(store);
     }
   }
-  const graph = new Graph(stores, pace);
+  const graph = new Graph(stores, pace, pool && { pool, signal });
   const checkouts = findCheckouts(refsOf, graph, view, reader);
   const opened = { graph, refsOf, checkouts, givenBase: graph.findCommit(clues.baseCommit) };
   return { ...opened, tasks: await findTasks(opened, clues) };

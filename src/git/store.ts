@@ -123,6 +123,15 @@ export class ObjectStore extends Catalog {
     return this.packWith(tree)?.opened.parseAndKeepTree(tree, object.data) ?? parseTree(object.data, tree.length / 2);
   }
 
+  /** Undefined where the object is loose, or not here. */
+  placeInPack(id: string): { pack: Pack; offset: number } | undefined {
+    for (const { opened } of this.loose.has(id) ? [] : this.packs) {
+      const offset = opened.pack.offsetOf(id);
+      if (offset !== undefined) return { pack: opened.pack, offset };
+    }
+    return undefined;
+  }
+
   private packWith(id: string): (typeof this.packs)[number] | undefined {
     return this.packs.find(({ opened }) => opened.pack.find(id));
   }

@@ -44,8 +44,8 @@ export function sortedBy<T>(items: Iterable<T>, key: (item: T) => string): T[] {
     .map(({ item }) => item);
 }
 
-export function groupBy<T>(items: Iterable<T>, key: (item: T) => string): Map<string, [T, ...T[]]> {
-  const groups = new Map<string, [T, ...T[]]>();
+export function groupBy<T, Key = string>(items: Iterable<T>, key: (item: T) => Key): Map<Key, [T, ...T[]]> {
+  const groups = new Map<Key, [T, ...T[]]>();
   for (const item of items) {
     const name = key(item);
     const group = groups.get(name);

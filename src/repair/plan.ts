@@ -222,7 +222,7 @@ class Planner {
 function openRepositoriesIn(view: View, { clues, tars, spool }: PlanInput, signal: AbortSignal): Promise<Repositories> {
   const folders = findGitFolders(view);
   const inGit = folders.flatMap((folder) => [...folder.files.values(), ...[...folder.objects.values()].flat()]);
-  return openRepositories(folders, clues, view, new FileReader(tars, inGit, spool), pacer(signal));
+  return openRepositories(folders, clues, view, new FileReader(tars, inGit, spool), { signal });
 }
 
 /** Turns what the checks offer into edits of the layers and the config. It writes no image. */

@@ -7,12 +7,11 @@ import { sizeText } from '../model/text.js';
 import { type Compression, decompress } from './archives/compression.js';
 import { Bytes, type BytesRef } from './bytes.js';
 import type { Finds } from './finds.js';
-import { PackReader } from './pack-reader.js';
+import { type PackJobs, packJobs } from './pack-jobs.js';
 import { digestOf, PIECE, Scanner, type Searched } from './scanner.js';
 import { inTemporaryFolder } from './spool.js';
 
 const READ_AHEAD = 256 * 1024;
-const PACK_CACHE_BYTES = 12 * 1024 * 1024;
 
 export interface ScanInput {
   path: string;
@@ -31,27 +30,11 @@ export interface ScanResult {
   nameSecrets: SecretHit[];
 }
 
-export interface PackedBlob {
-  offset: number;
-  isPublic: boolean;
-  needsSha256: boolean;
-  /** The blob id of a scan that the caller has already, and which serves if these bytes have that id. */
-  knownId?: string;
-}
-
-export interface ScannedBlob {
-  /** Missing where the bytes have the `knownId`. */
-  content?: Content;
-  size: number;
-}
-
 /** What a worker thread can be asked to do. */
-export interface Jobs {
+export interface Jobs extends PackJobs {
   scan(input: { source: BytesRef; inputs: ScanInput[] }): Promise<ScanResult[]>;
   digest(input: { source: BytesRef; name: 'sha256' | 'blobId' }): Promise<string>;
   search(input: { source: BytesRef; start: number; end: number; isPublic: boolean }): Promise<Finds>;
-  /** A blob that cannot be read from the pack alone has no result. */
-  scanPacked(input: { source: BytesRef; idBytes: number; blobs: PackedBlob[] }): Promise<(ScannedBlob | undefined)[]>;
   /** Writes the plain bytes to the descriptor `into`, and returns their number. */
   decompress(input: { source: BytesRef; method: Compression; into: number }): Promise<number>;
 }
@@ -69,24 +52,10 @@ function rangeReader(source: Bytes, inputs: ScanInput[], memory: Buffer): (offse
   };
 }
 
-/** The main thread has the pack's index. It tries such a blob again, and reports any damage. */
-function readOrSkip(reader: PackReader, offset: number): Bytes | undefined {
-  try {
-    return Bytes.of(reader.readAt(offset).data);
-  } catch {
-    return undefined;
-  }
-}
-
 export function serveJobs(port: MessagePort, searches: Searches): void {
   const scanner = new Scanner(searches);
   const withoutSecrets = scanner.withoutSecrets();
   const scannerFor = (isPublic?: boolean): Scanner => (isPublic ? withoutSecrets : scanner);
-  const scanUnlessKnown = async (blob: PackedBlob, bytes: Bytes): Promise<Content | undefined> => {
-    if (blob.knownId && digestOf(bytes, 'blobId') === blob.knownId) return undefined;
-    const own = scannerFor(blob.isPublic);
-    return blob.needsSha256 ? own.scan('', bytes) : own.scanWithoutSha256(bytes);
-  };
   // A thread has one job at a time.
   const memory = Buffer.allocUnsafe(PIECE);
   const jobs: Jobs = {
@@ -100,15 +69,7 @@ export function serveJobs(port: MessagePort, searches: Searches): void {
       return results;
     },
 
-    async scanPacked({ source, idBytes, blobs }) {
-      const reader = new PackReader(new Bytes(source), idBytes, PACK_CACHE_BYTES);
-      const results: (ScannedBlob | undefined)[] = [];
-      for (const blob of blobs) {
-        const bytes = readOrSkip(reader, blob.offset);
-        results.push(bytes && { content: await scanUnlessKnown(blob, bytes), size: bytes.size });
-      }
-      return results;
-    },
+    ...packJobs(scannerFor),
 
     digest: async ({ source, name }) => digestOf(new Bytes(source), name),
 

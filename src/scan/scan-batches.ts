@@ -1,6 +1,6 @@
 import type { Content } from '../model/entry.js';
 import { Bytes } from './bytes.js';
-import type { PackedBlob, ScanInput, ScanResult } from './jobs.js';
+import type { ScanInput, ScanResult } from './jobs.js';
 import { LARGE_FILE, searchInParts } from './large-file.js';
 import type { ScanPool } from './pool.js';
 
@@ -19,15 +19,13 @@ export interface Batch {
 }
 
 export const BATCH_BYTES = 4 * 1024 * 1024;
-/** A pack keeps the versions of a file together, so a thread finds most bases among the blobs that it has just read. */
-const BATCH_BLOBS = 128;
 
 /**
  * Works on some items while the next are made. No more are under way than there are threads, so one large layer does
  * not keep others waiting. Once this settles, none is under way.
  */
-async function sideBySide<T>(
-  items: AsyncIterable<T>,
+export async function sideBySide<T>(
+  items: AsyncIterable<T> | Iterable<T>,
   { pool }: Threads,
   workOn: (item: T) => Promise<void>,
 ): Promise<void> {
@@ -60,47 +58,6 @@ export function scanBatches(batches: AsyncIterable<Batch>, threads: Threads): Pr
     (await pool.run('scan', { source: source.ref, inputs }, signal)).forEach(store);
     for (const { range } of inputs) pool.scanned.bytes += range?.[1] ?? 0;
   });
-}
-
-export interface BlobToScan extends Omit<PackedBlob, 'knownId'> {
-  /** An earlier scan of what is said to be the same blob. It is used once the thread has confirmed that. */
-  known?: Content;
-}
-
-/** The threads inflate the blobs of a git pack themselves. Returns those that they could not, in the pack's order. */
-export async function scanPacked<Blob extends BlobToScan>(
-  { bytes, idBytes }: { bytes: Bytes; idBytes: number },
-  blobs: AsyncIterable<Blob>,
-  threads: Threads,
-  store: (blob: Blob, content: Content) => void,
-): Promise<Blob[]> {
-  const { pool, signal } = threads;
-  const unread: Blob[] = [];
-  async function* batches(): AsyncGenerator<Blob[]> {
-    const waiting: Blob[] = [];
-    for await (const blob of blobs) {
-      waiting.push(blob);
-      if (waiting.length === BATCH_BLOBS) yield waiting.splice(0);
-    }
-    if (waiting.length > 0) yield waiting;
-  }
-  await sideBySide(batches(), threads, async (batch) => {
-    const plain = batch.map(({ offset, isPublic, needsSha256, known }) => ({
-      offset,
-      isPublic,
-      needsSha256,
-      knownId: known?.blobId,
-    }));
-    const results = await pool.run('scanPacked', { source: bytes.ref, idBytes, blobs: plain }, signal);
-    for (const [at, blob] of batch.entries()) {
-      const result = results[at];
-      const content = result && (result.content ?? blob.known);
-      if (content) store(blob, content);
-      else unread.push(blob);
-      pool.scanned.bytes += result?.size ?? 0;
-    }
-  });
-  return unread.sort((a, b) => a.offset - b.offset);
 }
 
 /** Scans blobs that are in memory, such as git's loose ones. */

@@ -7,7 +7,6 @@ import { openRepositories, type Repositories } from '../../git/repositories.js';
 import type { Ecosystem } from '../../model/entry.js';
 import { baseName, isWithin } from '../../model/paths.js';
 import { digestOf } from '../../model/text.js';
-import { pacer } from '../../model/time.js';
 import { type Location, locateAt } from '../files.js';
 import type { Copy } from './copy.js';
 import { findCopies, type WorkTreeCopies } from './find-copies.js';
@@ -140,8 +139,8 @@ function plan(scene: Scene): GatherPlan<LaterCopy[]> | undefined {
       view.nodes.having(isLink).flatMap(({ path, entry, exposure }) => [path, entry.link, exposure]),
     ],
     files: [...inGit, ...texts],
-    gather: async (reader, { signal }) => {
-      const repositories = await openRepositories(folders, clues, view, reader, pacer(signal));
+    gather: async (reader, threads) => {
+      const repositories = await openRepositories(folders, clues, view, reader, threads);
       const later: LaterCopy[] = [];
       for (const workTree of workTrees) later.push(...(await judgeCopies(workTree, scene, repositories, reader)));
       return later;

@@ -1,6 +1,7 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import type { Pace } from '../../model/time.js';
 import type { Bytes } from '../../scan/bytes.js';
+import type { PackRef } from '../../scan/pack-jobs.js';
 import { type GitObject, type ObjectType, PackReader } from '../../scan/pack-reader.js';
 import { firstNotBelow, PackIndex } from './pack-index.js';
 
@@ -38,6 +39,8 @@ export class Pack {
   private readonly walked = new Map<string, number>();
   /** The objects of a pack without an index that could not be put together. */
   unresolved = 0;
+  /** For the worker threads. */
+  readonly ref: PackRef;
   private readonly reader: PackReader;
   private listing?: Listing;
 
@@ -45,6 +48,7 @@ export class Pack {
     readonly bytes: Bytes,
     readonly idBytes: number,
   ) {
+    this.ref = { key: randomUUID(), source: bytes.ref, idBytes };
     this.reader = new PackReader(bytes, idBytes, CACHE_BYTES, (id) => this.offsetOf(id));
   }
 
@@ -69,6 +73,10 @@ export class Pack {
   find(prefix: string): string | undefined {
     const position = this.index.find(prefix);
     return position < 0 ? undefined : this.index.idAt(position);
+  }
+
+  offsetOf(id: string): number | undefined {
+    return this.walked.get(id) ?? this.index.offsets[this.index.find(id)];
   }
 
   read(id: string): GitObject | undefined {
@@ -102,16 +110,21 @@ export class Pack {
     }
   }
 
+  /** Gets the sizes of the blobs that `objects` has passed, all at once. For one that is NaN, `size` reads it again. */
+  async measureBlobs(sizesAt: (offsets: number[]) => Promise<Float64Array>): Promise<void> {
+    if (!this.listing) return;
+    const { offsets, types, sizes } = this.listing;
+    const ranks = [...types.keys()].filter((rank) => types[rank] === 'blob' && Number.isNaN(sizes[rank]));
+    const found = await sizesAt(ranks.map((rank) => offsets[rank] as number));
+    for (const [at, rank] of ranks.entries()) sizes[rank] = found[at] as number;
+  }
+
   private typeAt(rank: number, { offsets, types }: Listing): ObjectType {
     const offset = offsets[rank] as number;
     const header = this.reader.headerAt(offset);
     if (header.type) return header.type;
     const base = this.reader.baseOffset(header);
     return types[firstNotBelow(rank, (at) => (offsets[at] as number) < base)] ?? this.reader.readAt(offset).type;
-  }
-
-  private offsetOf(id: string): number | undefined {
-    return this.walked.get(id) ?? this.index.offsets[this.index.find(id)];
   }
 
   /**

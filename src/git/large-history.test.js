@@ -1,0 +1,82 @@
+import { describe, expect, test, vi } from 'vitest';
+import { fileWith } from '../../test/support/files.js';
+import { noStart, withRepo } from '../../test/support/in-memory.js';
+import { BASE_SOURCE, FIXED_SOURCE, GOLD } from '../../test/support/repos.js';
+import { githubToken } from '../../test/support/tokens.js';
+import { ScanPool } from '../scan/pool.js';
+
+const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`;
+
+/** Makes the branch `long` from HEAD, with a commit for each set of files. */
+function branching(changes) {
+  const commits = changes.map((files, at) => {
+    const puts = Object.entries(files).map(([path, text]) => `M 644 inline ${path}\n${data(text)}`);
+    const header = `commit refs/heads/long\ncommitter a <a@example.com> ${1_700_000_000 + at} +0000\n${data('work')}`;
+    return `${header}${at === 0 ? 'from HEAD^0\n' : ''}${puts.join('')}`;
+  });
+  return `git fast-import --quiet < ${fileWith('import', commits.join(''))}`;
+}
+
+const committing = (changes) => `${branching(changes)}; git reset -q --hard long; git update-ref -d refs/heads/long`;
+
+const AS_UPSTREAM = 'git update-ref refs/remotes/origin/main HEAD';
+const chores = (count) => Array.from({ length: count }, (_, at) => ({ [`ledger/notes/ü/${at % 20}`]: `${at}\n` }));
+
+/** Gives the audit, and the names of the jobs that the threads got. */
+async function withJobs(args) {
+  const run = vi.spyOn(ScanPool.prototype, 'run');
+  const result = await noStart(args);
+  const jobs = new Set(run.mock.calls.map(([job]) => job));
+  run.mockRestore();
+  return { ...result, jobs };
+}
+
+describe.each([
+  ['offset', 'git repack -adfq'],
+  ['id', 'git -c repack.useDeltaBaseOffset=false repack -adfq'],
+  [
+    'offset, in two packs',
+    `older=$(git rev-list --objects HEAD~60 | git pack-objects -q --delta-base-offset .git/objects/pack/pack)
+     git repack -adfq --keep-pack=pack-$older.pack; test $(ls .git/objects/pack/*.pack | wc -l) = 2`,
+  ],
+])('a long history whose deltas name their base by %s', (_, repack) => {
+  test("has no finding for a token that upstream's trees hold, and one for any other", async () => {
+    const key = 'ledger/notes/ü/key';
+    const history = committing([...chores(50), { [key]: githubToken() }, { [key]: 'gone' }, ...chores(50)]);
+    const upstream = await withJobs(await withRepo(`${history}; ${AS_UPSTREAM}; ${repack}`));
+    const own = await noStart(await withRepo(`${history}; ${AS_UPSTREAM}~52; ${repack}`));
+    expect([upstream.jobs.has('mergeTrees'), upstream.findings, upstream.gaps]).toEqual([true, [], []]);
+    expect([own.findings, own.gaps]).toEqual([['error secret /work/.git'], []]);
+  });
+
+  test.each([
+    ['ledger/money.py', []],
+    ['ledger/notes/draft.py', ['error git-answer /work/.git']],
+  ])('once had the fix in %s', async (path, findings) => {
+    const history = committing([...chores(50), { [path]: FIXED_SOURCE }, { [path]: BASE_SOURCE }, ...chores(50)]);
+    const image = await withRepo(`${history}; ${AS_UPSTREAM}; ${repack}`);
+    expect(await noStart([image, '--patch', GOLD])).toMatchObject({ findings, gaps: [] });
+  });
+});
+
+test('a damaged tree in a long history is a gap', async () => {
+  const damage = `at=$(git verify-pack -v .git/objects/pack/*.idx | awk -v id=$(git rev-parse HEAD~40:ledger/notes) '$1 == id { print $5 + $4 - 2 }')
+    chmod u+w .git/objects/pack/*; printf xx | dd of=$(ls .git/objects/pack/*.pack) bs=1 seek=$at conv=notrunc status=none`;
+  const image = await withRepo(`${committing(chores(100))}; ${AS_UPSTREAM}; git repack -adfq; ${damage}`);
+  expect((await noStart(image)).gaps).toEqual(['git /work/.git']);
+});
+
+test("among over 20,000 objects, upstream's blobs are read where their size is near that of the patched file", async () => {
+  const many = Object.fromEntries(Array.from({ length: 20_000 }, (_, at) => [`rows/${at % 100}/${at}`, `${at}`]));
+  // The larger blob becomes the base, so that the other's size is not in its header.
+  const [near, far] = [1, 100].map((count) => `${FIXED_SOURCE}${'# merged\n'.repeat(count)}`);
+  const history = branching([{ 'draft.py': near }, { 'draft.py': far }, many]);
+  const image = await withRepo(`${history}; git update-ref refs/remotes/origin/main long; git repack -adfq`);
+  const { jobs, image: report } = await withJobs([image, '--patch', GOLD]);
+  expect(jobs).toContain('sizesInPack');
+  expect(report).toMatchObject({
+    findings: [{ check: 'git-answer', message: expect.stringContaining('1 blob with the answer') }],
+    unopened: [{ why: 'upstream-history' }],
+    gaps: [],
+  });
+});

@@ -1,0 +1,106 @@
+/** What a worker thread does with a git pack. What it cannot read is left to the main thread, which has the index. */
+import type { Content } from '../model/entry.js';
+import { Bytes, type BytesRef } from './bytes.js';
+import { PackReader } from './pack-reader.js';
+import { digestOf, type Scanner } from './scanner.js';
+
+const CACHE_BYTES = 12 * 1024 * 1024;
+
+export interface PackRef {
+  /** No other pack of the process has it. A descriptor's number would not do, since it is used again. */
+  key: string;
+  source: BytesRef;
+  idBytes: number;
+}
+
+export interface PackedBlob {
+  offset: number;
+  isPublic: boolean;
+  needsSha256: boolean;
+  /** The blob id of a scan that the caller has already, and which serves if these bytes have that id. */
+  knownId?: string;
+}
+
+export interface ScannedBlob {
+  /** Missing where the bytes have the `knownId`. */
+  content?: Content;
+  size: number;
+}
+
+export interface MergedTrees {
+  /** In the form of one tree: each entry that any of them has, once. A character stands for a byte. */
+  entries: string;
+  /** The positions among the offsets of those that are not in it. */
+  unread: number[];
+}
+
+export interface PackJobs {
+  /** A blob that cannot be read has no result. */
+  scanPacked(input: { pack: PackRef; blobs: PackedBlob[] }): Promise<(ScannedBlob | undefined)[]>;
+  /** NaN for an object that cannot be read. */
+  sizesInPack(input: { pack: PackRef; offsets: number[] }): Promise<number[]>;
+  mergeTrees(input: { pack: PackRef; offsets: number[] }): Promise<MergedTrees>;
+}
+
+function unlessUnreadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+/** An entry is a mode, a space, a name, a zero and an id. Returns whether the tree is nothing but whole entries. */
+function addEntries(tree: Buffer, idBytes: number, entries: Set<string>): boolean {
+  const text = tree.toString('latin1');
+  for (let at = 0; at < text.length; ) {
+    const space = text.indexOf(' ', at);
+    const zero = text.indexOf('\0', space);
+    const end = zero + 1 + idBytes;
+    if (space < 0 || zero < 0 || end > text.length) return false;
+    // A new string, since a slice would keep the whole tree.
+    if (!entries.has(text.slice(at, end))) entries.add(tree.toString('latin1', at, end));
+    at = end;
+  }
+  return true;
+}
+
+export function packJobs(scannerFor: (isPublic: boolean) => Scanner): PackJobs {
+  // The next job is most often on the same pack, and finds the bases of its deltas in the reader's cache.
+  let last: { key: string; reader: PackReader } | undefined;
+  const readerOf = ({ key, source, idBytes }: PackRef): PackReader => {
+    if (last?.key !== key) last = { key, reader: new PackReader(new Bytes(source), idBytes, CACHE_BYTES) };
+    return last.reader;
+  };
+  const scanUnlessKnown = async (blob: PackedBlob, bytes: Bytes): Promise<Content | undefined> => {
+    if (blob.knownId && digestOf(bytes, 'blobId') === blob.knownId) return undefined;
+    const scanner = scannerFor(blob.isPublic);
+    return blob.needsSha256 ? scanner.scan('', bytes) : scanner.scanWithoutSha256(bytes);
+  };
+  return {
+    async scanPacked({ pack, blobs }) {
+      const reader = readerOf(pack);
+      const results: (ScannedBlob | undefined)[] = [];
+      for (const blob of blobs) {
+        const data = unlessUnreadable(() => reader.readAt(blob.offset).data);
+        results.push(data && { content: await scanUnlessKnown(blob, Bytes.of(data)), size: data.length });
+      }
+      return results;
+    },
+
+    async sizesInPack({ pack, offsets }) {
+      const reader = readerOf(pack);
+      return offsets.map((offset) => unlessUnreadable(() => reader.sizeAt(offset)) ?? NaN);
+    },
+
+    async mergeTrees({ pack, offsets }) {
+      const reader = readerOf(pack);
+      const entries = new Set<string>();
+      const unread = offsets.flatMap((offset, at) => {
+        const object = unlessUnreadable(() => reader.readAt(offset));
+        return object?.type === 'tree' && addEntries(object.data, pack.idBytes, entries) ? [] : at;
+      });
+      return { entries: [...entries].join(''), unread };
+    },
+  };
+}
