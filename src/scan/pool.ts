@@ -38,9 +38,9 @@ export class ScanPool {
     });
   }
 
-  /** For when bytes are on their way: the threads are ready by the time they come. */
-  warmUp(): void {
-    while (this.started < this.size) this.idle.push(this.startWorker());
+  /** For when the bytes of so many jobs are on their way: the threads are ready by the time they come. */
+  warmUp(jobs: number): void {
+    while (this.started < Math.min(jobs, this.size)) this.idle.push(this.startWorker());
   }
 
   private startWorker(): Worker {

@@ -5,6 +5,7 @@ import type { Collected } from '../model/gaps.js';
 import { SharedWork } from '../model/shared.js';
 import { Bytes } from '../scan/bytes.js';
 import type { Inflow } from '../scan/inflow.js';
+import { BATCH_BYTES } from '../scan/scan-batches.js';
 import { PartialScan } from '../scan/scan-tar.js';
 import type { Digests, LayerReading } from './layer-reading.js';
 import type { LayerRecord, LayerStore } from './layer-store.js';
@@ -105,12 +106,12 @@ export class ImageLayers {
     return table;
   }
 
-  private async storedOrScanned({ diffId }: LayerRecord, at: number): Promise<FileTable> {
+  private async storedOrScanned({ diffId, size }: LayerRecord, at: number): Promise<FileTable> {
     const { searches, options } = this.store;
     const stored = await readTable(options.cache, diffId, searches);
     const done = new Set(stored?.searches);
     if (stored && searches.every((key) => done.has(key))) return { entries: stored.entries, coverage: 'read' };
-    options.pool.warmUp();
+    options.pool.warmUp(Math.ceil(size / BATCH_BYTES));
     const { reading } = await this.read(at, this.startScan);
     const table = await reading.table();
     if (table.coverage === 'read')

@@ -123,3 +123,14 @@ describe('a blob that another image of the fleet had', () => {
     expect((await inTurn(upstream, commit)).findings).toEqual(['error secret /work/.git']);
   });
 });
+
+test('no more threads are started ahead than there are jobs on their way', async () => {
+  const pool = new ScanPool({ values: [], needleSets: [] }, 3, pLimit(3));
+  const start = vi.spyOn(pool, 'startWorker');
+  const startedFor = (jobs) => {
+    pool.warmUp(jobs);
+    return start.mock.calls.length;
+  };
+  expect([1, 1, 2, 100].map(startedFor)).toEqual([1, 1, 2, 3]);
+  await pool.close();
+});
