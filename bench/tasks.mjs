@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { random } from '../test/support/tokens.js';
 import { smallTasks } from './fleets.mjs';
-import { audit, auditCountingExports, newFolder, verdict } from './measure.mjs';
+import { audit, auditCountingExports, newFolder, sideBySide, verdict } from './measure.mjs';
 import { buildRelease } from './released.mjs';
 
 const lines = (count, line) => Array.from({ length: count }, line).join('\n');
@@ -30,9 +30,15 @@ export default async function tasks() {
   };
   const cpu = ({ cpuSeconds }) => `${cpuSeconds.toFixed(0)} s of CPU`;
 
-  const cache = newFolder();
-  const cold = await audit(argsWith([]), { cache });
-  const released = await audit(argsWith([]), { project: buildRelease() });
+  const project = buildRelease();
+  let cache;
+  const [cold, released] = await sideBySide(
+    () => {
+      cache = newFolder();
+      return audit(argsWith([]), { cache });
+    },
+    () => audit(argsWith([]), { project }),
+  );
   const share = cold.cpuSeconds / released.cpuSeconds;
   const figure = `${cpu(cold)}, version 0.1 ${cpu(released)}: ${share.toFixed(2)} of it`;
   verdict('241 small images with their answers', figure, share <= 1 / 3);
