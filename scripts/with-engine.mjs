@@ -1,5 +1,6 @@
 // Usage: with-engine.mjs [--test-tools] [--podman | --current-docker] -- COMMAND...
 // Installs, builds, and runs the command with DOCKER_HOST set to an engine that answers, or else to a private one.
+// With SKIP_BUILD set, it takes dist/ as it is.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { delimiter, resolve } from 'node:path';
@@ -30,7 +31,7 @@ async function engineThatAnswers() {
 
 let privateEngine;
 try {
-  await import('./build.mjs');
+  if (!process.env.SKIP_BUILD) await import('./build.mjs');
   ensurePrograms({ ...SAMPLE_TOOLS, ...(process.argv.includes('--test-tools') && TEST_TOOLS) });
   if (process.argv.includes('--podman')) {
     ensurePrograms({ podman: 'podman', runc: 'runc' });
