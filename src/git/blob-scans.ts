@@ -133,8 +133,8 @@ export async function visitBlobs(
     };
     await opened.inTurn(async () => {
       const { pack } = opened;
-      if (choice.sizes.length > 0 && choice.valueKeys.length === 0 && pack.count > SMALL_PACK)
-        await pack.measureBlobs((offsets) => sizesInPack(pack.ref, offsets, choice));
+      const goesBySize = choice.sizes.length > 0 && choice.valueKeys.length === 0 && pack.count > SMALL_PACK;
+      if (goesBySize && !pack.isInMemory) await pack.measureBlobs((offsets) => sizesInPack(pack.ref, offsets, choice));
       const unread = await scanPacked(pack.ref, untilDamage(unscanned(opened)), choice, keep);
       await scanBlobs(untilDamage(inflated(unread)), choice, keep);
     });

@@ -78,7 +78,7 @@ export class Graph {
     const [packed, others]: [PackedTree[], string[]] = [[], []];
     for (const id of trees) {
       const place = threads && this.stores.find((store) => store.find(id))?.placeInPack(id);
-      if (place) packed.push({ id, ...place });
+      if (place && !place.pack.isInMemory) packed.push({ id, ...place });
       else others.push(id);
       await this.pace();
     }

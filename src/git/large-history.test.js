@@ -1,9 +1,23 @@
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { fileWith } from '../../test/support/files.js';
-import { noStart, withRepo } from '../../test/support/in-memory.js';
+import { withRepo as inMemory, noStart } from '../../test/support/in-memory.js';
 import { BASE_SOURCE, FIXED_SOURCE, GOLD } from '../../test/support/repos.js';
 import { githubToken } from '../../test/support/tokens.js';
+import { Inflow } from '../scan/inflow.js';
 import { ScanPool } from '../scan/pool.js';
+import { Spool } from '../scan/spool.js';
+
+/** Its layers are in files, as those of an export are. */
+async function withRepo(script) {
+  const image = await inMemory(script);
+  const spool = new Spool(0);
+  onTestFinished(() => spool.close());
+  const inFile = async ({ size, open }) => {
+    const inflow = Inflow.of(await spool.collect((await open()).chunks(), Infinity));
+    return { size, open: async () => inflow };
+  };
+  return { ...image, layers: await Promise.all(image.layers.map(inFile)) };
+}
 
 const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`;
 
@@ -57,6 +71,18 @@ describe.each([
     const image = await withRepo(`${history}; ${AS_UPSTREAM}; ${repack}`);
     expect(await noStart([image, '--patch', GOLD])).toMatchObject({ findings, gaps: [] });
   });
+});
+
+test('the trees of a thread that fails are read by the main thread', async () => {
+  const history = committing([{ key: githubToken() }, { key: 'gone' }, ...chores(100)]);
+  const image = await withRepo(`${history}; ${AS_UPSTREAM}; git repack -adfq`);
+  const { run } = ScanPool.prototype;
+  const failing = vi.spyOn(ScanPool.prototype, 'run').mockImplementation(function (job, ...rest) {
+    return job === 'mergeTrees' ? Promise.reject(new Error('out of memory')) : run.call(this, job, ...rest);
+  });
+  onTestFinished(() => failing.mockRestore());
+  expect(await noStart(image)).toMatchObject({ findings: [], gaps: [] });
+  expect(failing.mock.calls.map(([job]) => job)).toContain('mergeTrees');
 });
 
 test('a damaged tree in a long history is a gap', async () => {

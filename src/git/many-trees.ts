@@ -33,7 +33,10 @@ async function merge(pack: Pack, trees: PackedTree[], { pool, signal }: Threads)
   const key = offsets.join();
   const known = mergedIn(pack).get(key);
   if (known) return known;
-  const { entries, unread } = await pool.run('mergeTrees', { pack: pack.ref, offsets }, signal);
+  const result = await pool.run('mergeTrees', { pack: pack.ref, offsets }, signal).catch(() => signal.throwIfAborted());
+  // A thread's failure must not pass for damage of the repository, which would be cached.
+  if (!result) return { entries: [], unread: trees.map(({ id }) => id), trees: trees.length };
+  const { entries, unread } = result;
   const merged = {
     entries: parseTree(Buffer.from(entries, 'latin1'), pack.idBytes),
     unread: unread.map((at) => (trees[at] as PackedTree).id),

@@ -19,9 +19,14 @@ export class RecentMap<Key, Value> {
 
   set(key: Key, value: Value): void {
     this.delete(key);
-    if (this.weight > this.limit) this.forgetOlderHalf();
+    this.trim();
     this.weight += this.weightOf(value);
     this.values.set(key, value);
+  }
+
+  /** The last value may have taken it far past its limit. */
+  trim(): void {
+    if (this.weight > this.limit) this.forgetOlderHalf();
   }
 
   private delete(key: Key): void {

@@ -68,9 +68,18 @@ function addEntries(tree: Buffer, idBytes: number, entries: Set<string>): boolea
 export function packJobs(scannerFor: (isPublic: boolean) => Scanner): PackJobs {
   // The next job is most often on the same pack, and finds the bases of its deltas in the reader's cache.
   let last: { key: string; reader: PackReader } | undefined;
-  const readerOf = ({ key, source, idBytes }: PackRef): PackReader => {
-    if (last?.key !== key) last = { key, reader: new PackReader(new Bytes(source), idBytes, CACHE_BYTES) };
-    return last.reader;
+  const withReader = async <T>(
+    { key, source, idBytes }: PackRef,
+    use: (reader: PackReader) => T | Promise<T>,
+  ): Promise<T> => {
+    const reader = last?.key === key ? last.reader : new PackReader(new Bytes(source), idBytes, CACHE_BYTES);
+    // A pack in memory would stay with its reader.
+    last = 'memory' in source ? undefined : { key, reader };
+    try {
+      return await use(reader);
+    } finally {
+      reader.trimCache();
+    }
   };
   const scanUnlessKnown = async (blob: PackedBlob, bytes: Bytes): Promise<Content | undefined> => {
     if (blob.knownId && digestOf(bytes, 'blobId') === blob.knownId) return undefined;
@@ -78,29 +87,27 @@ export function packJobs(scannerFor: (isPublic: boolean) => Scanner): PackJobs {
     return blob.needsSha256 ? scanner.scan('', bytes) : scanner.scanWithoutSha256(bytes);
   };
   return {
-    async scanPacked({ pack, blobs }) {
-      const reader = readerOf(pack);
-      const results: (ScannedBlob | undefined)[] = [];
-      for (const blob of blobs) {
-        const data = unlessUnreadable(() => reader.readAt(blob.offset).data);
-        results.push(data && { content: await scanUnlessKnown(blob, Bytes.of(data)), size: data.length });
-      }
-      return results;
-    },
+    scanPacked: ({ pack, blobs }) =>
+      withReader(pack, async (reader) => {
+        const results: (ScannedBlob | undefined)[] = [];
+        for (const blob of blobs) {
+          const data = unlessUnreadable(() => reader.readAt(blob.offset).data);
+          results.push(data && { content: await scanUnlessKnown(blob, Bytes.of(data)), size: data.length });
+        }
+        return results;
+      }),
 
-    async sizesInPack({ pack, offsets }) {
-      const reader = readerOf(pack);
-      return offsets.map((offset) => unlessUnreadable(() => reader.sizeAt(offset)) ?? NaN);
-    },
+    sizesInPack: ({ pack, offsets }) =>
+      withReader(pack, (reader) => offsets.map((offset) => unlessUnreadable(() => reader.sizeAt(offset)) ?? NaN)),
 
-    async mergeTrees({ pack, offsets }) {
-      const reader = readerOf(pack);
-      const entries = new Set<string>();
-      const unread = offsets.flatMap((offset, at) => {
-        const object = unlessUnreadable(() => reader.readAt(offset));
-        return object?.type === 'tree' && addEntries(object.data, pack.idBytes, entries) ? [] : at;
-      });
-      return { entries: [...entries].join(''), unread };
-    },
+    mergeTrees: ({ pack, offsets }) =>
+      withReader(pack, (reader) => {
+        const entries = new Set<string>();
+        const unread = offsets.flatMap((offset, at) => {
+          const object = unlessUnreadable(() => reader.readAt(offset));
+          return object?.type === 'tree' && addEntries(object.data, pack.idBytes, entries) ? [] : at;
+        });
+        return { entries: [...entries].join(''), unread };
+      }),
   };
 }

@@ -57,6 +57,11 @@ export class PackReader {
     this.cache = new RecentMap(cacheBytes, ({ data }) => data.length + 200);
   }
 
+  /** For a reader that is kept while it is not in use. */
+  trimCache(): void {
+    this.cache.trim();
+  }
+
   sizeAt(offset: number): number {
     const header = this.headerAt(offset);
     return header.type ? header.size : checkedSize(deltaHeader(this.inflate(header).data).size);

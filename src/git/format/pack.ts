@@ -65,6 +65,11 @@ export class Pack {
     return this.idBytes === 32;
   }
 
+  /** As the member of an archive may be. Each job of a thread then gets a copy of it. */
+  get isInMemory(): boolean {
+    return 'memory' in this.bytes.ref;
+  }
+
   get count(): number {
     return this.index.offsets.length;
   }
