@@ -46,6 +46,8 @@ const HOUR = 3_600_000;
 export class Session {
   readonly ownership: Ownership;
   private made = 0;
+  private mayHaveImages = false;
+  private sweepingImages?: Promise<unknown>;
   private lifeline?: { isCut: boolean };
 
   private constructor(
@@ -68,7 +70,10 @@ export class Session {
       patience,
       options.warn,
     );
-    await session.sweep((labels) => session.ownership.isAbandoned(labels));
+    const isAbandoned = (labels: Record<string, string>): boolean => session.ownership.isAbandoned(labels);
+    // The containerd store takes seconds to list a few hundred images, whatever the filter, so no audit waits for that.
+    if (await session.sweep(['containers', 'volumes'], isAbandoned))
+      session.sweepingImages = session.sweep(['images'], isAbandoned);
     return session;
   }
 
@@ -130,6 +135,12 @@ export class Session {
     return lifeline;
   }
 
+  /** For an image that is about to be made. `removeOwn` looks for images only after this. */
+  labelsForImage(): Record<string, string> {
+    this.mayHaveImages = true;
+    return this.ownership.labels();
+  }
+
   /** Works after the run was cancelled too. Returns whether it is gone; what is not is tried again at the end. */
   remove(kind: Kind, id: string): Promise<boolean> {
     return this.tryRemove(kind, id).then(
@@ -139,7 +150,8 @@ export class Session {
   }
 
   async removeOwn(): Promise<void> {
-    await this.sweep((labels) => labels[RUN_LABEL] === this.ownership.runId);
+    const kinds: Kind[] = this.mayHaveImages ? ['containers', 'volumes', 'images'] : ['containers', 'volumes'];
+    await Promise.all([this.sweep(kinds, (labels) => labels[RUN_LABEL] === this.ownership.runId), this.sweepingImages]);
   }
 
   private async tryRemove(kind: Kind, id: string): Promise<void> {
@@ -156,10 +168,11 @@ export class Session {
     return withBackoff(() => new Deadline(this.patience).run(step), waitAfter, NEVER, 2);
   }
 
-  private async sweep(isUnwanted: (labels: Record<string, string>) => boolean): Promise<void> {
+  /** Returns whether it could finish. */
+  private async sweep(kinds: Kind[], isUnwanted: (labels: Record<string, string>) => boolean): Promise<boolean> {
     const filters = JSON.stringify({ label: [RUN_LABEL] });
     try {
-      for (const kind of ['containers', 'volumes', 'images'] as const) {
+      for (const kind of kinds) {
         const query: Request['query'] = [
           ['filters', filters],
           ['all', kind === 'containers' ? '1' : undefined],
@@ -169,8 +182,10 @@ export class Session {
         const unwanted = found.filter(({ Labels }) => isUnwanted(Labels ?? {}));
         await Promise.all(unwanted.map(({ Id, Name }) => this.tryRemove(kind, Id ?? Name ?? '')));
       }
+      return true;
     } catch (error) {
       this.warn(`could not clean up in the engine (${messageOf(error)}); the next run tries again`);
+      return false;
     }
   }
 }

@@ -6,15 +6,11 @@ import type { Session } from './session.js';
 const EMPTY_TAR = 'sha256:5f70bf18a086007016e948b04aed3b82103a36bea41755b6cddfaf10ace3c6ef';
 
 /** An untagged image of a stopped container. It has the run's labels, so a sweep finds it. */
-export async function commit(
-  { engine, ownership }: Session,
-  container: Container,
-  signal: AbortSignal,
-): Promise<string> {
+export async function commit(session: Session, container: Container, signal: AbortSignal): Promise<string> {
   const query = Object.entries({ container: container.id, pause: '0' });
   return (
-    await engine.json(
-      { method: 'POST', path: '/commit', query, body: { Labels: ownership.labels() } },
+    await session.engine.json(
+      { method: 'POST', path: '/commit', query, body: { Labels: session.labelsForImage() } },
       z.object({ Id: z.string() }),
       signal,
     )

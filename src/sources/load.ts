@@ -15,7 +15,7 @@ export async function loadIntoEngine(
   signal: AbortSignal,
 ): Promise<string> {
   const file = JSON.parse(configFile.toString());
-  file.config = { ...file.config, Labels: { ...file.config?.Labels, ...session.ownership.labels() } };
+  file.config = { ...file.config, Labels: { ...file.config?.Labels, ...session.labelsForImage() } };
   const config = Buffer.from(JSON.stringify(file));
   const packed = (name: string, bytes: Bytes): PackedFile => ({ name, bytes, mode: 0o644 });
   const manifest = { Config: `${sha256Of(config).slice(7)}.json`, Layers: layers.map((_, at) => `${at}.tar`) };
