@@ -25,15 +25,19 @@ export const PIECE = 4 * 1024 * 1024;
 const OVERLAP = 8 * LONGEST_MATCH;
 /** Each piece is read into the same memory, since fresh memory takes longer to get than to fill. */
 const PIECE_MEMORY = Buffer.allocUnsafe(PIECE + OVERLAP);
+const PATCH_START = /^(diff --git |--- .*\r?\n\+\+\+ .*\r?\n@@ )/m;
 const PYC_MAGIC = { python33: 3210, python37: 3392, lastOfPython3: 9999 };
 
 function kindOf(head: Buffer): ContentKind {
   if (head.length === 0) return 'empty';
-  if (head.toString('latin1', 0, 4) === '\x7fELF') return 'elf';
+  const magic = head.toString('latin1', 0, 16);
+  if (magic.startsWith('\x7fELF')) return 'elf';
   if (head.length > 16 && head.readUInt16BE(2) === 0x0d0a && head.readUInt32LE(4) <= 3) return 'pyc';
-  if (/^(PACK\0\0\0|# v[23] git bundle\n)/.test(head.toString('latin1', 0, 16))) return 'git-pack';
+  if (/^(PACK\0\0\0|# v[23] git bundle\n)/.test(magic)) return 'git-pack';
   if (head.includes(0)) return 'binary';
-  return /^(diff --git |--- .*\r?\n\+\+\+ .*\r?\n@@ )/m.test(head.toString('latin1')) ? 'patch' : 'text';
+  // The pattern is slow, and few files have either of its words.
+  const mayBePatch = head.includes('--git ') || head.includes('@@ ');
+  return mayBePatch && PATCH_START.test(head.toString('latin1')) ? 'patch' : 'text';
 }
 
 /** Python 3.7 put flags before the source's time and size, and with one of them a hash stands there (PEP 552). */

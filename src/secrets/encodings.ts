@@ -83,11 +83,12 @@ export class Decoder {
   decode(data: Buffer): Decoded[] {
     const found: Decoded[] = [];
     let done = 0;
-    for (const start of prefilter().encodedIn(data, this.wanted)) {
+    const { runs, escapes } = prefilter().encodedIn(data, this.wanted);
+    for (const start of runs) {
       const isWithinRun = start < done || (start > 0 && digit(BASE64, data, start - 1) >= 0);
       if (!isWithinRun) done = this.decodeRun(data, start, endOfDigits(data, start), found);
     }
-    this.decodePercent(data, found);
+    if (escapes.length > 0) this.decodePercent(data, escapes, found);
     return found;
   }
 
@@ -164,11 +165,11 @@ export class Decoder {
     );
   }
 
-  private decodePercent(data: Buffer, found: Decoded[]): void {
+  private decodePercent(data: Buffer, escapes: number[], found: Decoded[]): void {
     const inWord = (at: number): boolean => (data[at] ?? 0) > 32 && this.readable[data[at] ?? 0] === 1;
     let done = 0;
-    for (let at = data.indexOf(37); at >= 0; at = data.indexOf(37, Math.max(at + 1, done))) {
-      if (digit(HEX, data, at + 1) < 0 || digit(HEX, data, at + 2) < 0) continue;
+    for (let at of escapes) {
+      if (at < done) continue;
       let start = at;
       while (start > done && at - start < LONGEST_URL && inWord(start - 1)) start--;
       for (done = at; inWord(done) && done - at < LONGEST_URL; done++) if (data[done] === 37) at = done;

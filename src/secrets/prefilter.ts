@@ -4,6 +4,7 @@ import { lazily } from '../model/shared.js';
 interface Exports extends Record<'BASE64' | 'HEX' | 'READABLE', { value: number }> {
   addWindow(window: number): void;
   findWindows(length: number): number;
+  findEscapes(length: number): number;
   findEncoded(length: number, shortest: number, base64Span: number, hexSpan: number, wrapped: number): number;
 }
 
@@ -33,11 +34,18 @@ class Prefilter {
 
   /** Where a window may start, in any letter case, in rising order. */
   windowsIn(data: Buffer): number[] {
-    return this.search(data, this.kernel.exports.findWindows);
+    const starts: number[] = [];
+    this.kernel.forEachBlock(data, (start, length) =>
+      this.take(this.kernel.exports.findWindows(length), start, starts),
+    );
+    return starts;
   }
 
-  /** Where a run of digits starts that may hide text, in rising order. It names some places within a run too. */
-  encodedIn(data: Buffer, wanted: EncodedText): number[] {
+  /**
+   * In rising order: where a run of digits starts that may hide text, with some places within such a run, and where an
+   * escape such as `%2F` stands.
+   */
+  encodedIn(data: Buffer, wanted: EncodedText): Record<'runs' | 'escapes', number[]> {
     const { exports, memory } = this.kernel;
     if (this.loaded !== wanted) {
       memory.set(wanted.base64, exports.BASE64.value);
@@ -46,18 +54,19 @@ class Prefilter {
       this.loaded = wanted;
     }
     const { shortestRun, spans, shortestWrappedLine } = wanted;
-    return this.search(data, (length) =>
-      exports.findEncoded(length, shortestRun, spans.base64, spans.hex, shortestWrappedLine),
-    );
+    const runs: number[] = [];
+    const escapes: number[] = [];
+    this.kernel.forEachBlock(data, (start, length) => {
+      this.take(exports.findEncoded(length, shortestRun, spans.base64, spans.hex, shortestWrappedLine), start, runs);
+      this.take(exports.findEscapes(length), start, escapes);
+    });
+    return { runs, escapes };
   }
 
-  private search(data: Buffer, find: (length: number) => number): number[] {
+  /** Adds the positions that the last call has listed in the block at `start`. */
+  private take(count: number, start: number, positions: number[]): void {
     const { found } = this.kernel;
-    const positions: number[] = [];
-    this.kernel.forEachBlock(data, (start, length) => {
-      for (let at = 0, count = find(length); at < count; at++) positions.push(start + (found[at] as number));
-    });
-    return positions;
+    for (let at = 0; at < count; at++) positions.push(start + (found[at] as number));
   }
 }
 

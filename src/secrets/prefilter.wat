@@ -1,21 +1,24 @@
-;; The two loops that look at every byte of an image. Each marks one class of bytes, 16 at a time, and then lists the
+;; The loops that look at every byte of an image. Each marks one class of bytes, 16 at a time, and then lists the
 ;; few positions that are worth a closer look. prefilter.ts is the only caller, and explains what the positions mean.
 (module
   (memory (export "memory") 4)
 
   ;; The memory has a block of data from 0 on, with the LOOK_AHEAD bytes that follow it. Then come these.
-  ;; One bit for each byte of the data.
+  ;; One bit for each byte of the data. $markOpenings names this address as an offset.
   (global $MARKS i32 (i32.const 0x08000))
   ;; Three tables by byte, which prefilter.ts fills in: its value as a digit of base64 and of hex, or -1, and whether
   ;; it is readable. The loops name these addresses as offsets, which saves an addition for each byte.
   (global $BASE64 (export "BASE64") i32 (i32.const 0x09000))
   (global $HEX (export "HEX") i32 (i32.const 0x09100))
   (global $READABLE (export "READABLE") i32 (i32.const 0x09200))
+  ;; For a window's second and third byte, by their low 4 bits: one bit for the low 3 of each first byte that they follow.
+  (global $SECONDS i32 (i32.const 0x09300))
+  (global $THIRDS i32 (i32.const 0x09310))
   ;; One bit for each value of $slotOf.
   (global $WINDOWS i32 (i32.const 0x10000))
   ;; The positions that were found, of 4 bytes each.
   (global $FOUND (export "FOUND") i32 (i32.const 0x20000))
-  ;; A multiple of both loops' steps, 56 and 32.
+  ;; A multiple of the loops' longest step, 64.
   (global (export "BLOCK") i32 (i32.const 28672))
   (global $LOOK_AHEAD (export "LOOK_AHEAD") i32 (i32.const 64))
 
@@ -25,21 +28,49 @@
       (i32.mul (i32.or (local.get $window) (i32.const 0x20202020)) (i32.const 0x9e3779b1))
       (i32.const 13)))
 
-  (func (export "addWindow") (param $window i32)
-    (local $slot i32) (local $address i32)
-    (local.set $slot (call $slotOf (local.get $window)))
-    (local.set $address (i32.add (global.get $WINDOWS) (i32.shr_u (local.get $slot) (i32.const 3))))
+  (func $setBit (param $address i32) (param $bit i32)
     (i32.store8 (local.get $address)
       (i32.or
         (i32.load8_u (local.get $address))
-        (i32.shl (i32.const 1) (i32.and (local.get $slot) (i32.const 7))))))
+        (i32.shl (i32.const 1) (i32.and (local.get $bit) (i32.const 7))))))
 
-  ;; Marks the ASCII characters above the space.
-  (func $markVisible (param $end i32)
-    (local $at i32)
+  (func (export "addWindow") (param $window i32)
+    (local $slot i32)
+    (local.set $slot (call $slotOf (local.get $window)))
+    (call $setBit (i32.add (global.get $WINDOWS) (i32.shr_u (local.get $slot) (i32.const 3))) (local.get $slot))
+    (call $setBit
+      (i32.add (global.get $SECONDS) (i32.and (i32.shr_u (local.get $window) (i32.const 8)) (i32.const 15)))
+      (local.get $window))
+    (call $setBit
+      (i32.add (global.get $THIRDS) (i32.and (i32.shr_u (local.get $window) (i32.const 16)) (i32.const 15)))
+      (local.get $window)))
+
+  ;; Marks where three ASCII characters above the space start, of which $SECONDS and $THIRDS let the last two follow the first.
+  (func $markOpenings (param $end i32)
+    (local $at i32) (local $first v128) (local $second v128) (local $third v128)
+    (local $bits v128) (local $seconds v128) (local $thirds v128) (local $low v128) (local $space v128)
+    (local.set $bits (v128.const i8x16 1 2 4 8 16 32 64 128 1 2 4 8 16 32 64 128))
+    (local.set $seconds (v128.load (global.get $SECONDS)))
+    (local.set $thirds (v128.load (global.get $THIRDS)))
+    (local.set $low (i8x16.splat (i32.const 15)))
+    (local.set $space (i8x16.splat (i32.const 0x20)))
     (loop $next
-      (i32.store16 (i32.add (global.get $MARKS) (i32.shr_u (local.get $at) (i32.const 3)))
-        (i8x16.bitmask (i8x16.gt_s (v128.load (local.get $at)) (i8x16.splat (i32.const 0x20)))))
+      (local.set $first (v128.load (local.get $at)))
+      (local.set $second (v128.load offset=1 (local.get $at)))
+      (local.set $third (v128.load offset=2 (local.get $at)))
+      (i32.store16 offset=0x08000 (i32.shr_u (local.get $at) (i32.const 3))
+        (i8x16.bitmask
+          (v128.andnot
+            (i8x16.gt_s
+              (i8x16.min_s (local.get $first) (i8x16.min_s (local.get $second) (local.get $third)))
+              (local.get $space))
+            (i8x16.eq
+              (v128.const i64x2 0 0)
+              (v128.and
+                (i8x16.swizzle (local.get $bits) (v128.and (local.get $first) (local.get $low)))
+                (v128.and
+                  (i8x16.swizzle (local.get $seconds) (v128.and (local.get $second) (local.get $low)))
+                  (i8x16.swizzle (local.get $thirds) (v128.and (local.get $third) (local.get $low)))))))))
       (br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 16))) (local.get $end)))))
 
   ;; Marks the digits of base64 and base64url.
@@ -65,17 +96,12 @@
                 (i8x16.eq (local.get $bytes) (i8x16.splat (i32.const 0x5f))))))))
       (br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 16))) (local.get $end)))))
 
-  ;; Lists where three visible characters start that, with the next byte, may be a window. Returns how many there are.
+  ;; Lists the openings that, with the next byte, may be a window. Returns how many there are.
   (func (export "findWindows") (param $length i32) (result i32)
     (local $base i32) (local $marks i64) (local $at i32) (local $slot i32) (local $count i32)
-    (call $markVisible (i32.add (local.get $length) (global.get $LOOK_AHEAD)))
+    (call $markOpenings (i32.and (i32.add (local.get $length) (i32.const 63)) (i32.const -64)))
     (loop $nextStep
       (local.set $marks (i64.load (i32.add (global.get $MARKS) (i32.shr_u (local.get $base) (i32.const 3)))))
-      ;; Of the 64 marks, the last 8 only look ahead.
-      (local.set $marks
-        (i64.and
-          (i64.and (local.get $marks) (i64.const 0x00ffffffffffffff))
-          (i64.and (i64.shr_u (local.get $marks) (i64.const 1)) (i64.shr_u (local.get $marks) (i64.const 2)))))
       (if (i64.ne (local.get $marks) (i64.const 0))
         (then
           (loop $nextMark
@@ -96,7 +122,30 @@
                 (local.set $count (i32.add (local.get $count) (i32.const 1)))))
             (local.set $marks (i64.and (local.get $marks) (i64.sub (local.get $marks) (i64.const 1))))
             (br_if $nextMark (i64.ne (local.get $marks) (i64.const 0))))))
-      (br_if $nextStep (i32.lt_u (local.tee $base (i32.add (local.get $base) (i32.const 56))) (local.get $length))))
+      (br_if $nextStep (i32.lt_u (local.tee $base (i32.add (local.get $base) (i32.const 64))) (local.get $length))))
+    (local.get $count))
+
+  ;; Lists where "%" and two hex digits stand. Returns how many there are.
+  (func (export "findEscapes") (param $length i32) (result i32)
+    (local $base i32) (local $marks i32) (local $at i32) (local $count i32) (local $percent v128)
+    (local.set $percent (i8x16.splat (i32.const 0x25)))
+    (loop $nextStep
+      (if (local.tee $marks (i8x16.bitmask (i8x16.eq (v128.load (local.get $base)) (local.get $percent))))
+        (then
+          (loop $nextMark
+            (local.set $at (i32.add (local.get $base) (i32.ctz (local.get $marks))))
+            (if
+              (i32.ge_s
+                (i32.or
+                  (i32.load8_s offset=0x09100 (i32.load8_u offset=1 (local.get $at)))
+                  (i32.load8_s offset=0x09100 (i32.load8_u offset=2 (local.get $at))))
+                (i32.const 0))
+              (then
+                (i32.store (i32.add (global.get $FOUND) (i32.shl (local.get $count) (i32.const 2))) (local.get $at))
+                (local.set $count (i32.add (local.get $count) (i32.const 1)))))
+            (br_if $nextMark
+              (local.tee $marks (i32.and (local.get $marks) (i32.sub (local.get $marks) (i32.const 1))))))))
+      (br_if $nextStep (i32.lt_u (local.tee $base (i32.add (local.get $base) (i32.const 16))) (local.get $length))))
     (local.get $count))
 
   ;; Lists where $shortest (9 to 32) digits in a row start, and some places within such a run. Returns how many they are.

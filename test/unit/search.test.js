@@ -72,6 +72,17 @@ test('a keyword is found across the end of a block, and at the end of the data',
   expect(() => finder.add('a b', '')).toThrow('does not start with three visible characters');
 });
 
+test('a keyword of any visible characters is found, whatever byte follows it', () => {
+  const visible = Array.from({ length: 94 }, (_, at) => String.fromCharCode(33 + at));
+  check(nearBlockEnd(fc.constant('')), textOf(visible, 3, 5), fc.nat(255), (before, word, next) => {
+    const finder = new KeywordFinder();
+    finder.add(word, word);
+    const found = [];
+    finder.forEachIn(bytesOf(before + word.toUpperCase() + String.fromCharCode(next)), (at) => found.push(at));
+    expect(found).toContain(before.length);
+  });
+});
+
 test('a needle is found across the end of a block and at the end of the data, while many tables take turns', () => {
   const letters = 'a\0\xff';
   const lists = fc.array(fc.array(textOf(letters, 8, 10), { maxLength: 30 }), {
@@ -129,8 +140,16 @@ test('the prefilter keeps a run only if it has text, opens as gzip or may go on 
     `${noise}\\n`,
   ];
   const dropped = [noise, `${noise.slice(0, 55)}\n`, 'fb'.repeat(32), text.toString('hex', 1), `x${noise}H4sI`];
-  const isKept = (run) => prefilter().encodedIn(bytesOf(` ${run} `), wanted).length > 0;
+  const isKept = (run) => prefilter().encodedIn(bytesOf(` ${run} `), wanted).runs.length > 0;
   expect([...kept, ...dropped].filter(isKept)).toEqual(kept);
+});
+
+test('an escape is found across the end of a block, and not where the data ends within it', () => {
+  const { wanted } = new Decoder([]);
+  check(nearBlockEnd(textOf('%%2fFg\xa5', 0, 90)), (text) => {
+    const escapes = Array.from(text.matchAll(/%[\da-f]{2}/gi), ({ index }) => index);
+    expect(prefilter().encodedIn(bytesOf(text), wanted).escapes).toEqual(escapes);
+  });
 });
 
 test('decoders that take turns each read by their own values', () => {

@@ -99,11 +99,14 @@ const BY_MAGIC: [RegExp, ArchiveFormat][] = [
   [startingWith('$ANSIBLE_VAULT;'), { name: 'Ansible Vault', isEncrypted: true }],
 ];
 
+/** One test for the usual file, which has none of them. */
+const ANY_MAGIC = new RegExp(`^(${BY_MAGIC.map(([{ source }]) => source).join('|')})`);
+
 function formatAtStart(head: Buffer): ArchiveFormat | undefined {
   const compression = compressionOf(head);
   if (compression) return { name: compression, read: (bytes) => [{ name: '', bytes, compression }] };
   const magic = head.toString('hex', 0, 32);
-  const known = BY_MAGIC.find(([pattern]) => pattern.test(magic))?.[1];
+  const known = ANY_MAGIC.test(magic) ? BY_MAGIC.find(([pattern]) => pattern.test(magic))?.[1] : undefined;
   return known ?? (isTarHeader(head) ? { name: 'tar', read: tarMembers } : undefined);
 }
 
