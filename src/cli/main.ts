@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { constants } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { messageOf, UsageError } from '../model/errors.js';
 import { prefilter } from '../secrets/prefilter.js';
@@ -9,6 +10,10 @@ import { warn } from './terminal.js';
 
 const WRONG_USAGE = 2;
 const NOT_EXAMINED = 3;
+
+// Each thread compiles its hot code anew. With V8's usual inlining, that takes more time than the faster code saves.
+setFlagsFromString('--max-inlined-bytecode-size=150');
+setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
 
 // Should Node run out of work before there is a verdict, that must not look like a clean result.
 process.exitCode = NOT_EXAMINED;
