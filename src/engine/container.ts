@@ -11,7 +11,12 @@ const strings = z.array(z.string()).nullish();
 const replySchema = z.object({
   Id: z.string(),
   Image: z.string(),
-  State: z.object({ Running: z.boolean(), ExitCode: z.number(), OOMKilled: z.boolean().optional() }),
+  State: z.object({
+    Running: z.boolean(),
+    ExitCode: z.number(),
+    OOMKilled: z.boolean().optional(),
+    Pid: z.number().nullish(),
+  }),
   Config: z.looseObject({
     Env: strings,
     // Podman 4 gives the entrypoint as one string.
@@ -30,7 +35,9 @@ const replySchema = z.object({
     Tmpfs: z.record(z.string(), z.string()).nullish(),
     PidMode: z.string().optional(),
     Privileged: z.boolean().nullish(),
+    Runtime: z.string().nullish(),
   }),
+  GraphDriver: z.object({ Data: z.object({ UpperDir: z.string().nullish() }).nullish() }).nullish(),
   Mounts: z
     .array(z.object({ Type: z.string().optional(), Source: z.string().optional(), Destination: z.string() }))
     .nullish(),

@@ -1,5 +1,5 @@
 import type { Container, ContainerDetails } from '../engine/container.js';
-import { isUnchanged } from '../engine/snapshot.js';
+import { findUpperFolder, isUnchanged } from '../engine/unchanged.js';
 import { messageOf } from '../model/errors.js';
 import { type GapDraft, Gaps } from '../model/gaps.js';
 import { type ImageInfo, samePlatform } from '../model/image.js';
@@ -90,14 +90,14 @@ export class Launch {
       ? gaps.take(await observeInside(container, scope, context))
       : { inside: NOTHING_INSIDE, details: await container.inspect(signal) };
     if (this.started) this.judgeExit(seen.details, context);
+    const upper = scope.isLarge ? await findUpperFolder(seen.details) : undefined;
     // Stopped, its files hold still and the last line of its output reaches the log.
     if (seen.details.State.Running) await container.kill(signal);
     // Only a shortcut: where it fails, the changes are listed.
-    const shortcut = (): Promise<boolean> =>
-      isUnchanged(context.session, container, image.diffIds.length, signal).catch(() => false);
-    const observation = gaps.take(
-      await observeOutside(container, seen, scope, context, scope.isLarge ? shortcut : undefined),
-    );
+    const shortcut = async (): Promise<boolean> =>
+      upper !== undefined &&
+      isUnchanged(context.session, container, upper, image.diffIds.length, signal).catch(() => false);
+    const observation = gaps.take(await observeOutside(container, seen, scope, context, shortcut));
     observation.output.push(...(setupOutput ?? []));
     observation.configured.argv = commandLine(this.plan);
     if (this.tracer && this.started) observation.trace = await this.readTrace(this.tracer, container, context);

@@ -3,7 +3,7 @@ import { buffer, text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { auditJson, noStart, quick, verdicts } from '../support/command.js';
 import { fileWith, shell } from '../support/files.js';
-import { BASE, docker, imageParts, inContainer, makeImage } from '../support/images.js';
+import { BASE, docker, imageParts, inContainer, makeImage, running } from '../support/images.js';
 import { descriptorOf, ociImage } from '../support/layouts.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
@@ -162,4 +162,27 @@ test("a build argument of an earlier stage is found in BuildKit's provenance, in
     ['provenance'],
   ]);
   expect(result.report.images.flatMap(({ gaps, unopened }) => [...gaps, ...unopened])).toEqual([]);
+});
+
+describe.concurrent('the changes of a container of a large image', () => {
+  let name;
+  beforeAll(async () => {
+    name = await running('', { files: { large: Buffer.alloc(40e6), 'closed/': { mode: 0o700 }, 'closed/f': 'x' } });
+  });
+
+  test.each([
+    ['true', false, ['/closed/f unreadable']],
+    ['chmod 755 /closed', true, ['/closed/f readable']],
+    ['touch /empty', true, ['/closed/f unreadable', '/empty readable']],
+  ])('after `%s` are listed: %s', async (setup, isListed, expected) => {
+    const proxy = await startProxy(ENGINE);
+    const { image } = await auditJson([name, '--user', 'agent'], {
+      config: { forbid: ['/closed', '/empty'], setup },
+      env: { DOCKER_HOST: `tcp://${proxy.host}` },
+    }).finally(proxy.close);
+    expect([
+      proxy.calls.some((call) => call.endsWith('/changes')),
+      image.findings.map(({ path, exposure }) => `${path} ${exposure}`).sort(),
+    ]).toEqual([isListed, expected]);
+  });
 });

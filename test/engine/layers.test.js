@@ -1,8 +1,10 @@
+import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { auditJson, noStart } from '../support/command.js';
 import { shell } from '../support/files.js';
 import { makeImage, running } from '../support/images.js';
+import { ENGINE, startProxy } from '../support/proxy.js';
 import { tarOf } from '../support/tars.js';
 import { encode, githubToken } from '../support/tokens.js';
 
@@ -62,12 +64,22 @@ describe.concurrent("the agent's view", () => {
     ]);
   });
 
-  test('in a large image, a change that writes no byte is seen too', async () => {
+  test.each([
+    ['on this machine', '/diff"'],
+    ['on another', '/gone"'],
+  ])('in a large image, a change that writes no byte is seen too, with the engine %s', async (_, folder) => {
     const name = await running('', {
       files: { large: Buffer.alloc(40e6), 'closed/': { mode: 0o700 }, 'closed/f': 'x' },
     });
-    const seen = async (setup) =>
-      exposures(await auditJson([name, '--user', 'agent'], { config: { forbid: ['/closed'], setup } }));
+    const moveUpperFolder = (request, response, forward) =>
+      /\/containers\/\w+\/json/.test(request.url)
+        ? forward(async (reply) => response.end((await text(reply)).replaceAll('/diff"', folder)))
+        : forward();
+    const seen = async (setup) => {
+      const { host, close } = await startProxy(ENGINE, moveUpperFolder);
+      const options = { config: { forbid: ['/closed'], setup }, env: { DOCKER_HOST: `tcp://${host}` } };
+      return exposures(await auditJson([name, '--user', 'agent'], options).finally(close));
+    };
     expect([await seen('true'), await seen('chmod 755 /closed')]).toEqual([
       ['/closed/f unreadable 1'],
       ['/closed/f readable 1'],
