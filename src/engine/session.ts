@@ -73,7 +73,8 @@ export class Session {
     const isAbandoned = (labels: Record<string, string>): boolean => session.ownership.isAbandoned(labels);
     // The containerd store takes seconds to list a few hundred images, whatever the filter, so no audit waits for that.
     if (await session.sweep(['containers', 'volumes'], isAbandoned))
-      session.sweepingImages = session.sweep(['images'], isAbandoned);
+      // It fails only where a caller's `warn` throws, which must not end the process while containers run.
+      session.sweepingImages = session.sweep(['images'], isAbandoned).catch(() => {});
     return session;
   }
 

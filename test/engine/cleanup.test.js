@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { audit } from '../../src/index.js';
 import { auditJson, cli, quick, until } from '../support/command.js';
 import { fileWith } from '../support/files.js';
 import { containersOf, docker, imageParts, makeImage } from '../support/images.js';
@@ -56,6 +57,20 @@ describe.concurrent('nothing is left behind', () => {
     await proxy.close();
     expect([code, stderr.includes('could not clean up'), made('/images/json').length]).toEqual([0, false, 1]);
     expect([await isThere(expired), await isThere(live)]).toEqual([false, true]);
+  });
+
+  test('a listing of images that fails does not end the audit, even if `onWarning` throws', async () => {
+    const [name, warnings] = [await makeImage(), []];
+    const proxy = await startProxy(ENGINE, (request, response, forward) =>
+      request.url.includes('/images/json') ? response.writeHead(403).end('{"message":"no"}') : forward(),
+    );
+    const onWarning = (message) => {
+      warnings.push(message);
+      throw new Error(message);
+    };
+    const options = { targets: [name], quick: true, pull: 'never', host: `tcp://${proxy.host}`, onWarning };
+    const { images } = await audit(options).finally(proxy.close);
+    expect([images[0].status, warnings]).toEqual(['passed', [expect.stringContaining('could not clean up')]]);
   });
 
   test('an image that a run has loaded and could not remove at once is removed at its end', async () => {
