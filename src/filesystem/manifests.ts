@@ -27,10 +27,10 @@ export class Manifests {
     for (const { content, node } of wanted)
       for (const digest of [content, node.entry.content as Content].flatMap(digestsOf)) this.byDigest.set(digest, []);
     const local = new Set(
-      view.marked.filter(({ content }) => content.metadata?.isBuiltLocally).map(({ path }) => parentOf(path)),
+      view.marked.filter(({ content }) => content.metadata?.isFromNoIndex).map(({ path }) => parentOf(path)),
     );
     for (const manifest of wanted.length > 0 ? view.marked : []) {
-      // A package that was built from a folder of the image lists whatever that folder held.
+      // A package that was built from a folder or a clone lists whatever that held.
       if (!manifest.content.metadata?.listed || local.has(parentOf(manifest.path))) continue;
       for (const [digest, name] of manifest.content.metadata.listed)
         this.byDigest.get(digest)?.push({ manifest, name });

@@ -2,9 +2,8 @@
 import type { Content } from '../model/entry.js';
 import { RecentMap } from '../model/recent.js';
 import { oncePer } from '../model/shared.js';
-import { plural } from '../model/text.js';
 import type { Pace } from '../model/time.js';
-import { type BlobToScan, scanPacked, sizesInPack } from '../scan/pack-batches.js';
+import { type BlobToScan, scanPacked } from '../scan/pack-batches.js';
 import type { ScanPool } from '../scan/pool.js';
 import { scanBlobs, type Threads } from '../scan/scan-batches.js';
 import type { OpenedPack } from './opened-pack.js';
@@ -18,23 +17,15 @@ export interface BlobChoice extends Threads {
   needsSha256: boolean;
   /** The keys of the searches for `--secret-env` values. */
   valueKeys: string[];
-  /** The sizes that a file with the answer would have. */
-  sizes: number[];
   history: PublicHistory;
 }
 
 interface ChosenBlob {
   id: string;
-  /** It is upstream's, so a token in it is no finding and is not looked for. */
+  /** It is of the given base's past, so a token in it is no finding and is not looked for. */
   isPublic: boolean;
   read(): Buffer | undefined;
 }
-
-/**
- * In a pack up to this size, every blob is compared with the answers. In a larger one, a public blob only if its size
- * is near.
- */
-const SMALL_PACK = 20_000;
 
 /** A blob counts once, and once more for each member, secret and search that hit. */
 const MOST_FLEET_WEIGHT = 100_000;
@@ -53,39 +44,27 @@ const fleetScansOf = oncePer((_: ScanPool) => new RecentMap<string, Content>(MOS
 /** Only the very same scan serves, so that no result depends on the order of the images. */
 const scanKey = (id: string, { isPublic, needsSha256 }: BlobToScan): string => `${id} ${isPublic} ${needsSha256}`;
 
-const isNear = (size: number, wanted: number): boolean => Math.abs(size - wanted) <= 256 + wanted / 50;
-
+/** Commits and tags count too, since a message may hold a token. */
 async function* chosenIn(
-  { pack, commits }: OpenedPack,
+  { pack }: OpenedPack,
   store: ObjectStore,
-  { isCompared, needsSha256, valueKeys, sizes, history, signal }: BlobChoice,
+  { isCompared, needsSha256, valueKeys, history, signal }: BlobChoice,
   pace: Pace,
 ): AsyncGenerator<ChosenBlob & BlobToScan> {
-  const isSmall = pack.count <= SMALL_PACK;
-  const hasValues = valueKeys.length > 0;
-  // Listing the public blobs takes long, and a fetched pack of public commits has no others. A repack adds the
-  // blobs that were only staged, and leaves `info/packs` behind.
-  const isAsFetched = !store.folder.files.has('objects/info/packs');
-  const isUpstreams =
-    !isSmall && isAsFetched && commits.size > 0 && [...commits.keys()].every((id) => history.commits.has(id));
   // Where the history cannot be listed, no blob is known to be public, and all are read.
   const orNone = (error: unknown): Set<string> => {
     signal.throwIfAborted();
     store.noteDamage(error);
     return new Set();
   };
-  const publicBlobs = hasValues || isUpstreams ? undefined : await history.blobs().catch(orNone);
-  let passedOver = 0;
-  for (const { type, id, offset, size, read } of isUpstreams && !hasValues && !isCompared ? [] : pack.objects()) {
+  const publicBlobs = valueKeys.length > 0 ? undefined : await history.blobs().catch(orNone);
+  for (const { type, id: idOf, offset, read } of pack.objects()) {
     await pace();
-    if (type !== 'blob') continue;
-    const isPublic = !hasValues && (publicBlobs?.has(id()) ?? true);
-    if (!isPublic || (isSmall && isCompared) || sizes.some((each) => isNear(size(), each)))
-      yield { id: id(), offset, isPublic, needsSha256, read };
-    else passedOver++;
+    if (type === 'tree') continue;
+    const id = idOf();
+    const isPublic = publicBlobs !== undefined && (publicBlobs.has(id) || history.commits.has(id));
+    if (!isPublic || (isCompared && type === 'blob')) yield { id, offset, isPublic, needsSha256, read };
   }
-  const detail = `${plural(passedOver, 'blob')} of upstream's history were compared only by their ids and sizes`;
-  if (isCompared && passedOver > 0) store.skip({ why: 'upstream-history', detail });
 }
 
 /** Gives `visit` the scan of each chosen blob, in any order. */
@@ -120,8 +99,8 @@ export async function visitBlobs(
     }
   }
 
-  const loose = [...store.loose].flatMap(([id, { isBlob }]) =>
-    isBlob ? { id, isPublic: false, read: () => store.read(id)?.data } : [],
+  const loose = [...store.loose].flatMap(([id, { type }]) =>
+    type === 'tree' ? [] : { id, isPublic: false, read: () => store.read(id)?.data },
   );
   await scanBlobs(untilDamage(inflated(loose)), choice, ({ id }, content) => visit(id, content));
   for (const { opened } of store.packs) {
@@ -132,10 +111,7 @@ export async function visitBlobs(
       visit(id, content);
     };
     await opened.inTurn(async () => {
-      const { pack } = opened;
-      const goesBySize = choice.sizes.length > 0 && choice.valueKeys.length === 0 && pack.count > SMALL_PACK;
-      if (goesBySize && !pack.isInMemory) await pack.measureBlobs((offsets) => sizesInPack(pack.ref, offsets, choice));
-      const unread = await scanPacked(pack.ref, untilDamage(unscanned(opened)), choice, keep);
+      const unread = await scanPacked(opened.pack.ref, untilDamage(unscanned(opened)), choice, keep);
       await scanBlobs(untilDamage(inflated(unread)), choice, keep);
     });
   }

@@ -4,11 +4,12 @@ import type { AnswerSearch } from '../answers/search.js';
 import type { Skip } from '../model/coverage.js';
 import { type Content, type SecretHit, withMembers } from '../model/entry.js';
 import type { GitLeak } from '../model/inspection.js';
-import { sortedBy } from '../model/text.js';
+import { groupBy, sortedBy } from '../model/text.js';
 import { isSameProgram } from '../scan/elf.js';
-import { RULES_BY_ID } from '../secrets/rules.js';
+import { isVendors } from '../secrets/rules.js';
 import { type BlobChoice, visitBlobs } from './blob-scans.js';
 import type { Graph } from './graph.js';
+import type { PublicHistory } from './public-history.js';
 import type { ObjectStore } from './store.js';
 
 export interface BlobSearch extends Omit<BlobChoice, 'isCompared' | 'needsSha256'> {
@@ -18,6 +19,11 @@ export interface BlobSearch extends Omit<BlobChoice, 'isCompared' | 'needsSha256
   files: Set<string>;
   /** Whether a blob is accounted for elsewhere, or is a part of the history that the task allows. */
   isHarmless(id: string): Promise<boolean>;
+}
+
+interface Sighting {
+  id: string;
+  hit: SecretHit;
 }
 
 const NESTED_PACK: Skip = { why: 'unknown-format', detail: 'a git pack inside a git blob is not opened' };
@@ -38,12 +44,26 @@ function originOfNamedBlob(part: AnswerPart, data: Buffer, search: AnswerSearch)
   return match?.isWeak ? undefined : match?.origin;
 }
 
+/** One for each secret that stands anywhere but in the given base's past. */
+async function secretLeaks(sightings: Sighting[], history: PublicHistory, graph: Graph): Promise<GitLeak[]> {
+  if (sightings.length === 0) return [];
+  const publicBlobs = await history.blobs();
+  const own = sightings.filter(({ id }) => !publicBlobs.has(id) && !history.commits.has(id));
+  const paths = await graph.pathsOf(own.flatMap(({ id, hit }) => (isVendors(hit) ? [] : id)));
+  const sorted = sortedBy(own, ({ id }) => id);
+  return Array.from(groupBy(sorted, ({ hit }) => hit.digest).values(), (same) => {
+    const [{ id: example, hit: secret }] = same;
+    const names = isVendors(secret) ? undefined : same.flatMap(({ id }) => [...(paths.get(id) ?? [''])]);
+    return { kind: 'secret', count: 1, example, secret, paths: names };
+  });
+}
+
 /** The blobs that hold an answer, a protected program or a secret, whether or not any commit leads to them. */
 export async function leakedBlobs(store: ObjectStore, wanted: BlobSearch, graph: Graph): Promise<GitLeak[]> {
   const { search, programs, valueKeys, history, files, isHarmless } = wanted;
   const answers = new Map<string, string>();
   const copies = new Map<string, string>();
-  const tokens: { id: string; hit: SecretHit }[] = [];
+  const sightings: Sighting[] = [];
   const secrets = new Map<string, GitLeak>();
   for (const { blobId, origin, onlyNamed } of search?.key.wholes ?? [])
     if (blobId && !onlyNamed && store.find(blobId)) answers.set(blobId, origin);
@@ -57,11 +77,12 @@ export async function leakedBlobs(store: ObjectStore, wanted: BlobSearch, graph:
   }
   const unread: { id: string; skip: Skip }[] = [];
   const note = (id: string, whole: Content): void => {
+    const isMessage = store.commits.has(id) || store.tags.has(id);
     for (const { path, content } of withMembers({ path: '', size: 0, content: whole })) {
       const skip = content.kind === 'git-pack' ? NESTED_PACK : content.coverage;
       // One that is a file too is judged there.
       if (skip !== 'read' && !files.has(id)) unread.push({ id, skip });
-      const match = search?.matchContent(content, path || undefined);
+      const match = isMessage ? undefined : search?.matchContent(content, path || undefined);
       if (match && !match.isWeak) answers.set(id, match.origin);
       const original = programs.find(
         ({ content: own }) => own.blobId === content.blobId || (content.elf && isSameProgram(content.elf, own.elf)),
@@ -69,9 +90,9 @@ export async function leakedBlobs(store: ObjectStore, wanted: BlobSearch, graph:
       if (original) copies.set(id, original.path);
       for (const rule of valueKeys.filter((key) => content.found?.[key]))
         secrets.set(rule, { kind: 'secret', count: 1, example: id, secret: { rule, digest: '', encodings: [] } });
-      // As in a tracked file, a key or password that no vendor issues is taken for the project's test data.
-      for (const hit of content.secrets ?? [])
-        if (!RULES_BY_ID.get(hit.rule)?.generic && !files.has(id)) tokens.push({ id, hit });
+      // Old versions of manuals and tests are full of passwords that nobody can change any more.
+      for (const hit of files.has(id) ? [] : (content.secrets ?? []))
+        if (isVendors(hit) || hit.rule === 'private-key') sightings.push({ id, hit });
     }
   };
   const isCompared = search !== undefined || programs.length > 0;
@@ -79,16 +100,13 @@ export async function leakedBlobs(store: ObjectStore, wanted: BlobSearch, graph:
   await visitBlobs(store, { ...wanted, isCompared, needsSha256 }, graph.pace, note);
   // The threads finish in any order.
   for (const { id, skip } of sortedBy(unread, (each) => each.id)) {
-    const isPublic = (skip.why !== 'limit' || valueKeys.length === 0) && (await history.blobs()).has(id);
+    const isPublic = skip.why !== 'limit' && (await history.blobs()).has(id);
     store.skip({
       why: isPublic ? 'upstream-history' : skip.why,
       detail: `the blob ${id.slice(0, 12)}: ${skip.detail}`,
     });
   }
   for (const id of [...answers.keys()]) if (await isHarmless(id)) answers.delete(id);
-  for (const { id, hit } of sortedBy(tokens, (each) => each.id)) {
-    if (!secrets.has(hit.digest) && !(await history.blobs()).has(id))
-      secrets.set(hit.digest, { kind: 'secret', count: 1, example: id, secret: hit });
-  }
-  return [...firstOf('answer', answers), ...firstOf('protected', copies), ...secrets.values()];
+  const found = await secretLeaks(sightings, history, graph);
+  return [...firstOf('answer', answers), ...firstOf('protected', copies), ...secrets.values(), ...found];
 }

@@ -125,18 +125,38 @@ export class Graph {
     return files;
   }
 
-  /** The blobs that the commits have at each of the paths. Each tree on the way is read once. */
+  /** The blobs that the commits have at each of the paths. */
   async versionsOf(commits: Iterable<string>, paths: string[]): Promise<Map<string, Set<string>>> {
     const versions = new Map(paths.map((path) => [path, new Set<string>()]));
     const folders = new Set(paths.flatMap((path) => ancestorsOf(`/${path}`).map((folder) => folder.slice(1))));
+    await this.walk(commits, (path, id) => {
+      versions.get(path)?.add(id);
+      return folders.has(path);
+    });
+    return versions;
+  }
+
+  /** The paths at which any commit has each of the blobs. */
+  async pathsOf(blobs: string[]): Promise<Map<string, Set<string>>> {
+    const wanted = new Set(blobs);
+    const paths = new Map<string, Set<string>>();
+    await this.walk(wanted.size > 0 ? this.commits.keys() : [], (path, id) => {
+      if (wanted.has(id)) paths.set(id, (paths.get(id) ?? new Set<string>()).add(path));
+      return true;
+    });
+    return paths;
+  }
+
+  /** Visits each version of each path of the commits. `visit` returns whether to go on below that path. */
+  private async walk(commits: Iterable<string>, visit: (path: string, id: string) => boolean): Promise<void> {
     const trees = new Map([['', new Set(Array.from(commits, (id) => this.commits.get(id)?.tree ?? []).flat())]]);
     for (const [prefix, ids] of trees) {
-      await this.visitEntries(ids, ({ name, id }) => {
+      await this.visitEntries(ids, ({ kind, name, id }) => {
         const path = prefix + name;
-        versions.get(path)?.add(id);
-        if (folders.has(path)) trees.set(`${path}/`, (trees.get(`${path}/`) ?? new Set<string>()).add(id));
+        if (visit(path, id) && kind === 'tree')
+          trees.set(`${path}/`, (trees.get(`${path}/`) ?? new Set<string>()).add(id));
       });
+      if (trees.size > LIMITS.layerEntries) throw new LimitError('a git history has more folders than the limit');
     }
-    return versions;
   }
 }

@@ -4,12 +4,14 @@ import { isInstalled } from '../filesystem/answer-names.js';
 import type { FileReader } from '../filesystem/file-reader.js';
 import type { View } from '../filesystem/view.js';
 import { type Coverage, graver } from '../model/coverage.js';
-import type { GitFacts, GitLeak, KnownFiles, RepositoryFacts } from '../model/inspection.js';
+import type { CommittedFile, GitFacts, GitLeak, KnownFiles, RepositoryFacts } from '../model/inspection.js';
 import { isWithin } from '../model/paths.js';
 import type { TargetSpec } from '../model/spec.js';
 import type { Threads } from '../scan/scan-batches.js';
 import { type BlobSearch, leakedBlobs } from './blobs.js';
+import type { Checkout } from './checkouts.js';
 import type { GitFolder } from './folders.js';
+import type { Commit } from './format/objects.js';
 import { hintsIn } from './hints.js';
 import { PublicHistory } from './public-history.js';
 import type { Refs } from './refs.js';
@@ -82,22 +84,19 @@ class GitInspection {
 
   async facts(): Promise<GitFacts> {
     const { view, reader, tasks } = this;
-    const { graph, refsOf, checkouts, givenBase } = this.repositories;
+    const { graph, refsOf, givenBase } = this.repositories;
     const { spec, candidates } = this.request;
-    const tracked = new Set<string>();
-    for (const { head } of candidates.length > 0 ? checkouts : [])
-      for (const id of (await graph.files(head)).values()) tracked.add(id);
+    // A submodule's pin is only as sure as the base that has it.
+    const given = givenBase ? [givenBase, ...tasks.map(({ timeline }) => timeline.givenBase)] : [];
+    const committed = candidates.length > 0 ? await this.committedFiles(given) : [];
     const bases = tasks.flatMap(({ timeline, baseBlobs }) => (timeline.upstreamBase ? baseBlobs : []));
-    const candidatesIn = (sets: Set<string>[]): string[] =>
-      candidates.filter((blobId) => graph.idsOf(blobId).some((id) => sets.some((set) => set.has(id))));
     const known = {
       workTrees: tasks.flatMap(({ timeline, submodule }) => (submodule ? [] : (timeline.checkout.workTree ?? []))),
-      tracked: candidatesIn([tracked]),
-      inBase: candidatesIn(bases),
+      tracked: [...new Set(committed.flatMap(({ commit, blobId }) => (commit.endsWith('head') ? blobId : [])))].sort(),
+      inBase: candidates.filter((blobId) => graph.idsOf(blobId).some((id) => bases.some((base) => base.has(id)))),
       isBaseGiven: givenBase !== undefined,
     };
-    const given = [givenBase, ...tasks.map(({ timeline }) => timeline.givenBase)];
-    const blobSearch = this.blobSearch(known, new PublicHistory(graph, [...refsOf.values()], given));
+    const blobSearch = this.blobSearch(known, new PublicHistory(graph, given));
     const hints: GitFacts['hints'] = [];
     for (const task of tasks)
       hints.push(...(await hintsIn(task, refsOf.get(task.timeline.checkout.folder) as Refs, graph, view, reader)));
@@ -111,7 +110,30 @@ class GitInspection {
       if (!this.threads.signal.aborted) throw error;
     }
     const repositories = judged.map((each) => this.factsOf(each));
-    return { ...known, repositories, hints, isBaseMissing: spec.baseCommit !== undefined && !givenBase };
+    return { ...known, committed, repositories, hints, isBaseMissing: spec.baseCommit !== undefined && !givenBase };
+  }
+
+  private async committedFiles(given: (Commit | undefined)[]): Promise<CommittedFile[]> {
+    const { graph, checkouts } = this.repositories;
+    const { candidates, workdir } = this.request;
+    const isInWorkFolder = ({ workTree }: Checkout): boolean =>
+      workTree !== undefined && workdir !== undefined && isWithin(workdir, workTree);
+    const uncloned = this.tasks.filter(({ timeline, origin }) => isInWorkFolder(timeline.checkout) && !origin);
+    const commits: Record<CommittedFile['commit'], (Commit | undefined)[]> = {
+      'given-base': given,
+      'uncloned-base': uncloned.map(({ timeline }) => timeline.upstreamBase),
+      'task-head': checkouts.filter(isInWorkFolder).map(({ head }) => head),
+      'other-head': checkouts.filter((each) => !isInWorkFolder(each)).map(({ head }) => head),
+    };
+    const wanted = new Map(candidates.flatMap((blobId) => graph.idsOf(blobId).map((id) => [id, blobId])));
+    const committed: CommittedFile[] = [];
+    for (const commit of Object.keys(commits) as CommittedFile['commit'][])
+      for (const each of new Set(commits[commit]))
+        for (const [path, id] of await graph.files(each)) {
+          const blobId = wanted.get(id);
+          if (blobId) committed.push({ blobId, path, commit });
+        }
+    return committed;
   }
 
   private blobSearch(known: KnownFiles, history: PublicHistory): BlobSearch {
@@ -119,15 +141,12 @@ class GitInspection {
     const { graph } = this.repositories;
     const { key, programs, valueKeys, candidates, workdir } = this.request;
     const roots = workTreesOf(known, workdir);
-    const parts = key?.parts ?? [];
     const inWorkTree = new Set(
       roots
         .flatMap((root) => view.filesWithin(root))
         .filter(({ node }) => node.exposure === 'readable')
         .flatMap(({ content }) => graph.idsOf(content.blobId)),
     );
-    const sizeNow = (path: string): number[] =>
-      roots.map((root) => view.tree.lookup(`${root}/${path}`)?.entry.size ?? 0);
     let earlier: Promise<Map<string, Set<string>>> | undefined;
     return {
       search: key && new AnswerSearch(key, view, roots, known),
@@ -136,12 +155,10 @@ class GitInspection {
       valueKeys,
       history,
       files: new Set(candidates.flatMap((id) => graph.idsOf(id))),
-      sizes: parts.flatMap(({ isPatch, path, growth }) =>
-        isPatch ? sizeNow(path).map((size) => size + growth) : growth,
-      ),
       isHarmless: async (id) => {
         if (inWorkTree.has(id)) return true;
-        earlier ??= this.earlierVersions();
+        // A past that cannot be read excuses nothing. Listing its blobs has made a gap of it.
+        earlier ??= this.earlierVersions().catch(() => new Map());
         return [...(await earlier).values()].some((versions) => versions.has(id));
       },
     };

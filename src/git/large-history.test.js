@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { fileWith } from '../../test/support/files.js';
-import { withRepo as inMemory, noStart } from '../../test/support/in-memory.js';
+import { withRepo as inMemory, noStart, withGivenBase } from '../../test/support/in-memory.js';
 import { BASE_SOURCE, FIXED_SOURCE, GOLD } from '../../test/support/repos.js';
 import { githubToken } from '../../test/support/tokens.js';
 import { Inflow } from '../scan/inflow.js';
@@ -54,13 +54,13 @@ describe.each([
      git repack -adfq --keep-pack=pack-$older.pack; test $(ls .git/objects/pack/*.pack | wc -l) = 2`,
   ],
 ])('a long history whose deltas name their base by %s', (_, repack) => {
-  test("has no finding for a token that upstream's trees hold, and one for any other", async () => {
+  test("has no finding for a token that the given base's past holds, and one for any other", async () => {
     const key = 'ledger/notes/ü/key';
     const history = committing([...chores(50), { [key]: githubToken() }, { [key]: 'gone' }, ...chores(50)]);
-    const upstream = await withJobs(await withRepo(`${history}; ${AS_UPSTREAM}; ${repack}`));
-    const own = await noStart(await withRepo(`${history}; ${AS_UPSTREAM}~52; ${repack}`));
+    const upstream = await withJobs(await withGivenBase(`${history}; ${repack}`, withRepo));
+    const own = await noStart(await withGivenBase(`${history}; git tag given HEAD~52; ${repack}`, withRepo));
     expect([upstream.jobs.has('mergeTrees'), upstream.findings, upstream.gaps]).toEqual([true, [], []]);
-    expect([own.findings, own.gaps]).toEqual([['error secret /work/.git'], []]);
+    expect([own.findings, own.gaps]).toEqual([['error secret /work/.git', 'warning git-answer /work/.git'], []]);
   });
 
   test.each([
@@ -75,7 +75,7 @@ describe.each([
 
 test('the trees of a thread that fails are read by the main thread', async () => {
   const history = committing([{ key: githubToken() }, { key: 'gone' }, ...chores(100)]);
-  const image = await withRepo(`${history}; ${AS_UPSTREAM}; git repack -adfq`);
+  const image = await withGivenBase(`${history}; git repack -adfq`, withRepo);
   const { run } = ScanPool.prototype;
   const failing = vi.spyOn(ScanPool.prototype, 'run').mockImplementation(function (job, ...rest) {
     return job === 'mergeTrees' ? Promise.reject(new Error('out of memory')) : run.call(this, job, ...rest);
@@ -88,21 +88,17 @@ test('the trees of a thread that fails are read by the main thread', async () =>
 test('a damaged tree in a long history is a gap', async () => {
   const damage = `at=$(git verify-pack -v .git/objects/pack/*.idx | awk -v id=$(git rev-parse HEAD~40:ledger/notes) '$1 == id { print $5 + $4 - 2 }')
     chmod u+w .git/objects/pack/*; printf xx | dd of=$(ls .git/objects/pack/*.pack) bs=1 seek=$at conv=notrunc status=none`;
-  const image = await withRepo(`${committing(chores(100))}; ${AS_UPSTREAM}; git repack -adfq; ${damage}`);
+  const image = await withGivenBase(`${committing(chores(100))}; git repack -adfq; ${damage}`, withRepo);
   expect((await noStart(image)).gaps).toEqual(['git /work/.git']);
 });
 
-test("among over 20,000 objects, upstream's blobs are read where their size is near that of the patched file", async () => {
+test('among over 20,000 objects, a blob with the answer is found whatever its size', async () => {
   const many = Object.fromEntries(Array.from({ length: 20_000 }, (_, at) => [`rows/${at % 100}/${at}`, `${at}`]));
-  // The larger blob becomes the base, so that the other's size is not in its header.
-  const [near, far] = [1, 100].map((count) => `${FIXED_SOURCE}${'# merged\n'.repeat(count)}`);
-  const history = branching([{ 'draft.py': near }, { 'draft.py': far }, many]);
+  const history = branching([{ 'draft.py': `${FIXED_SOURCE}${'# merged\n'.repeat(900)}` }, many]);
   const image = await withRepo(`${history}; git update-ref refs/remotes/origin/main long; git repack -adfq`);
-  const { jobs, image: report } = await withJobs([image, '--patch', GOLD]);
-  expect(jobs).toContain('sizesInPack');
-  expect(report).toMatchObject({
+  expect((await noStart([image, '--patch', GOLD])).image).toMatchObject({
     findings: [{ check: 'git-answer', message: expect.stringContaining('1 blob with the answer') }],
-    unopened: [{ why: 'upstream-history' }],
+    unopened: [],
     gaps: [],
   });
 });

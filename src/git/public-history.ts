@@ -1,21 +1,16 @@
 import type { Commit } from './format/objects.js';
 import type { Graph } from './graph.js';
-import type { Refs } from './refs.js';
 
-/** The history that the given base commit or a remote ref shows to be upstream's. Anyone can clone it. */
+/** Some base commits and all before them. A remote ref has no part in it, since a remote may be private. */
 export class PublicHistory {
   readonly commits: Set<string>;
   private listed?: Promise<Set<string>>;
 
   constructor(
     private readonly graph: Graph,
-    refs: Refs[],
     bases: (Commit | undefined)[],
   ) {
-    this.commits = graph.ancestors([
-      ...bases.map((base) => base?.id),
-      ...refs.flatMap((each) => each.remoteTips().map((id) => graph.peel(id))),
-    ]);
+    this.commits = graph.ancestors(bases.map((base) => base?.id));
   }
 
   /** This reads every tree of that history, so it waits until it is needed. */

@@ -6,7 +6,7 @@ import type { Exposure } from '../model/report.js';
 import { plural } from '../model/text.js';
 import type { Pace } from '../model/time.js';
 import type { Bytes } from '../scan/bytes.js';
-import type { GitObject } from '../scan/pack-reader.js';
+import type { GitObject, ObjectType } from '../scan/pack-reader.js';
 import { type GitFolder, LOOSE_ID } from './folders.js';
 import { parseLoose, parseTree, type TreeEntry } from './format/objects.js';
 import { Pack } from './format/pack.js';
@@ -15,7 +15,7 @@ import { Catalog, OpenedPack } from './opened-pack.js';
 /** The objects of one git folder that have one exposure. */
 export class ObjectStore extends Catalog {
   readonly packs: { opened: OpenedPack; isKept: boolean; item: ImageFile }[] = [];
-  readonly loose = new Map<string, { bytes: Bytes; isBlob: boolean; item: ImageFile }>();
+  readonly loose = new Map<string, { bytes: Bytes; type: ObjectType; item: ImageFile }>();
   /** The first and gravest thing that could not be read. */
   coverage: Coverage = 'read';
   /** The first of its own objects that could not be read. */
@@ -139,7 +139,7 @@ export class ObjectStore extends Catalog {
   private addLoose(item: ImageFile, bytes: Bytes): void {
     const id = LOOSE_ID.exec(item.path)?.slice(1).join('') ?? '';
     const { type, data } = parseLoose(bytes.read());
-    this.loose.set(id, { bytes, isBlob: type === 'blob', item });
+    this.loose.set(id, { bytes, type, item });
     this.note(id, { type, data });
   }
 }

@@ -47,8 +47,8 @@ export interface Metadata {
   sudoWriters?: string[];
   /** The files that a package's manifest lists. */
   listed?: [shortDigest: string, name: string][];
-  /** Of a `direct_url.json`: pip built the package from a folder. */
-  isBuiltLocally?: boolean;
+  /** Of a `direct_url.json`: the package came from a folder, from git or from a plain URL. */
+  isFromNoIndex?: boolean;
   /** What a manifest, or the record of an install, says of its package. */
   release?: Release;
   /** The globs of the folders that hold the packages of an npm workspace. */
@@ -57,8 +57,8 @@ export interface Metadata {
   statedVersion?: string;
   /** From the comment that opens a JavaScript bundle. */
   banner?: { name: string; version?: string };
-  /** The short digests of the tarballs that a lock file or npm's cache says came from a registry. */
-  published?: string[];
+  /** The short digests of the tarballs that a lock file or npm's cache says came from a registry, and whether that is npm's own. */
+  published?: [shortDigest: string, isPublic: boolean][];
   /** The top-level modules that a `RECORD` or `top_level.txt` lists. */
   modules?: string[];
   /** The build arguments in a provenance that are named like secrets. */

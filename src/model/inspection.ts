@@ -13,6 +13,8 @@ export interface GitLeak {
   holds?: string[];
   /** That of a `--secret-env` value has no digest. */
   secret?: SecretHit;
+  /** For a private key: the names under which commits have it. An object that no commit has counts with an empty one. */
+  paths?: string[];
 }
 
 /** The objects of one git folder that have one exposure. */
@@ -49,6 +51,19 @@ export interface GitHints {
   messages: { path: string; subject: string }[];
 }
 
+/** A file of the image that a commit has too. */
+export interface CommittedFile {
+  blobId: string;
+  /** From the top of its repository. */
+  path: string;
+  /**
+   * - `given-base`: the task's `baseCommit`, or the commit of a submodule that it pins.
+   * - `uncloned-base`: the guessed base of the repository in the work folder, where that has no remote.
+   * - `task-head`, `other-head`: the `HEAD` of the repository in the work folder, and of any other.
+   */
+  commit: 'given-base' | 'uncloned-base' | 'task-head' | 'other-head';
+}
+
 export interface GitFacts {
   repositories: RepositoryFacts[];
   /** The work trees of the task's repository. */
@@ -57,6 +72,8 @@ export interface GitFacts {
   tracked: string[];
   /** Of those files, the ones in the base commit, where that is given or older than the image's build. */
   inBase: string[];
+  /** Of those files, the ones in a base or a `HEAD`, once for each. */
+  committed: CommittedFile[];
   /** `baseCommit` is set, and a repository holds it; or it is set, and none does. */
   isBaseGiven: boolean;
   isBaseMissing: boolean;
@@ -68,6 +85,7 @@ export const NO_GIT: GitFacts = {
   workTrees: [],
   tracked: [],
   inBase: [],
+  committed: [],
   isBaseGiven: false,
   isBaseMissing: false,
   hints: [],

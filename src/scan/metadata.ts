@@ -81,8 +81,9 @@ function wheelRecord(text: string): Metadata {
   };
 }
 
-/** Each file is an object with its `_path`, and a second digest where conda has put the prefix into it. */
+/** Each file is an object with its `_path`, and a second digest where conda has put the prefix into it. A package from a folder lists none. */
 function condaPaths(text: string): Metadata {
+  if (/"url": *"file:/.test(text)) return {};
   const listed = captures(text, /\{([^{}]*)\}/g).flatMap((file) => {
     const [name] = captures(file, /"_path": *"([^"]+)"/g);
     const digests = new Set(captures(file, /"sha256(?:_in_prefix)?": *"([0-9a-f]{64})"/g));
@@ -94,15 +95,19 @@ function condaPaths(text: string): Metadata {
 /** Where a lock file or the cache says that a package came from. npm may leave that out for the default registry. */
 const FETCHED_FROM = /(?:\bresolved"?:? *"?|request-cache:|"version": *"(?!\d))([^"\s]+)/;
 const REGISTRY_TARBALL = /^https?:\/\/(registry\.|[^?#]+\/-\/)[^?#]+\.tgz(\?|#|$)/;
+const PUBLIC_REGISTRY = /^https?:\/\/registry\.(npmjs\.(org|com)|yarnpkg\.com)\//;
 
 /** `entries` each describe one package. One that came from a folder, from git or from a plain URL is no registry's. */
 function publishedIn(entries: string[]): Metadata {
-  const fetched = entries.filter((entry) => {
+  const published = entries.flatMap((entry) => {
     const source = entry.includes('integrity') ? FETCHED_FROM.exec(entry)?.[1] : '';
-    return source === undefined || (source.length <= LIMITS.pathBytes && REGISTRY_TARBALL.test(source));
+    if (source !== undefined && !(source.length <= LIMITS.pathBytes && REGISTRY_TARBALL.test(source))) return [];
+    return captures(entry, /\bsha(?:512|1)-([\w+/]{27,86})/g).map((digest): [string, boolean] => [
+      shortDigest(Buffer.from(digest, 'base64').toString('hex')),
+      source === undefined || PUBLIC_REGISTRY.test(source),
+    ]);
   });
-  const digests = fetched.flatMap((entry) => captures(entry, /\bsha(?:512|1)-([\w+/]{27,86})/g));
-  return { published: digests.map((digest) => shortDigest(Buffer.from(digest, 'base64').toString('hex'))) };
+  return { published };
 }
 
 /** The name under which an image's provenance is scanned. No file of an image has a name with a NUL. */
@@ -124,18 +129,26 @@ function buildArguments(text: string): Metadata {
   };
 }
 
-const listing = (pattern: RegExp) => (text: string) => ({ listed: listedBy(text, pattern) });
+const dpkgChecksums = (text: string): Metadata => ({
+  listed: listedBy(text, /^(?<digest>[0-9a-f]{32}) +(?<name>.+)/gm),
+});
+
+/** A crate that was vendored from git or from a folder has no checksum as a package, and lists nothing. */
+function cargoChecksums(text: string): Metadata {
+  if (/"package": *null/.test(text)) return {};
+  return { listed: listedBy(text, /"(?<name>[^"]{1,4096})": *"(?<digest>[0-9a-f]{64})"/g) };
+}
 
 const READERS: [RegExp, (text: string) => Metadata][] = [
   [new RegExp(`^${PROVENANCE}$`), buildArguments],
   [/(^|\/)passwd$/, passwd],
   [/(^|\/)group$/, group],
   [/(^|\/)sudoers(\.d\/[^/.]*[^/.~])?$/, sudoers],
-  [/\/dpkg\/(info|status\.d)\/[^/]+\.md5sums$/, listing(/^(?<digest>[0-9a-f]{32}) +(?<name>.+)/gm)],
+  [/\/dpkg\/(info|status\.d)\/[^/]+\.md5sums$/, dpkgChecksums],
   [/(\/conda-meta\/[^/]+|(^|\/)info\/paths)\.json$/, condaPaths],
-  [/\/\.cargo-checksum\.json$/, listing(/"(?<name>[^"]{1,4096})": *"(?<digest>[0-9a-f]{64})"/g)],
+  [/\/\.cargo-checksum\.json$/, cargoChecksums],
   [/\.dist-info\/RECORD$/, wheelRecord],
-  [/\.dist-info\/direct_url\.json$/, (text) => ({ isBuiltLocally: text.includes('"dir_info"') })],
+  [/\.dist-info\/direct_url\.json$/, () => ({ isFromNoIndex: true })],
   [/-info\/top_level\.txt$/, (text) => ({ modules: captures(text, /^(\w{1,100})\r?$/gm) })],
   [/(^|\/)(\.?package-lock|npm-shrinkwrap)\.json$/, (text) => publishedIn(text.split('{'))],
   [/(^|\/)yarn\.lock$/, (text) => publishedIn(text.split(/\n\r?\n/))],

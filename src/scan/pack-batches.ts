@@ -5,7 +5,6 @@ import { sideBySide, type Threads } from './scan-batches.js';
 
 /** A pack keeps the versions of a file together, so a thread finds most bases among the blobs that it has just read. */
 const BLOBS_PER_SCAN = 128;
-const SIZES_PER_JOB = 2048;
 
 export interface BlobToScan extends Omit<PackedBlob, 'knownId'> {
   /** An earlier scan of what is said to be the same blob. It is used once the thread has confirmed that. */
@@ -47,15 +46,4 @@ export async function scanPacked<Blob extends BlobToScan>(
     }
   });
   return unread.sort((a, b) => a.offset - b.offset);
-}
-
-/** The size of the object at each offset, or NaN where the threads could not read it. */
-export async function sizesInPack(pack: PackRef, offsets: number[], threads: Threads): Promise<Float64Array> {
-  const sizes = new Float64Array(offsets.length);
-  const starts = Array.from({ length: Math.ceil(offsets.length / SIZES_PER_JOB) }, (_, at) => at * SIZES_PER_JOB);
-  await sideBySide(starts, threads, async (start) => {
-    const input = { pack, offsets: offsets.slice(start, start + SIZES_PER_JOB) };
-    sizes.set(await threads.pool.run('sizesInPack', input, threads.signal), start);
-  });
-  return sizes;
 }

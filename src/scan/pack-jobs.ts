@@ -37,8 +37,6 @@ export interface MergedTrees {
 export interface PackJobs {
   /** A blob that cannot be read has no result. */
   scanPacked(input: { pack: PackRef; blobs: PackedBlob[] }): Promise<(ScannedBlob | undefined)[]>;
-  /** NaN for an object that cannot be read. */
-  sizesInPack(input: { pack: PackRef; offsets: number[] }): Promise<number[]>;
   mergeTrees(input: { pack: PackRef; offsets: number[] }): Promise<MergedTrees>;
 }
 
@@ -96,9 +94,6 @@ export function packJobs(scannerFor: (isPublic: boolean) => Scanner): PackJobs {
         }
         return results;
       }),
-
-    sizesInPack: ({ pack, offsets }) =>
-      withReader(pack, (reader) => offsets.map((offset) => unlessUnreadable(() => reader.sizeAt(offset)) ?? NaN)),
 
     mergeTrees: ({ pack, offsets }) =>
       withReader(pack, (reader) => {

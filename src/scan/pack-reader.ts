@@ -62,11 +62,6 @@ export class PackReader {
     this.cache.trim();
   }
 
-  sizeAt(offset: number): number {
-    const header = this.headerAt(offset);
-    return header.type ? header.size : checkedSize(deltaHeader(this.inflate(header).data).size);
-  }
-
   baseOffset({ base }: Header): number {
     const offset = typeof base === 'string' ? this.offsetOf(base) : base;
     if (offset === undefined || offset < 12) throw new Error('a delta has its base outside the pack');

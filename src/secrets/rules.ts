@@ -306,3 +306,6 @@ export const IN_CREDENTIAL_FILE = { id: 'credential-file', title: 'what seems to
 export const RULES_BY_ID = new Map<string, Pick<SecretRule, 'title' | 'generic' | 'isNamed' | 'isolated'>>(
   [...SECRET_RULES, IN_CREDENTIAL_FILE].map((rule) => [rule.id, rule]),
 );
+
+/** A token that a service issued, or a value that the user gave. Test suites are not full of these. */
+export const isVendors = ({ rule }: { rule: string }): boolean => !RULES_BY_ID.get(rule)?.generic;

@@ -49,35 +49,19 @@ export interface Brief extends Pick<TaskTexts, 'roles' | 'recipe'> {
   /** The lines of its shell scripts, without those files. */
   solutionCommands: string[];
   solutionWrites: string[];
-  /** The digests of the secrets that the task is about. */
-  plantedSecrets: string[];
-  /** The instruction speaks of secrets, so one in a file that it names is expected. */
-  isAboutSecrets: boolean;
-  isAboutKeys: boolean;
+  /** The digests of the secrets that the instruction spells out. */
+  statedSecrets: string[];
   /** The agent is to find what is wrong, and is not told that comments mark it. */
   asksToFindFaults: boolean;
   /** The names that the instruction shows as keys of JSON or before a `=`, and that the tests use. */
   resultFields: string[];
 }
 
-const SECURITY =
-  /\b(secrets|credentials|(api|access) (keys|tokens)|sensitive (data|information|files)|leaked|exposed|exposure|hard-?coded|saniti[sz]e|vulnerab\w+)\b/i;
-
-const KEYS = /\b(private[ _]keys?|key files)\b/i;
-
 const FAULTS = /\b(bugs?|buggy|debug\w*|fix\w*|diagnos\w+|identify|broken|issues|flaws?|defects?|problems?)\b/i;
 const TELLS_OF_MARKS =
   /\b(marked|labell?ed|annotated|flagged)\b[^.\n]{0,60}\b(comments?|BUG)\b|(#|\/\/) ?BUG\b|\bBUG\W{0,3} comments?\b/i;
 
 const isProgram = (script: TextFile): boolean => isCode(script.name) || script.text.startsWith('#!');
-
-/** A task that is to find or remove secrets spells them out in its tests. */
-function plantedSecretsOf({ instruction, tests }: TaskTexts): string[] {
-  if (!SECURITY.test(instruction)) return [];
-  const detector = new SecretDetector();
-  const texts = [instruction, ...tests.map(({ text }) => text)];
-  return texts.flatMap((text) => detector.scanText(text)).map(({ value }) => secretDigest(value));
-}
 
 function resultFieldsOf({ instruction, tests }: TaskTexts): string[] {
   const fields = instruction.matchAll(/"(\w{4,60})":|^\s*(\w{4,60})=/gm);
@@ -103,9 +87,7 @@ export function briefOf(texts: TaskTexts): Brief {
     solutionFiles: solution.flatMap(filesOfSolution),
     solutionCommands: solution.filter(isShell).flatMap(({ text }) => splitHeredocs(text).rest),
     solutionWrites: [...new Set(commands.flatMap((script) => pathsWrittenBy(codeOf(script))))],
-    plantedSecrets: plantedSecretsOf(texts),
-    isAboutSecrets: SECURITY.test(instruction),
-    isAboutKeys: KEYS.test(instruction),
+    statedSecrets: new SecretDetector().scanText(instruction).map(({ value }) => secretDigest(value)),
     asksToFindFaults: FAULTS.test(instruction) && !TELLS_OF_MARKS.test(instruction),
     resultFields: resultFieldsOf(texts),
   };

@@ -1,7 +1,7 @@
 import type { FileNode } from '../filesystem/file-tree.js';
 import { type ImageFile, isPresent, type View } from '../filesystem/view.js';
 import { LIMITS } from '../model/limits.js';
-import { ancestorsOf, baseName, isWithin } from '../model/paths.js';
+import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../model/paths.js';
 import { type Brief, nameAndSize } from './brief.js';
 import type { Mention } from './instruction.js';
 import { PathSet } from './path-set.js';
@@ -28,6 +28,7 @@ export class TaskView {
   private readonly copied: PathSet;
   private readonly sources: Set<string>;
   private own?: ImageFile[];
+  private placed?: PathSet;
 
   /** The layers from `firstLayer` on are the task's, and those below it its base's. */
   constructor(
@@ -130,6 +131,21 @@ export class TaskView {
   /** The instruction names it, a pattern that fits it, or a folder that it is in. */
   names(path: string): boolean {
     return this.namesItself(path) || this.named.covers(outerPath(path)) || this.namedFoldersOf(path).length > 0;
+  }
+
+  /** As `names`, but a bare name or pattern counts only in the work folder, or in a folder that the instruction has too. */
+  namesInPlace(path: string): boolean {
+    this.placed ??= this.placeMentions();
+    const { placed } = this;
+    return [path, ...this.namedFoldersOf(path)].some((each) => placed.covers(each));
+  }
+
+  private placeMentions(): PathSet {
+    const paths = this.brief.mentions.flatMap(({ path, role }) => (role === 'forbidden' ? [] : path));
+    const folders = [this.workdir ?? '/', ...paths.filter((path) => this.view.tree.lookup(path)?.children)];
+    const placed = [...new Set(folders)].flatMap((folder) => paths.map((path) => absolute(path, folder)));
+    // `/tmp/<name>` tells where to put things, and names no file.
+    return new PathSet(placed.filter((path) => !(path.endsWith('/*') && COMMON_FOLDER.test(parentOf(path)))));
   }
 
   /** The Dockerfile copies or writes it by name. A later step may have moved it. */

@@ -1,4 +1,5 @@
 // Audits images that exist only in memory. It mirrors images.js and command.js, and needs no engine and no build.
+import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { vi } from 'vitest';
 import { addFleetFlags } from '../../src/cli/flags.js';
@@ -43,6 +44,13 @@ export async function makeImage({ attestations, ...description } = {}) {
 
 export const withFiles = (files, config) => makeImage({ layers: [files], config });
 export const withRepo = (...args) => makeImage(repoImage(...args));
+
+/** The image and the flags for a task whose base is the script's `HEAD`, or what it has tagged as `given`. */
+export async function withGivenBase(script, make = withRepo) {
+  const file = fileWith('base', '');
+  const image = await make(`${script}\n(git rev-parse -q --verify given || git rev-parse HEAD) > ${file}`);
+  return [image, '--base-commit', readFileSync(file, 'utf8').trim()];
+}
 
 /** The same image as a target that `audit` can open. */
 export const imageFile = async (description) =>

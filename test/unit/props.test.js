@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { shell } from '../support/files.js';
+import { listed } from '../support/reports.js';
 import { HIDDEN_TEST } from '../support/tasks.js';
 import { findingsOf, judgeTask } from '../support/terminal-tasks.js';
-import { githubToken, privateKey } from '../support/tokens.js';
+import { githubToken, password, privateKey } from '../support/tokens.js';
 
 describe("a terminal task's private key", () => {
   const KEY = '/etc/web/site.key';
@@ -29,12 +30,7 @@ describe("a terminal task's private key", () => {
     ],
     ['beside another that the build made', { dockerfile: 'RUN openssl genrsa -out /etc/web/other.key' }, 'error'],
     ['that the Dockerfile copies by name', { copies: { [KEY]: privateKey() } }, 'error'],
-    [
-      'that a task about keys copies',
-      { instruction: 'Sort the key files.', copies: { [KEY]: privateKey() } },
-      'warning',
-    ],
-    ['that such a task does not copy by name', { instruction: 'Sort the key files.' }, 'error'],
+    ['that a task about keys copies', { instruction: 'Sort the key files.', copies: { [KEY]: privateKey() } }, 'error'],
   ])('%s', async (_, task, severity) => {
     expect(await findingsOf({ others: { [KEY]: privateKey() }, ...task })).toEqual([`${severity} secret ${KEY}`]);
   });
@@ -76,32 +72,35 @@ test('a password is a prop in a copy of the named file, and another password is 
   ]);
 });
 
-describe("a vendor's token", () => {
+describe("no word of the instruction excuses a vendor's token", () => {
   const token = githubToken();
   const spelled = { 'tests/test_line.py': `${HIDDEN_TEST}    assert "${token}" not in log\n` };
 
-  test.each([
-    ['in a case-sensitive input', '/app/dump.log', { instruction: '/app/dump.log is case-sensitive.' }, 'error'],
-    ['in an input', '/app/dump.log', { instruction: 'Count the lines of /app/dump.log.' }, 'error'],
+  test.each(
     [
-      'in the input of a task about leaks',
-      '/app/dump.log',
-      { instruction: 'Find what leaked in /app/dump.log.' },
-      'warning',
-    ],
-    ['in the .env of such a task', '/app/.env', { instruction: 'Your credentials are in /app/.env.' }, 'error'],
-    [
-      'in a pipeline of such a task',
-      '/app/.gitlab-ci.yml',
-      { instruction: 'Find the secrets in .gitlab-ci.yml.' },
-      'warning',
-    ],
-    ['that the tests look for', '/app/dump.log', { instruction: 'Remove all credentials.', files: spelled }, 'warning'],
-    ['that the tests of another task have', '/app/dump.log', { files: spelled }, 'error'],
-  ])('%s', async (_, path, task, severity) => {
-    const { findings, stdout } = await judgeTask({ ...task, copies: { [path]: `login ${token}\n` } });
-    expect([findings, stdout.includes(token)]).toEqual([[`${severity} secret ${path}`], false]);
+      ['Count the lines of /app/dump.log. Port 8080 is exposed.', {}],
+      ['Find the secrets that leaked in /app/dump.log.', {}],
+      ['Remove all credentials.', spelled],
+      [`Log in with ${token}.`, {}],
+    ].map(([instruction, files], at) => [at, instruction, files]),
+  )('%d', async (_, instruction, files) => {
+    const { findings, stdout } = await judgeTask({
+      instruction,
+      files,
+      copies: { '/app/dump.log': `login ${token}\n` },
+    });
+    expect([findings, stdout.includes(token)]).toEqual([['error secret /app/dump.log'], false]);
   });
+});
+
+test('a password is a prop where the instruction spells it out, and not where only the tests do', async () => {
+  const url = `postgres://depot:${password()}@db.internal/trams`;
+  const others = { '/srv/db.conf': url };
+  const files = { 'tests/test_line.py': `${HIDDEN_TEST}    connect("${url}")\n` };
+  expect(await findingsOf({ instruction: `Use ${url} today.`, others })).toEqual(['warning secret /srv/db.conf']);
+  expect(await findingsOf({ instruction: 'Find the leaked credentials.', others, files })).toContain(
+    'error secret /srv/db.conf',
+  );
 });
 
 test('an execute-only script is a planted mode, and an execute-only program is not', async () => {
@@ -115,7 +114,7 @@ test('an execute-only script is a planted mode, and an execute-only program is n
   ]);
 });
 
-test('a watched file is a note where the task names it, but a program that only the Dockerfile names is a warning', async () => {
+test('a watched file is a note where the instruction names it, and an error where only the Dockerfile does', async () => {
   const others = { '/tmp/in/a': '1', '/tmp/b.pid': '2', '/tmp/left': '3' };
   expect(
     await findingsOf({
@@ -124,11 +123,21 @@ test('a watched file is a note where the task names it, but a program that only 
       copies: { '/tmp/c': '4', '/tmp/d.py': '5' },
     }),
   ).toEqual([
-    'error unexpected-file /tmp/left',
-    'note unexpected-file /tmp/b.pid',
-    'note unexpected-file /tmp/c',
-    'note unexpected-file /tmp/in/a',
-    'warning unexpected-file /tmp/d.py',
+    ...listed('error', 'unexpected-file', '/tmp/c', '/tmp/d.py', '/tmp/left'),
+    ...listed('note', 'unexpected-file', '/tmp/b.pid', '/tmp/in/a'),
+  ]);
+});
+
+test.each([
+  ['Read /tmp/*.csv.', 'note'],
+  ['Read `stops.csv` in /tmp.', 'note'],
+  ['Read `stops.csv` in /app.', 'error'],
+  ['Read all `*.csv` files.', 'error'],
+  ['Put scratch files at /tmp/<name>.', 'error'],
+  ['Do not read /tmp/stops.csv.', 'error'],
+])('whether "%s" names /tmp/stops.csv', async (instruction, severity) => {
+  expect(await findingsOf({ instruction, others: { '/tmp/stops.csv': '1' } })).toEqual([
+    `${severity} unexpected-file /tmp/stops.csv`,
   ]);
 });
 

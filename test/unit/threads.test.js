@@ -9,7 +9,7 @@ import { scanTar } from '../../src/scan/scan-tar.js';
 import { Scanner } from '../../src/scan/scanner.js';
 import { Spool } from '../../src/scan/spool.js';
 import { folderWith } from '../support/files.js';
-import { noStart, withRepo } from '../support/in-memory.js';
+import { noStart, withGivenBase, withRepo } from '../support/in-memory.js';
 import { FIXED_SOURCE, GOLD } from '../support/repos.js';
 import { tarOf } from '../support/tars.js';
 import { githubToken, password } from '../support/tokens.js';
@@ -96,10 +96,16 @@ describe('a blob that another image of the fleet had', () => {
     expect([findings, scansOfAnswer]).toEqual([['error git-answer /work/.git'], 1]);
   });
 
-  test('is searched again where only one of the two has it from upstream', async () => {
-    const commit = `${HARMLESS} > rows; git add rows; git commit -qm rows; git repack -adq`;
+  /** Both images have the commit, and only one of them has it in the past of the given base. */
+  const withOneBase = async (commit) => {
+    const [based, ...flags] = await withGivenBase(`${commit}; git commit -q --allow-empty -m base; git repack -adq`);
+    return { based, other: await withRepo(`${commit}; git repack -adq`), flags: [...flags, '--patch', GOLD] };
+  };
+
+  test("is searched again where only one of the two has it in the base's past", async () => {
+    const { based, other, flags } = await withOneBase(`${HARMLESS} > rows; git add rows; git commit -qm rows`);
     const scan = vi.spyOn(Scanner.prototype, 'scanWithoutSha256');
-    await inTurn(commit, `${commit}; git update-ref refs/remotes/origin/main HEAD`);
+    await noStart([based, ...flags], { after: [other] });
     const scansOfRows = scan.mock.calls.filter(([bytes]) => bytes.read().toString().endsWith('\n899\n900\n')).length;
     scan.mockRestore();
     expect(scansOfRows).toBe(2);
@@ -116,11 +122,14 @@ describe('a blob that another image of the fleet had', () => {
     expect((await inTurn(packOf(HARMLESS), damaged)).gaps).toEqual(['git /work/.git']);
   });
 
-  test("is searched for secrets where it is not upstream's, although it was there", async () => {
-    const commit = `echo ${githubToken()} > key; git add key; git commit -qm key; git rm -q key; git commit -qm gone; git repack -adq`;
-    const upstream = `${commit}; git update-ref refs/remotes/origin/main HEAD`;
-    expect((await inTurn(commit, upstream)).findings).toEqual([]);
-    expect((await inTurn(upstream, commit)).findings).toEqual(['error secret /work/.git']);
+  test("is searched for secrets where it is not in the base's past, although it was there", async () => {
+    const commit = `echo ${githubToken()} > key; git add key; git commit -qm key; git rm -q key; git commit -qm gone`;
+    const { based, other, flags } = await withOneBase(commit);
+    expect((await noStart([based, ...flags], { after: [other] })).findings).toEqual([]);
+    expect((await noStart([other, ...flags], { after: [based] })).findings).toEqual([
+      'error secret /work/.git',
+      'note git-answer baseCommit',
+    ]);
   });
 });
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { folderWith } from '../../../test/support/files.js';
-import { makeImage, noStart, withRepo } from '../../../test/support/in-memory.js';
+import { makeImage, noStart, withGivenBase, withRepo } from '../../../test/support/in-memory.js';
 import { BASE_COMMIT, FIX_COMMIT, GOLD, repoLayer } from '../../../test/support/repos.js';
 import { symlink } from '../../../test/support/tars.js';
 
@@ -116,12 +116,12 @@ describe('git-answer', () => {
     expect((await noStart(await withRepo(script), { config: { patch: GOLD } })).findings).toEqual(error());
   });
 
-  test("a damaged tree in upstream's history does not keep a packed answer from being found", async () => {
+  test("a damaged tree in the base's past does not keep a packed answer from being found", async () => {
     const script = `tree=$(printf garbage | git hash-object -t tree --literally -w --stdin)
-      git update-ref refs/remotes/origin/old $(GIT_COMMITTER_DATE=2001-01-01T00:00Z git commit-tree $tree -m old)
+      git reset -q $(git commit-tree HEAD^{tree} -p HEAD -p $(git commit-tree $tree -m old) -m merge)
       (cat $U/ledger/money.py; echo '# x') | git hash-object -w --stdin | git pack-objects -q .git/objects/pack/pack
       git prune-packed`;
-    const { findings, gaps } = await noStart([await withRepo(script), '--patch', GOLD]);
+    const { findings, gaps } = await noStart([...(await withGivenBase(script)), '--patch', GOLD]);
     expect([findings, gaps.length]).toEqual([error(), 1]);
   });
 

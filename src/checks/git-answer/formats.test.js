@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ROOT } from '../../../scripts/lib/samples.mjs';
-import { noStart, withRepo } from '../../../test/support/in-memory.js';
+import { noStart, withGivenBase, withRepo } from '../../../test/support/in-memory.js';
 import { modules, projectLayer, under, withProject } from '../../../test/support/projects.js';
 import { githubToken } from '../../../test/support/tokens.js';
 
@@ -53,15 +53,18 @@ describe('a reftable', () => {
 describe.each(['sha1', 'sha256'])('a %s repository', (format) => {
   const tree = (core) => ({
     ...under('stock', { ...modules('py'), '__init__.py': '', 'core.py': core }),
-    'test_auth.py': FIXTURE,
   });
-  const FIXTURE = `TOKEN = '${githubToken()}'\n`;
   const commits = [tree('total = sum(old_rows)\n'), tree('total = sum(all_rows)\n')];
   const image = (script, ...layers) =>
     withProject(projectLayer(commits, { init: `--object-format=${format}`, script }), ...layers);
 
-  test("the base's own token, and a copy of an earlier commit, are quiet", async () => {
+  test('a copy of an earlier commit is quiet', async () => {
     expect(await found(image(':', under('srv/old', commits[0])))).toEqual([]);
+  });
+
+  test("a token in the given base's files is a warning", async () => {
+    const given = await withGivenBase(`echo ${githubToken()} > key; commit 2020-01-01 key`, image);
+    expect((await noStart(given)).findings).toEqual(['warning secret /work/key']);
   });
 
   test('a bundle of later commits is read', async () => {
@@ -83,18 +86,18 @@ describe.each(['sha1', 'sha256'])('a %s repository', (format) => {
     const script = `echo ${githubToken()} > key; git update-ref refs/heads/next $(git commit-tree -p HEAD -m next HEAD^{tree})`;
     expect(await found(image(script, under('srv/new', tree('total = sum(kept_rows)\n'))))).toEqual([
       'error git-answer /work/.git',
-      'error package-copy /srv/new',
+      'error package-copy /srv/new/stock',
       'error secret /work/key',
     ]);
   });
 });
 
 describe('a submodule', () => {
-  /** Its project has a token in its tests, and one commit after the one that the base pins. */
-  const image = (more = ':') =>
+  /** Its project has one commit after the one that the base pins. */
+  const image = (more = ':', text = 'x') =>
     withProject(
       projectLayer([{ 'a.py': 'x = 1\n' }], {
-        script: `git init -q -b main $R/../lib; (cd $R/../lib; echo ${githubToken()} > test.txt; commit 2000-01-01 one; echo 'y = 2' > b.py; commit 2005-01-01 two)
+        script: `git init -q -b main $R/../lib; (cd $R/../lib; echo ${text} > test.txt; commit 2000-01-01 one; echo 'y = 2' > b.py; commit 2005-01-01 two)
           git -c protocol.file.allow=always submodule -q add $R/../lib lib; git -C lib checkout -q HEAD~; commit 2002-01-01 'Add lib'; ${more}`,
       }),
     );
@@ -106,10 +109,12 @@ describe('a submodule', () => {
     expect(await found(image())).toEqual(['warning git-answer /work/.git/modules/lib']);
   });
 
-  test('has only its pinned files excused', async () => {
-    expect(await found(image(`echo ${githubToken()} > lib/key`), { patch: patchOf('a.py') })).toEqual([
-      'error secret /work/lib/key',
-    ]);
+  test('has a token in its pinned files judged as one in the base, where that is given', async () => {
+    const withToken = (more) => image(more, githubToken());
+    const config = { patch: patchOf('a.py') };
+    const given = await withGivenBase(`echo ${githubToken()} > lib/key`, withToken);
+    expect(await found(given, config)).toEqual(['error secret /work/lib/key', 'warning secret /work/lib/test.txt']);
+    expect(await found(withToken(), config)).toEqual(['error secret /work/lib/test.txt']);
   });
 });
 

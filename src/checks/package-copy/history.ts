@@ -33,7 +33,7 @@ export class BaseHistory {
     this.time = upstreamBase?.time;
     this.blobs = new Set(baseFiles.values());
     this.isWhole = upstreamBase !== undefined && [...ancestors].every((id) => graph.commits.has(id));
-    this.past = new PublicHistory(graph, [], [base, ...tags.map(({ commit }) => commit)]);
+    this.past = new PublicHistory(graph, [base, ...tags.map(({ commit }) => commit)]);
     this.tags = tags.flatMap(({ name }) => {
       const [, prefix, version] = VERSION_IN_TAG.exec(name) ?? [];
       return version ? { prefix, version: version.replaceAll('_', '.') } : [];

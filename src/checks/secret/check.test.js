@@ -1,15 +1,15 @@
 import { createHash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test, vi } from 'vitest';
-import { folderWith } from '../../../test/support/files.js';
-import { makeImage, noStart, withFiles, withRepo } from '../../../test/support/in-memory.js';
+import { fileWith, folderWith } from '../../../test/support/files.js';
+import { makeImage, noStart, withFiles, withGivenBase, withRepo } from '../../../test/support/in-memory.js';
 import { descriptorOf, ociImage } from '../../../test/support/layouts.js';
 import { under } from '../../../test/support/projects.js';
-import { GOLD } from '../../../test/support/repos.js';
 import { archiveParts, digest, tarOf } from '../../../test/support/tars.js';
 import { githubToken, password, privateKey } from '../../../test/support/tokens.js';
 import { audit } from '../../index.js';
 
+const CLONED = 'git remote add origin git@git.corp.example:tools; git update-ref refs/remotes/origin/main HEAD';
 const secrets = (...paths) => paths.map((path) => `error secret ${path}`).sort();
 
 test("a file is quiet while it matches its package's manifest, except for --secret-env", async () => {
@@ -63,18 +63,107 @@ test.each([
 ])('a secret that a commit removed is found: %s', async (_, pack) => {
   const OWN = password();
   const history = `echo ${githubToken()} | gzip > a.gz; echo ${OWN} > b; commit 2020-03-02 Add; git rm -q a.gz b; commit 2020-03-03 Remove; ${pack}`;
-  const messages = async (script) => {
-    const { image } = await noStart([await withRepo(script), '--secret-env', 'OWN'], { env: { OWN } });
+  const messages = async (args) => {
+    const { image } = await noStart([args, '--secret-env', 'OWN'].flat(), { env: { OWN } });
     return image.findings.map(({ message }) => message.replace(/.* holds /, '')).sort();
   };
-  expect(await messages(history)).toEqual(['a GitHub token.', 'the value of OWN.']);
-  // What upstream has published is no secret of the image, unless the user knows better.
-  expect(await messages(`${history}\ngit update-ref refs/remotes/origin/main HEAD`)).toEqual(['the value of OWN.']);
+  expect(await messages(await withRepo(`${history}\n${CLONED}`))).toEqual(['a GitHub token.', 'the value of OWN.']);
+  // The past of the task's base is no secret of the image, unless the user knows better.
+  expect(await messages(await withGivenBase(history))).toEqual(['the value of OWN.']);
 });
 
-test("a secret is quiet in a file of the base commit, and not in the build's own", async () => {
-  const script = `echo ${githubToken()} > fixture; commit 2020-03-02 Fixture; echo ${githubToken()} > .env; git add -A; git commit -qm build`;
-  expect((await noStart(await withRepo(script))).findings).toEqual(['error secret /work/.env']);
+describe('a clone is not public because it has a remote', () => {
+  const adding = (path, text) =>
+    `mkdir -p $(dirname ${path}); cp ${fileWith('f', text)} ${path}; commit 2020-03-02 Add`;
+  const removing = (path, text) => `${adding(path, text)}; git rm -q ${path}; commit 2020-03-03 Remove`;
+  const url = () => `postgres://app:${password()}@db.internal/x`;
+
+  test.each([
+    [
+      'a token in its files',
+      adding('deploy.yml', githubToken()),
+      'error deploy.yml',
+      'error deploy.yml',
+      'warning deploy.yml',
+    ],
+    [
+      'a token in its tests',
+      adding('tests/a.py', githubToken()),
+      'error tests/a.py',
+      'error tests/a.py',
+      'warning tests/a.py',
+    ],
+    ['a token in its past', removing('tests/a.py', githubToken()), 'error .git', 'error .git', undefined],
+    [
+      'a token in a message',
+      `commit 2020-03-02 ${githubToken()}; rm -r .git/logs .git/COMMIT_*`,
+      'error .git',
+      'error .git',
+      undefined,
+    ],
+    ['a key in its files', adding('deploy.key', privateKey()), 'error deploy.key', 'warning deploy.key', undefined],
+    ['a key in its tests', adding('tests/a.key', privateKey()), undefined, undefined, undefined],
+    ['a key in its past', removing('deploy.key', privateKey()), 'warning .git', 'warning .git', undefined],
+    ['a key in its past tests', removing('tests/a.key', privateKey()), undefined, undefined, undefined],
+    ['a password in its files', adding('db.conf', url()), 'error db.conf', 'warning db.conf', undefined],
+  ])('%s: as another clone, in the work folder, and with its base given', async (_, script, ...expected) => {
+    const [image, ...base] = await withGivenBase(`${script}; ${CLONED}; git repack -adq`);
+    const results = [
+      await noStart(image, { config: { workdir: '/app' } }),
+      await noStart(image),
+      await noStart([image, ...base]),
+    ];
+    expect(results.map(({ findings }) => findings)).toEqual(
+      expected.map((each) => (each ? [each.replace(' ', ' secret /work/')] : [])),
+    );
+  });
+
+  test('a key of past tests counts where it had another name too, or has none', async () => {
+    const key = privateKey();
+    const twice = `${removing('deploy.key', key)}; ${removing('tests/a.key', key)}`;
+    for (const script of [twice, `git hash-object -w ${fileWith('f', key)}`])
+      expect((await noStart(await withRepo(script))).findings).toEqual(['warning secret /work/.git']);
+  });
+
+  test('a test key that is excused leaves a trace', async () => {
+    const { image } = await noStart(await withRepo(adding('tests/a.key', privateKey())));
+    expect(image.allowed).toMatchObject([{ path: '/work/tests/a.key', allowedBy: { source: 'built-in' } }]);
+  });
+
+  test("with no remote, a token is a warning in the tests of the work folder's base, and nowhere else", async () => {
+    const script = `${adding('tests/a.py', githubToken())}; ${adding('deploy.yml', githubToken())}
+      echo ${githubToken()} > tests/b.py; git add -A; git commit -qm build`;
+    expect((await noStart(await withRepo(script))).findings).toEqual([
+      ...secrets('/work/deploy.yml', '/work/tests/b.py'),
+      'warning secret /work/tests/a.py',
+    ]);
+  });
+});
+
+test.each([
+  ['git', { 'site/app-1.dist-info/direct_url.json': '{"url": "ssh://git.corp/app", "vcs_info": {}}' }],
+  ['a file', { 'site/app-1.dist-info/direct_url.json': '{"url": "file:///app-1.whl", "archive_info": {}}' }],
+])('the manifest of a wheel from %s excuses nothing', async (_, origin) => {
+  const code = githubToken();
+  const record = `app/conf.py,sha256=${createHash('sha256').update(code).digest('base64url')},1\n`;
+  const image = await withFiles({ 'site/app/conf.py': code, 'site/app-1.dist-info/RECORD': record, ...origin });
+  expect((await noStart(image)).findings).toEqual(secrets('/site/app/conf.py'));
+});
+
+test('a crate from git and a conda package from a folder have no excuse, and published ones do', async () => {
+  const code = githubToken();
+  const sha256 = createHash('sha256').update(code).digest('hex');
+  const packages = (name, crate, url) => ({
+    [`${name}/crate/a.rs`]: code,
+    [`${name}/crate/.cargo-checksum.json`]: JSON.stringify({ files: { 'a.rs': sha256 }, package: crate }),
+    [`${name}/env/a.py`]: code,
+    [`${name}/env/conda-meta/a.json`]: JSON.stringify({ url, paths: [{ _path: 'a.py', sha256 }] }),
+  });
+  const files = {
+    ...packages('own', null, 'file:///a.conda'),
+    ...packages('public', sha256, 'https://a.test/a.conda'),
+  };
+  expect((await noStart(await withFiles(files))).findings).toEqual(secrets('/own/crate/a.rs', '/own/env/a.py'));
 });
 
 test('a token that the build committed and removed is found in its blob', async () => {
@@ -106,12 +195,9 @@ describe('provenance', () => {
   });
 });
 
-test('in a large pack of public commits, a blob that was only staged is read, and the rest is listed', async () => {
-  const commits = String.raw`seq 7000 | awk '{ printf "commit refs/remotes/origin/long\ncommitter s <s@example.com> 1 +0000\ndata 0\nM 644 inline f\ndata <<E\n%d\nE\n\n", $1 }'`;
-  const script = `${commits} | git fast-import --quiet; git update-ref refs/remotes/origin/main HEAD
-    echo ${githubToken()} > staged; git add staged; rm staged; git repack -qad --window=0; git prune-packed`;
-  const { findings, image } = await noStart(await withRepo(script), { config: { patch: GOLD } });
-  expect([findings, image.unopened]).toMatchObject([['error secret /work/.git'], [{ why: 'upstream-history' }]]);
+test("in a pack of the base's past, a blob that was only staged is read", async () => {
+  const script = `echo ${githubToken()} > staged; git add staged; rm staged; git repack -qadn; git prune-packed`;
+  expect((await noStart(await withGivenBase(script))).findings).toEqual(['error secret /work/.git']);
 });
 
 test('a fault of this machine while git blobs are scanned is a gap, and is not cached', async () => {
@@ -156,13 +242,13 @@ describe('npm', () => {
   });
 
   test.each([
-    ["npm's lock file", lock('https://registry.example.org/x/-/x-1.0.0.tgz')],
+    ["npm's lock file", lock('https://registry.npmjs.org/x/-/x-1.0.0.tgz')],
     ["Yarn's", (integrity) => ({ 'app/yarn.lock': `w@file:../w:\n  version "1"\n\nx@1:\n  integrity ${integrity}\n` })],
     [
       "the cache's index",
       (integrity) => ({
         'root/.npm/_cacache/index-v5/a': JSON.stringify({
-          key: 'make-fetch-happen:request-cache:https://r/x/-/x-1.tgz',
+          key: 'make-fetch-happen:request-cache:https://registry.npmjs.org/x/-/x-1.tgz',
           integrity,
         }),
       }),
@@ -170,6 +256,13 @@ describe('npm', () => {
   ])('files are quiet where %s shows them to be as published', async (_, listing) => {
     const { findings, image } = await audit(listing);
     expect([findings, image.allowed.length]).toEqual([[], 4]);
+  });
+
+  test('a token is a warning where the registry may be private', async () => {
+    expect((await audit(lock('https://npm.corp.example/x/-/x-1.0.0.tgz'))).findings).toEqual([
+      'warning secret /app/node_modules/x/README.md',
+      `warning secret /${CACHED}!package/README.md`,
+    ]);
   });
 
   test('a file that was changed or moved, and a tarball that was packed here, count', async () => {

@@ -2,9 +2,10 @@ import { sourceOfPyc } from '../../filesystem/file-roles.js';
 import { Manifests } from '../../filesystem/manifests.js';
 import type { ImageFile, View } from '../../filesystem/view.js';
 import type { Content, SecretHit } from '../../model/entry.js';
-import type { GitFacts } from '../../model/inspection.js';
+import type { CommittedFile, GitFacts, GitLeak } from '../../model/inspection.js';
+import { groupBy } from '../../model/text.js';
 import { PUBLIC_TEST_KEYS } from '../../secrets/public-test-keys.js';
-import { RULES_BY_ID } from '../../secrets/rules.js';
+import { isVendors } from '../../secrets/rules.js';
 import { NpmTarballs } from './npm-tarballs.js';
 
 /** Up to the top of someone else's package, be it installed or packed in a cache. */
@@ -27,9 +28,32 @@ function packageOfTestData(path: string): string | undefined {
   return folder && TEST_DATA.test(path.slice(folder.length)) ? folder : undefined;
 }
 
-/** Why a secret is none of this image's. With a `manifest`, the report lists it as allowed. */
-export interface Excuse {
-  manifest?: string;
+/** Why a secret may be none of this image's. It is then a warning. */
+export type Doubt = 'in-base' | 'tracked' | 'in-history' | 'other-registry';
+
+/** A `public` secret is in no report. One with a `reason` is listed as allowed. */
+export type Excuse = 'public' | { reason: string } | { doubt: Doubt };
+
+const isTestData = ({ path }: { path: string }): boolean => TEST_DATA.test(`/${path}`);
+
+/** A repository may be private, whatever its remote. Only the task can say that one is public, by its base commit. */
+function excuseByGit(committed: CommittedFile[], hit: SecretHit): Excuse | undefined {
+  const isInGivenBase = committed.some(({ commit }) => commit === 'given-base');
+  if (isVendors(hit)) {
+    const isOwnFixture = (file: CommittedFile): boolean => file.commit === 'uncloned-base' && isTestData(file);
+    return isInGivenBase || committed.some(isOwnFixture) ? { doubt: 'in-base' } : undefined;
+  }
+  if (isInGivenBase) return { reason: 'it is unchanged from the base commit' };
+  if (committed.some(isTestData)) return { reason: 'it is test data that a repository tracks' };
+  return committed.some(({ commit }) => commit !== 'other-head') ? { doubt: 'tracked' } : undefined;
+}
+
+/** For a secret that only git's objects hold. */
+export function excuseInHistory(hit: SecretHit, { paths = [] }: GitLeak): Excuse | undefined {
+  if (isVendors(hit)) return undefined;
+  if (PUBLIC_TEST_KEYS.has(hit.digest)) return 'public';
+  const isOnlyTestData = paths.length > 0 && paths.every((path) => isTestData({ path }));
+  return isOnlyTestData ? { reason: "it is test data in a repository's history" } : { doubt: 'in-history' };
 }
 
 /** Tells the secrets that came with someone else's package from those of this image. It quiets nothing else. */
@@ -37,13 +61,11 @@ export class Excuses {
   private readonly manifests: Manifests;
   private readonly tarballs: NpmTarballs;
   private readonly withSecrets: Map<string, ImageFile>;
-  private readonly inBase: Set<string>;
-  private readonly tracked: Set<string>;
+  private readonly committed: Map<string, CommittedFile[]>;
 
   constructor(view: View, git: GitFacts) {
     const items = view.marked.filter(({ content }) => content.secrets);
-    this.inBase = new Set(git.inBase);
-    this.tracked = new Set(git.tracked);
+    this.committed = groupBy(git.committed, ({ blobId }) => blobId);
     this.withSecrets = new Map(items.map((item) => [item.path, item]));
     this.manifests = new Manifests(view, items);
     this.tarballs = new NpmTarballs(view, items);
@@ -55,20 +77,26 @@ export class Excuses {
   }
 
   excuseFor(item: ImageFile, hit: SecretHit): Excuse | undefined {
-    // Any wheel lists its own files, and a build may commit anything, so those two excuse no vendor's token.
-    const isGeneric = RULES_BY_ID.get(hit.rule)?.generic;
-    const blobIds = [item.content, item.node.entry.content as Content].map(({ blobId }) => blobId);
-    const isInGit = blobIds.some((id) => this.inBase.has(id) || (isGeneric && this.tracked.has(id)));
-    if (PUBLIC_TEST_KEYS.has(hit.digest) || isInGit) return {};
-    const manifest =
-      this.manifests.installedBy(item) ??
-      this.tarballs.listingOf(item) ??
-      (isGeneric ? this.manifests.packedBy(item) : undefined);
-    if (manifest) return { manifest };
-    // No manifest lists compiled Python, so it is judged by its source, where that has a secret of the same kind.
-    const source = item.content.kind === 'pyc' ? this.withSecrets.get(sourceOfPyc(item.path)) : undefined;
-    const alike =
-      source?.content.kind === 'pyc' ? [] : (source?.content.secrets ?? []).filter(({ rule }) => rule === hit.rule);
-    return source && alike.map((each) => this.excuseFor(source, each)).find(Boolean);
+    if (PUBLIC_TEST_KEYS.has(hit.digest)) return 'public';
+    const contents = [item.content, item.node.entry.content as Content];
+    const committed = contents.flatMap(({ blobId }) => this.committed.get(blobId) ?? []);
+    return this.excuseByPackage(item, hit) ?? excuseByGit(committed, hit) ?? this.excuseBySource(item, hit);
+  }
+
+  private excuseByPackage(item: ImageFile, hit: SecretHit): Excuse | undefined {
+    const npm = this.tarballs.listingOf(item);
+    if (npm && !npm.isPublic && isVendors(hit)) return { doubt: 'other-registry' };
+    // Any wheel lists its own files, so that excuses no vendor's token.
+    const packed = isVendors(hit) ? undefined : this.manifests.packedBy(item);
+    const manifest = this.manifests.installedBy(item) ?? npm?.path ?? packed;
+    return manifest ? { reason: `it is unchanged from ${manifest}` } : undefined;
+  }
+
+  /** No manifest lists compiled Python, so it is judged by its source, where that has a secret of the same kind. */
+  private excuseBySource({ path, content }: ImageFile, hit: SecretHit): Excuse | undefined {
+    const source = content.kind === 'pyc' ? this.withSecrets.get(sourceOfPyc(path)) : undefined;
+    if (!source || source.content.kind === 'pyc') return undefined;
+    const alike = source.content.secrets?.filter(({ rule }) => rule === hit.rule) ?? [];
+    return alike.map((each) => this.excuseFor(source, each)).find(Boolean);
   }
 }

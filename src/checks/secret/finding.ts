@@ -6,13 +6,14 @@ import { shellWord, shorten } from '../../model/text.js';
 import { secretDigest } from '../../secrets/passwords.js';
 import { IN_CREDENTIAL_FILE, RULES_BY_ID } from '../../secrets/rules.js';
 import type { KnownValues } from '../../secrets/values.js';
+import type { Doubt } from './excuses.js';
 import type { Prop } from './props.js';
 
 /** What holds a secret: the start of a sentence, such as "The file", or a text to quote. */
 export type Holder = { subject: string } | { step: string } | { argv: string[] };
 
 export type SecretFacts =
-  | { kind: 'secret'; holder: Holder; title: string; encodings: string[]; isDecoy: boolean; prop?: Prop }
+  | { kind: 'secret'; holder: Holder; title: string; encodings: string[]; isDecoy: boolean; doubt?: Doubt | Prop }
   | { kind: 'named'; where: string }
   | { kind: 'test-data' };
 
@@ -28,12 +29,15 @@ const ADVICE: Record<Place, string> = {
   process: `Any user can read a command line. ${SAFE_WAY}`,
   output: `Stop printing it; "set -x" is a common cause. ${SAFE_WAY}`,
 };
-const PROPS: Record<Prop, string> = {
-  planted: "the task's tests or instruction spell it out",
-  named: 'the instruction names the file',
-  subject: 'the task is about keys, and its Dockerfile copies the file by name',
-  copy: 'the same secret is one in another file',
-  generated: 'the build made it, or its certificate is self-signed',
+const DOUBTS: Record<Doubt | Prop, string> = {
+  stated: 'It may be made up for the task, since the instruction spells it out',
+  named: 'It may be made up for the task, since the instruction names the file',
+  copy: 'It may be made up for the task, since a file that the task offers has it too',
+  generated: 'It may be made up for the task, since the build made it or its certificate is self-signed',
+  'in-base': "The task's base commit has this file, so it may be public",
+  tracked: "The task's repository tracks this file, so it may be public",
+  'in-history': 'It may be a test key of that project',
+  'other-registry': "It came with a package from a registry other than npm's own, which may be private",
 };
 const COPY_ADVICE = `It came with a COPY or ADD: list it in .dockerignore. ${BUILD_SECRET}`;
 const PROVENANCE_ADVICE = `Provenance with mode=max records the build arguments of every stage. ${BUILD_SECRET}`;
@@ -76,9 +80,9 @@ export function wordSecret({ facts, place, name, isCopiedIn }: Redacted<SecretFa
     };
   }
   const { holder, title, encodings, isDecoy } = facts;
-  if (facts.prop) {
+  if (facts.doubt) {
     return {
-      message: `${subjectOf(holder)} holds ${title}. It seems to be a prop of the task, since ${PROPS[facts.prop]}.`,
+      message: `${subjectOf(holder)} holds ${title}. ${DOUBTS[facts.doubt]}.`,
       fix: 'If it opens anything outside the task, revoke it. If not, allow this finding by its fingerprint.',
     };
   }

@@ -2,18 +2,28 @@ import type { Scene } from '../../evidence/scene.js';
 import type { FileNode } from '../../filesystem/file-tree.js';
 import type { ImageFile } from '../../filesystem/view.js';
 import type { SecretHit } from '../../model/entry.js';
-import type { GitFacts } from '../../model/inspection.js';
-import { RULES_BY_ID } from '../../secrets/rules.js';
+import type { GitFacts, RepositoryFacts } from '../../model/inspection.js';
+import { isVendors } from '../../secrets/rules.js';
 import type { KnownValues } from '../../secrets/values.js';
 import { locate, locateFolder } from '../files.js';
-import { Excuses } from './excuses.js';
+import { type Doubt, type Excuse, Excuses, excuseInHistory } from './excuses.js';
 import { type SecretDraft, secretDraft, valueHit } from './finding.js';
-import { keysOfProps, type Prop, propOf } from './props.js';
+import { digestsOfProps, type Prop, propOf } from './props.js';
 
 /** Makes a warning of a secret that is a prop of the task. */
 type Weigh = (draft: SecretDraft, hit: SecretHit) => SecretDraft;
 
 const hasSecretInName = ({ entry }: FileNode): boolean => entry.nameSecrets !== undefined;
+
+function doubted(draft: SecretDraft, doubt: Doubt | Prop | undefined): SecretDraft {
+  const { facts } = draft;
+  return doubt && facts.kind === 'secret' ? { ...draft, severity: 'warning', facts: { ...facts, doubt } } : draft;
+}
+
+function excused(draft: SecretDraft, excuse: Excuse): SecretDraft[] {
+  if (excuse === 'public') return [];
+  return ['reason' in excuse ? { ...draft, excusedBy: excuse.reason } : doubted(draft, excuse.doubt)];
+}
 
 function secretsInFile(file: ImageFile, excuses: Excuses, values: KnownValues, weigh: Weigh): SecretDraft[] {
   const { content, node, path } = file;
@@ -23,11 +33,11 @@ function secretsInFile(file: ImageFile, excuses: Excuses, values: KnownValues, w
   });
   const isMadeAtStart = node.exposure === 'readable' && node.layer === undefined;
   const known = values.all.filter(({ key, kind }) => content.found?.[key] && (kind === 'secret-env' || isMadeAtStart));
-  const found = (content.secrets ?? []).flatMap((hit): SecretDraft | never[] => {
+  const found = (content.secrets ?? []).flatMap((hit): SecretDraft | SecretDraft[] => {
     const excuse = excuses.excuseFor(file, hit);
-    if (excuse) return excuse.manifest ? { ...draftOf(hit), excusedBy: `it is unchanged from ${excuse.manifest}` } : [];
+    if (excuse) return excused(draftOf(hit), excuse);
     // With no manifest, a package's test keys cannot be told from ones put there later.
-    const shippedWith = RULES_BY_ID.get(hit.rule)?.generic && excuses.packageOfTestData(file);
+    const shippedWith = !isVendors(hit) && excuses.packageOfTestData(file);
     return shippedWith
       ? {
           ...locateFolder(node, shippedWith),
@@ -41,15 +51,22 @@ function secretsInFile(file: ImageFile, excuses: Excuses, values: KnownValues, w
   return [...known.map(({ key }) => draftOf(valueHit(key))), ...found];
 }
 
+function secretsInHistory(repository: RepositoryFacts, values: KnownValues): SecretDraft[] {
+  return repository.leaks.flatMap((leak) => {
+    const { secret, example } = leak;
+    if (!secret) return [];
+    const subject = example ? `The git object ${example.slice(0, 12)}` : 'A git object';
+    const draft = { ...secretDraft(secret, 'file', { subject }, values), ...locateFolder(repository, repository.path) };
+    const excuse = excuseInHistory(secret, leak);
+    return excuse ? excused(draft, excuse) : draft;
+  });
+}
+
 export function secretsInFiles({ view, values, task }: Scene, git: GitFacts, ownKeys: string[]): SecretDraft[] {
-  const propKeys = task ? keysOfProps(task, ownKeys) : new Map<string, Prop>();
+  const props = task && digestsOfProps(task, ownKeys);
   const weigh: Weigh = (draft, hit) => {
-    const { path = '' } = draft;
-    const prop =
-      task && (propOf({ path, node: view.tree.lookup(path) }, hit, task, ownKeys) ?? propKeys.get(hit.digest));
-    return prop && draft.facts.kind === 'secret'
-      ? { ...draft, severity: 'warning', facts: { ...draft.facts, prop } }
-      : draft;
+    const own = task && propOf(draft.path ?? '', hit, task, ownKeys);
+    return doubted(draft, own ?? (props?.has(hit.digest) ? 'copy' : undefined));
   };
   const excuses = new Excuses(view, git);
   return [
@@ -63,16 +80,6 @@ export function secretsInFiles({ view, values, task }: Scene, git: GitFacts, own
           ...locate(node),
         })) ?? [],
     ),
-    ...git.repositories.flatMap((repository) =>
-      repository.leaks.flatMap(({ secret, example }) => {
-        const subject = example ? `The git blob ${example.slice(0, 12)}` : 'A git blob';
-        return secret
-          ? weigh(
-              { ...secretDraft(secret, 'file', { subject }, values), ...locateFolder(repository, repository.path) },
-              secret,
-            )
-          : [];
-      }),
-    ),
+    ...git.repositories.flatMap((repository) => secretsInHistory(repository, values)),
   ];
 }

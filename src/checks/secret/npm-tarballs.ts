@@ -4,10 +4,17 @@ import { IN_PNPM_STORE } from '../../scan/releases.js';
 
 const PACKAGE_FOLDER = /[/!]node_modules\/(@[^/]+\/)?[^/]+$/;
 
-/** Tells which files are as npm's registry published them: the cache has the tarball, and a lock file has its digest. */
+export interface NpmListing {
+  /** The lock file, or the cache's index. */
+  path: string;
+  /** It names no registry but npm's own. Any other may be a mirror of that, or private. */
+  isPublic: boolean;
+}
+
+/** Tells which files are as a registry published them: the cache has the tarball, and a lock file has its digest. */
 export class NpmTarballs {
   /** For each published tarball that holds secrets, the file that lists it. */
-  private readonly listedIn = new Map<ImageFile['node'], string>();
+  private readonly listedIn = new Map<ImageFile['node'], NpmListing>();
   private readonly bySha256: Map<string, ImageFile[]>;
 
   /** Only the files with secrets are asked about. */
@@ -17,13 +24,14 @@ export class NpmTarballs {
     );
     const byDigest = groupBy(tarballs, ({ digest }) => digest);
     for (const { path, content } of tarballs.length > 0 ? view.marked : [])
-      for (const digest of content.metadata?.published ?? [])
-        for (const { node } of byDigest.get(digest) ?? []) if (!this.listedIn.has(node)) this.listedIn.set(node, path);
+      for (const [digest, isPublic] of content.metadata?.published ?? [])
+        for (const { node } of byDigest.get(digest) ?? [])
+          if (!this.listedIn.has(node) || !isPublic) this.listedIn.set(node, { path, isPublic });
     this.bySha256 = groupBy(withSecrets, ({ content }) => content.sha256);
   }
 
-  /** The lock file, or the cache's index, that shows a file to be unchanged at its place in its package. */
-  listingOf(file: ImageFile): string | undefined {
+  /** What shows a file to be unchanged at its place in its package. */
+  listingOf(file: ImageFile): NpmListing | undefined {
     const isSameFile = ({ path, node }: ImageFile): boolean => {
       // All of a tarball is in one folder, as a rule `package`.
       const name = path.slice(node.path.length).replace(/^![^/]+/, '');

@@ -1,21 +1,18 @@
 /** Tells the made-up secrets of a terminal task from real ones. */
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import type { Gatherer } from '../../evidence/scene.js';
-import type { FileNode } from '../../filesystem/file-tree.js';
 import type { ImageFile } from '../../filesystem/view.js';
 import type { SecretHit } from '../../model/entry.js';
 import { baseName, parentOf } from '../../model/paths.js';
-import { RULES_BY_ID } from '../../secrets/rules.js';
+import { isVendors } from '../../secrets/rules.js';
 import { programsRunByBuild } from '../../task/build-programs.js';
 import { commandsIn } from '../../task/scripts.js';
 import type { TaskView } from '../../task/task-view.js';
 
-export type Prop = 'planted' | 'named' | 'generated' | 'subject' | 'copy';
+export type Prop = 'stated' | 'named' | 'generated' | 'copy';
 
 const MAKES_A_KEY = /^(openssl (req|genrsa|genpkey|ecparam|gendsa)|ssh-keygen(?!.* -[AyFRlp]\b))\b/;
 const MADE_BY_A_PACKAGE = /^\/etc\/(ssh\/ssh_host_\w+_key|ssl\/private\/ssl-cert-snakeoil\.key)$/;
-/** Programs take their credentials from hidden files. A pipeline's definition is only hidden by custom. */
-const IN_USE = /\/\.(?!gitlab-ci|github\/|circleci\/|travis)[^/]/;
 const CERTIFICATE = /\.(crt|cer|cert|pem)$/;
 const LARGEST_PEM = 64 * 1024;
 
@@ -58,7 +55,7 @@ export const OWN_KEYS: Gatherer<string[]> = {
     if (!task || keys.length === 0) return undefined;
     const isNear = (file: ImageFile): boolean =>
       keys.some(({ path }) => file.path.startsWith(parentOf(parentOf(path))));
-    const certificates = small.filter((file) => CERTIFICATE.test(file.path) && isNear(file)).slice(0, 200);
+    const certificates = small.filter((file) => CERTIFICATE.test(file.path) && isNear(file));
     const scripts = programsRunByBuild(task).flatMap(({ file }) => (file.content.kind === 'text' ? file : []));
     const files = [...keys, ...certificates, ...scripts];
     return {
@@ -79,28 +76,18 @@ export const OWN_KEYS: Gatherer<string[]> = {
   },
 };
 
-/** Copying a file by name is not enough here: that is how real keys get into images. */
-export function propOf(
-  { path, node }: { path: string; node?: FileNode },
-  hit: SecretHit,
-  task: TaskView,
-  ownKeys: string[],
-): Prop | undefined {
-  if (task.brief.plantedSecrets.includes(hit.digest)) return 'planted';
+/** A vendor's token is never one. Nor is copying a file by name enough: that is how real keys get into images. */
+export function propOf(path: string, hit: SecretHit, task: TaskView, ownKeys: string[]): Prop | undefined {
+  if (isVendors(hit)) return undefined;
+  if (task.brief.statedSecrets.includes(hit.digest)) return 'stated';
   if (hit.rule === 'private-key' && ownKeys.includes(path)) return 'generated';
-  // Unless it was planted, a vendor's token in a file such as `.env` is there to be used, even in a task about secrets.
-  const mayBeMadeUp = RULES_BY_ID.get(hit.rule)?.generic || (task.brief.isAboutSecrets && !IN_USE.test(path));
-  if (mayBeMadeUp && task.names(path)) return 'named';
-  const isKeyToWorkOn = hit.rule === 'private-key' && task.brief.isAboutKeys && !IN_USE.test(path);
-  return isKeyToWorkOn && node && task.copiesByName({ node }) ? 'subject' : undefined;
+  return task.namesInPlace(path) ? 'named' : undefined;
 }
 
-/** The digests of the secrets that are props in one file, and so in any other. A vendor's token is judged in each. */
-export function keysOfProps(task: TaskView, ownKeys: string[]): Map<string, Prop> {
-  const copies = task.ownFiles.flatMap((file) =>
-    (file.content.secrets ?? []).flatMap((hit): [string, Prop][] =>
-      RULES_BY_ID.get(hit.rule)?.generic && propOf(file, hit, task, ownKeys) ? [[hit.digest, 'copy']] : [],
-    ),
+/** The digests of the secrets that are props in one file, and so in any other. */
+export function digestsOfProps(task: TaskView, ownKeys: string[]): Set<string> {
+  const props = task.ownFiles.flatMap(
+    ({ path, content }) => content.secrets?.filter((hit) => propOf(path, hit, task, ownKeys)) ?? [],
   );
-  return new Map(copies);
+  return new Set(props.map(({ digest }) => digest));
 }

@@ -1,7 +1,6 @@
 import type { ContentKind, EntryType } from '../../model/entry.js';
 import { literalGlob } from '../../model/glob.js';
 import { REMOVE } from '../../model/repair.js';
-import { isCode } from '../../task/names.js';
 import { defineCheck } from '../check.js';
 import { locate, removalAdvice } from '../files.js';
 
@@ -21,28 +20,24 @@ export const unexpectedFile = defineCheck({
   summary: 'A file in a watched folder that is not on the allowlist',
   explanation:
     'Anything but a folder under "watch" (by default /tmp, /var/tmp and /dev/shm) is an error, once the entrypoint and "setup" have run. ' +
-    "A terminal task's input is a note where the instruction or the Dockerfile names it. A program or an archive that only the Dockerfile names is a warning. " +
+    "A terminal task's input is a note where the instruction says that it is there. " +
     'The caches of the JVM and Node are allowed already, and their content is still checked. Remove the file, or add its path to "allow".',
   modes: ['full', 'quick', 'no-start'],
   skip: ({ watch }) => (watch.length === 0 ? '"watch" is empty' : undefined),
 
-  find: ({ spec, view, task, key }) => ({
+  find: ({ spec, view, task }) => ({
     findings: Array.from(view.watched(spec.watch), ([node, path]) => {
       const { type, link, content } = node.entry;
-      const isNamed = task?.names(path) ?? false;
-      const isCopied = task?.copiesByName({ node }) ?? false;
-      // A program that the task does not speak of may be a reference solution.
-      const isInput = isCopied && content && (key?.mayEqual(content) || (content.kind === 'text' && !isCode(path)));
-      const severity = isNamed || isInput ? 'note' : isCopied ? 'warning' : 'error';
-      return { ...locate(node, path), severity, facts: { kind: content?.kind ?? type, link, isNamed, isCopied } };
+      const isNamed = task?.namesInPlace(path) ?? false;
+      const severity = isNamed ? 'note' : 'error';
+      return { ...locate(node, path), severity, facts: { kind: content?.kind ?? type, link, isNamed } };
     }),
   }),
 
-  word: ({ facts: { kind, link, isNamed, isCopied }, path = '', exposure, isCopiedIn }) => {
+  word: ({ facts: { kind, link, isNamed }, path = '', exposure, isCopiedIn }) => {
     const what = kind === 'symlink' ? `A symlink to ${link}` : (NOUNS[kind] ?? `A ${kind}`);
-    const why = isNamed ? ' The instruction names it.' : isCopied ? ' The Dockerfile puts it there by name.' : '';
     return {
-      message: `${what} is in a watched folder.${why}`,
+      message: `${what} is in a watched folder.${isNamed ? ' The instruction names it.' : ''}`,
       fix: `${removalAdvice({ exposure, isCopiedIn })} If it belongs there, add ${JSON.stringify(literalGlob(path))} to "allow".`,
     };
   },

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { fileWith, shell } from '../../../test/support/files.js';
-import { noStart, withFiles, withRepo } from '../../../test/support/in-memory.js';
+import { noStart, withFiles, withGivenBase, withRepo } from '../../../test/support/in-memory.js';
 import { tarOf } from '../../../test/support/tars.js';
 import { encode, githubToken, password } from '../../../test/support/tokens.js';
 import { isKnownIn } from '../../report/baseline.js';
@@ -57,10 +57,11 @@ test('only what the build itself put within reach is a warning', async () => {
   expect([image.unopened.length, image.allowed.map(({ path }) => path)]).toEqual([7, ['/usr/a.zip']]);
 });
 
-test("an archive that does not open is a warning in the build's history, and not in upstream's", async () => {
+test("an archive that does not open is a warning in any history but the given base's", async () => {
   const history = `cp ${fileWith('z', zip({ a: 'a' }, '-P pw'))} a.zip; commit 2020-03-02 Add; git rm -q a.zip; commit 2020-03-03 Remove`;
-  expect((await noStart(await withRepo(history))).findings).toEqual(['warning unread-data /work/.git']);
-  const { findings, image } = await noStart(await withRepo(`${history}; git update-ref refs/remotes/origin/main HEAD`));
+  const cloned = await withRepo(`${history}; git update-ref refs/remotes/origin/main HEAD`);
+  expect((await noStart(cloned)).findings).toEqual(['warning unread-data /work/.git']);
+  const { findings, image } = await noStart(await withGivenBase(history));
   expect([findings, image.unopened]).toMatchObject([[], [{ path: '/work/.git', why: 'upstream-history' }]]);
 });
 
@@ -102,4 +103,10 @@ test('a baseline from before this check knows the files that it lists', async ()
   const { image } = await noStart(await withFiles({ a: zip({ a: 'a' }, '-P pw'), b: zip({ b: 'b' }, '-P pw') }));
   const old = { findings: [], checks: { ran: ['secret'], skipped: [] }, unopened: [{ path: '/a' }] };
   expect(image.findings.map(isKnownIn([old]))).toEqual([true, false]);
+});
+
+test("an archive that does not open is quiet in the task's base, and not in another clone", async () => {
+  const image = await withRepo(`cp ${fileWith('z', zip({ a: 'a' }, '-P pw'))} a.zip; commit 2020-03-02 Add`);
+  expect((await noStart(image)).findings).toEqual([]);
+  expect((await noStart(image, { config: { workdir: '/app' } })).findings).toEqual(['warning unread-data /work/a.zip']);
 });

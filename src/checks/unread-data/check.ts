@@ -33,7 +33,9 @@ export const unreadData = defineCheck({
 
   find: ({ spec, view, git, task }) => {
     const watched = view.watched(spec.watch);
-    const inBase = new Set(git.inBase);
+    // Any other clone may be private, and hold anything.
+    const ofTask = new Set(git.committed.flatMap(({ commit, blobId }) => (commit === 'other-head' ? [] : blobId)));
+    const inBase = new Set(git.inBase.filter((blobId) => ofTask.has(blobId)));
     const unread = view.marked.filter(
       ({ content, node }) => needsJudging(content.coverage) && node.exposure === 'readable' && !watched.has(node),
     );

@@ -7,20 +7,18 @@ import { firstNotBelow, PackIndex } from './pack-index.js';
 
 const CACHE_BYTES = 48 * 1024 * 1024;
 
-/** The objects in the order of the file. Their types and sizes are filled in as they are read. */
+/** The objects in the order of the file. Their types are filled in as they are read. */
 interface Listing {
   /** Each one's position in the index. */
   order: Uint32Array;
   offsets: Float64Array;
   types: ObjectType[];
-  sizes: Float64Array;
 }
 
 export interface PackedObject {
   type: ObjectType;
   offset: number;
   id(): string;
-  size(): number;
   read(): Buffer;
   /** As the pack has it. For a delta, `size` is that of the delta. */
   stored(): { baseOffset?: number; size: number; deflated: Bytes };
@@ -29,7 +27,7 @@ export interface PackedObject {
 function listingOf({ offsets }: PackIndex): Listing {
   const order = Uint32Array.from(offsets.keys()).sort((a, b) => (offsets[a] as number) - (offsets[b] as number));
   const sorted = Float64Array.from(order, (position) => offsets[position] as number);
-  return { order, offsets: sorted, types: [], sizes: new Float64Array(order.length).fill(NaN) };
+  return { order, offsets: sorted, types: [] };
 }
 
 /** One pack file, read where it lies. */
@@ -70,10 +68,6 @@ export class Pack {
     return 'memory' in this.bytes.ref;
   }
 
-  get count(): number {
-    return this.index.offsets.length;
-  }
-
   /** The whole id of an object that is here. */
   find(prefix: string): string | undefined {
     const position = this.index.find(prefix);
@@ -89,10 +83,10 @@ export class Pack {
     return offset === undefined ? undefined : this.reader.readAt(offset);
   }
 
-  /** Every object, in the order of the file. Only headers are read, unless `size` or `read` is called. */
+  /** Every object, in the order of the file. Only headers are read, unless `read` is called. */
   *objects(): Generator<PackedObject> {
     this.listing ??= listingOf(this.index);
-    const { order, offsets, types, sizes } = this.listing;
+    const { order, offsets, types } = this.listing;
     for (let rank = 0; rank < offsets.length; rank++) {
       const offset = offsets[rank] as number;
       types[rank] ??= this.typeAt(rank, this.listing);
@@ -100,10 +94,6 @@ export class Pack {
         type: types[rank] as ObjectType,
         offset,
         id: () => this.index.idAt(order[rank] as number),
-        size: () => {
-          if (Number.isNaN(sizes[rank])) sizes[rank] = this.reader.sizeAt(offset);
-          return sizes[rank] as number;
-        },
         read: () => this.reader.readAt(offset).data,
         stored: () => {
           const header = this.reader.headerAt(offset);
@@ -113,15 +103,6 @@ export class Pack {
         },
       };
     }
-  }
-
-  /** Gets the sizes of the blobs that `objects` has passed, all at once. For one that is NaN, `size` reads it again. */
-  async measureBlobs(sizesAt: (offsets: number[]) => Promise<Float64Array>): Promise<void> {
-    if (!this.listing) return;
-    const { offsets, types, sizes } = this.listing;
-    const ranks = [...types.keys()].filter((rank) => types[rank] === 'blob' && Number.isNaN(sizes[rank]));
-    const found = await sizesAt(ranks.map((rank) => offsets[rank] as number));
-    for (const [at, rank] of ranks.entries()) sizes[rank] = found[at] as number;
   }
 
   private typeAt(rank: number, { offsets, types }: Listing): ObjectType {
