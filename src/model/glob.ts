@@ -11,7 +11,7 @@ export type GlobState = number[];
 const OPTIONS = { dot: true, nobrace: true, nonegate: true, nocomment: true, platform: 'linux' } as const;
 
 const withoutEscapes = (glob: string): string => glob.replace(/\\./gs, '');
-const hasWildcard = (glob: string): boolean => /[*?[]|\(.*\|/.test(withoutEscapes(glob));
+export const hasWildcard = (glob: string): boolean => /[*?[]|\(.*\|/.test(withoutEscapes(glob));
 
 function testOf(pattern: string, noext: boolean): (name: string) => boolean {
   const compiled = new Minimatch(pattern, { ...OPTIONS, noext }).set[0]?.[0];
@@ -35,7 +35,7 @@ function partsOf(glob: string): Part[] {
   ];
 }
 
-/** A glob that takes a path name by name, so that a walk can carry its state through a linked folder. */
+/** A glob that takes a path name by name, so that a walk can carry its state through a linked folder. Unicode forms are alike to it. */
 export class Glob {
   readonly start: GlobState;
   /** The parts of each of its readings, one after another. */
@@ -45,7 +45,7 @@ export class Glob {
     const starts: number[] = [];
     for (const reading of new Set([glob, ...braceExpand(glob)])) {
       starts.push(this.parts.length);
-      this.parts.push(...partsOf(reading));
+      this.parts.push(...partsOf(reading.normalize()));
     }
     this.start = this.withSkips(starts);
   }
@@ -55,7 +55,7 @@ export class Glob {
     for (const at of state) {
       const part = this.parts[at];
       if (part?.kind === 'any-depth') reached.push(at);
-      else if (part?.kind === 'name' && part.matches(name)) reached.push(at + 1);
+      else if (part?.kind === 'name' && part.matches(name.normalize())) reached.push(at + 1);
     }
     return this.withSkips(reached);
   }

@@ -43,3 +43,8 @@ export function ancestorsOf(path: string): string[] {
   const parent = parentOf(path);
   return parent === '/' ? [] : [parent, ...ancestorsOf(parent)];
 }
+
+/** An accented letter may be one character or two, and editors and file systems differ in which they write. */
+export const unicodeFormsOf = (path: string): string[] => [
+  ...new Set([path, path.normalize('NFC'), path.normalize('NFD')]),
+];

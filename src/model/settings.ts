@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import { braceExpand } from 'minimatch';
 import * as z from 'zod';
-import { absolute } from './paths.js';
+import { absolute, unicodeFormsOf } from './paths.js';
 import type { AllowEntry } from './report.js';
 import { commitId, imagePath, platform, ruleGlobs, text, texts } from './schema.js';
 
@@ -64,7 +65,8 @@ export const TASK_SETTINGS = {
     schema: z
       .array(imagePath.regex(/^[^*?]*$/, 'takes folders, not globs'))
       .describe('Any file here that is not allowed fails. Default: /tmp, /var/tmp, /dev/shm.'),
-    resolve: (paths: string[]): string[] => paths.map((path) => absolute(path)),
+    resolve: (paths: string[]): string[] =>
+      paths.flatMap((path) => braceExpand(path)).flatMap((path) => unicodeFormsOf(absolute(path))),
   },
   protect: { ...LIST, schema: ruleGlobs.describe('Files that the agent may run but never read.'), inTaskConfig: true },
   entrypoint: { schema: z.array(z.string()).describe('How the harness starts the image.') },

@@ -4,7 +4,7 @@ import { mergeLayers } from '../filesystem/layers.js';
 import { View } from '../filesystem/view.js';
 import type { EntryTable, FileTable } from '../model/entry-table.js';
 import type { HistoryStep, ImageInfo } from '../model/image.js';
-import { absolute } from '../model/paths.js';
+import { absolute, unicodeFormsOf } from '../model/paths.js';
 import type { Bytes } from '../scan/bytes.js';
 import type { Attestations } from '../sources/attestations.js';
 import { stepsOfLayers } from '../sources/steps.js';
@@ -57,7 +57,8 @@ export function buildScene(examined: Examined, { answersOf, secrets, bases }: Se
     tars.set(layers.length + at, tar);
 
   const stated = spec.workdir ?? image.config.WorkingDir;
-  const workdir = stated ? tree.realPath(absolute(stated)) : undefined;
+  const forms = stated ? unicodeFormsOf(absolute(stated)).map((form) => tree.realPath(form)) : [];
+  const workdir = forms.find((form) => tree.lookup(form)) ?? forms[0];
   const view = new View(tree, user, base?.agent);
   bases.learn(layers, view.agent);
   const { key, brief } = answersOf(spec);

@@ -6,7 +6,8 @@ import { declaredBy } from '../filesystem/protected.js';
 import { consequenceOf } from '../model/coverage.js';
 import { withMembers } from '../model/entry.js';
 import { type Collected, Gaps } from '../model/gaps.js';
-import { absolute } from '../model/paths.js';
+import { hasWildcard, likelySlip } from '../model/glob.js';
+import { absolute, unicodeFormsOf } from '../model/paths.js';
 import type { MissingFolder } from '../model/report.js';
 import { DEFAULT_WATCH } from '../model/settings.js';
 import { nearest } from '../model/spelling.js';
@@ -79,7 +80,7 @@ function missingWatch({ spec, view: { tree }, image }: Scene): MissingFolder[] {
   // Under --quick the tree holds only what is watched.
   const usual = [...DEFAULT_WATCH, spec.workdir ?? image.config.WorkingDir ?? ''].filter(Boolean);
   return spec.watch
-    .filter((path) => !DEFAULT_WATCH.includes(path) && !tree.lookup(path))
+    .filter((path) => !DEFAULT_WATCH.includes(path) && !unicodeFormsOf(path).some((form) => tree.lookup(form)))
     .map((path) => ({ path, likely: likelyFolder(tree, path) ?? nearest(path, usual, 2) }));
 }
 
@@ -119,10 +120,21 @@ export function accountForCoverage(
     const reason = `${spec.answersExpectedBy} expects answers, and there is none to compare. Give "patch", "testPatch" or "answers", or check the names of the task's files`;
     gaps.add({ probe: 'answers', reason });
   }
+  const missing = missingWatch(scene);
+  for (const { path, likely } of missing) {
+    const isPattern = hasWildcard(path) || likelySlip(path) !== undefined;
+    if (isPattern || likely?.normalize() === path.normalize())
+      gaps.add({
+        probe: 'watch',
+        path,
+        reason:
+          'the image has no folder that is spelled just so, and "watch" takes no patterns or variables. Write each folder out',
+      });
+  }
   const counts = { files: 0, bytes: 0, processes: runtime?.processes.length ?? 0 };
   for (const { files, bytes } of view.nodes.summaries(countFiles)) {
     counts.files += files;
     counts.bytes += bytes;
   }
-  return gaps.with({ examined: counts, compared, missingWatch: missingWatch(scene), unopened });
+  return gaps.with({ examined: counts, compared, missingWatch: missing, unopened });
 }

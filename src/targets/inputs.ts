@@ -65,10 +65,13 @@ export class InputReader {
     const isPath = isBesideTasks || /^\.{0,2}\/|\/$|^\.{1,2}$/.test(name);
     if (path && this.isDocument(path)) return [];
     if (!path && isPath) throw new UsageError(`${row.origin}: there is no folder ${name}`);
-    if (!path || !(isFolder(path) || isTaskFile(path))) return [row];
-    if (await this.isImage(name)) return [await this.imageBeside(row, path)];
-    const rows = await this.readPath(path);
-    if (!rows && isPath) throw new UsageError(`${row.origin}: ${name} holds no task and no Parquet file`);
+    if (!path) return [row];
+    const mayHoldTasks = isFolder(path) || isTaskFile(path);
+    if (mayHoldTasks && (await this.isImage(name))) return [await this.imageBeside(row, path)];
+    const rows = mayHoldTasks ? await this.readPath(path) : undefined;
+    // Where names are tasks, it would pass for an id, and the image would be audited with no answers.
+    if (!rows && (!this.options.isImage || (isPath && mayHoldTasks)))
+      throw new UsageError(`${row.origin}: ${name} holds no task of a known layout, and no Parquet file`);
     return rows ?? [row];
   }
 

@@ -232,6 +232,12 @@ describe('finding tasks', () => {
   ])('the path %s is wrong usage', async (name, message) => {
     await expect(plan(join(folderWith({ 'docs/a.md': '' }), name))).rejects.toThrow(message);
   });
+
+  test.each(['evals', 'evals/dock', 'evals/dock/dock.py'])('with --image, %s is not taken for an id', async (name) => {
+    const list = join(folderWith({ 'evals/dock/dock.py': '', 'list.txt': `${name}\n` }), 'list.txt');
+    const options = { targets: [], targetLists: [list], image: 'acme/task:v1' };
+    await expect(plan('', options)).rejects.toThrow(`${name} holds no task of a known layout`);
+  });
 });
 
 describe('a compose file', () => {
@@ -307,7 +313,77 @@ services:
       'the mount .. at /all',
       'the setting privileged',
     ]);
-    expect(gaps).toMatchObject([{ probe: 'mounts', path: '/all' }]);
+    expect(gaps.map(({ reason }) => reason.replace(/( was left out|, which).*/, ''))).toEqual([
+      'the mount /etc at /host',
+      'the mount ~/.ssh at /keys',
+      'the mount ./out at /linked',
+      'the task mounts ..',
+    ]);
+  });
+
+  const apart = { image: 'db', networks: ['back'] };
+  test.each([
+    ['a service on its network', {}, { services: { db: { image: 'db' } } }, ['the service db']],
+    ['a service on another network', {}, { services: { db: apart } }, []],
+    ['one that publishes a port', {}, { services: { db: { ...apart, ports: ['80:80'] } } }, ['the service db']],
+    ['a service, where the agent has no network', { network_mode: 'none' }, { services: { db: { image: 'db' } } }, []],
+    [
+      'one that joins its network',
+      { network_mode: 'none' },
+      { services: { db: { network_mode: 'service:client' } } },
+      ['the service db'],
+    ],
+    [
+      'one that shares a volume',
+      { volumes: ['v:/a'] },
+      { services: { db: { ...apart, volumes: ['v:/b'] } } },
+      ['the service db'],
+    ],
+    ['one that has another volume', { volumes: ['v:/a'] }, { services: { db: { ...apart, volumes: ['w:/b'] } } }, []],
+    [
+      'one that shares a folder',
+      { volumes: ['./tests/a:/a'] },
+      { services: { db: { ...apart, volumes: ['.:/b'] } } },
+      ['the service db'],
+    ],
+    [
+      'one that takes its volumes',
+      {},
+      { services: { db: { ...apart, volumes_from: ['client'] } } },
+      ['the service db'],
+    ],
+    ["another's volumes", { volumes_from: ['db'] }, { services: { db: apart } }, ['the setting volumes_from']],
+    [
+      'a volume from before the task',
+      { volumes: ['v:/a'] },
+      { volumes: { v: { external: true } } },
+      ['the volume v at /a'],
+    ],
+    [
+      'a network from before the task',
+      { networks: ['n'] },
+      { networks: { n: { external: true } } },
+      ['the setting networks.n.external'],
+    ],
+    ['an inline config', { configs: ['c'] }, { configs: { c: { content: 'x' } } }, ['the config c at /c']],
+    ["a mount by the caller's variable", { volumes: ['$DATA/in:/a'] }, {}, ['the mount /in at /a']],
+    ['mounts that bring nothing', { volumes: ['./none/yet:/a', '/dev/null:/b'], tmpfs: '/c' }, {}, []],
+    ['an env_file that is not there', { env_file: '../keys.env' }, {}, ['the env_file ../keys.env']],
+    [
+      'settings that widen',
+      { pid: 'host', group_add: ['0'], new_key: 1 },
+      {},
+      ['the setting pid', 'the setting group_add', 'the setting new_key'],
+    ],
+    [
+      'settings that narrow',
+      { mem_limit: '1g', cap_drop: ['ALL'], security_opt: ['no-new-privileges:true'], cap_add: [] },
+      {},
+      [],
+    ],
+  ])('leaves out, as a gap or not: %s', async (_, client, rest, expected) => {
+    const { gaps } = await specOf(terminalTask('t', composeWith(client, rest)));
+    expect(gaps.map(({ reason }) => reason.replace(/ was left out.*/, ''))).toEqual(expected);
   });
 
   test.each([

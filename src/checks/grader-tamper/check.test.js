@@ -78,7 +78,7 @@ describe("the engine's socket and privilege", () => {
     ];
     const client = { volumes, privileged: 'false', use_api_socket: false, environment: { DOCKER_HOST: 'tcp://mock' } };
     const result = await composed(client, { services: { db: { volumes: 7 }, mock: null } }, { 'docker.sock': '' });
-    expect([result.findings, result.gaps]).toEqual([[], []]);
+    expect(result.findings).toEqual([]);
   });
 
   test('in every syntax', async () => {

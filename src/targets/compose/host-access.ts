@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import * as z from 'zod';
-import type { Collected, GapDraft } from '../../model/gaps.js';
 import { type HostAccess, socketKindOf } from '../../model/host-access.js';
 import { isWithin } from '../../model/paths.js';
 import { type AskedMount, askedMounts } from './mounts.js';
@@ -34,7 +33,6 @@ const flag = z
 const accessSchema = z.object({
   privileged: flag,
   use_api_socket: flag,
-  extends: z.unknown().optional(),
   volumes_from: z.array(z.string()).catch([]),
   volumes: serviceSchema.shape.volumes.catch([]),
   configs: serviceSchema.shape.configs.catch([]),
@@ -67,7 +65,7 @@ function lendersOf(agent: string, services: Services): Set<string> {
 }
 
 /** What each service of a compose file asks of the host. None of it is ever given. */
-export function hostAccessIn(compose: ComposeFile, context: Context): Collected<HostAccess[]> {
+export function hostAccessIn(compose: ComposeFile, context: Context): HostAccess[] {
   const { agent } = context;
   const file = relative(context.root, context.file);
   const variables = new KeptVariables(context.variables);
@@ -83,7 +81,7 @@ export function hostAccessIn(compose: ComposeFile, context: Context): Collected<
     secrets: compose.secrets,
   });
   const lenders = lendersOf(agent, services);
-  const value = [...services].flatMap(([name, service]): HostAccess[] => {
+  return [...services].flatMap(([name, service]): HostAccess[] => {
     const stated = { file, service: name };
     const flags = (['privileged', 'use_api_socket'] as const)
       .filter((kind) => service[kind])
@@ -95,11 +93,4 @@ export function hostAccessIn(compose: ComposeFile, context: Context): Collected<
     });
     return [...flags, ...sockets];
   });
-  const gaps = [...lenders]
-    .filter((name) => name !== agent && (!services.has(name) || services.get(name)?.extends))
-    .map((name): GapDraft => {
-      const reason = `${file} gives the agent the mounts of ${name} by "volumes_from", and does not list them. They may hold the engine's socket`;
-      return { probe: 'task', reason };
-    });
-  return { value, gaps };
 }

@@ -1,6 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { isAbsolute, relative, resolve } from 'node:path';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import type { GapDraft } from '../../model/gaps.js';
+import { socketKindOf } from '../../model/host-access.js';
 import { isInFolder } from '../../model/host-paths.js';
 import { absolute } from '../../model/paths.js';
 import type { Mount } from '../../model/spec.js';
@@ -8,6 +9,9 @@ import type { ComposeFile, Service } from './schema.js';
 
 /** Stands for the folders that a harness makes for its logs. They are empty when the agent starts. */
 export const HARNESS_LOGS = '/harness-logs';
+
+/** Every host has these, with nothing of a task in them. */
+const PLAIN_HOST_FILE = /^\/(dev\/(null|zero|u?random)|etc\/(localtime|timezone))$/;
 
 export interface AskedMount {
   type: string;
@@ -50,6 +54,33 @@ export function askedMounts(service: Mounting, compose: ComposeFile): AskedMount
   ];
 }
 
+/** The engine makes an empty folder for a source that is missing. A link that leads nowhere here may do so elsewhere. */
+function isMissingFrom(root: string, path: string): boolean {
+  const parent = dirname(path);
+  if (!existsSync(parent)) return isMissingFrom(root, parent);
+  return isInFolder(parent, root) && !lstatSync(path, { throwIfNoEntry: false });
+}
+
+/** Whether a mount that is left out brings anything. A socket is a finding instead. `path` is that of a bind mount. */
+function mayHoldFiles(
+  { type, source = '', target }: AskedMount,
+  path: string | undefined,
+  compose: ComposeFile,
+  root: string,
+): boolean {
+  if (type === 'tmpfs' || socketKindOf(path ?? source, target)) return false;
+  if (type !== 'volume') return !path || !(PLAIN_HOST_FILE.test(path) || isMissingFrom(root, path));
+  // With none of these it is made anew for the task, and starts as what the image has there.
+  return ['external', 'name', 'driver', 'driver_opts'].some((key) => compose.volumes?.[source]?.[key]);
+}
+
+export function leftOutGap(what: string): GapDraft {
+  return {
+    probe: 'task',
+    reason: `${what} was left out, and may bring something to the agent. Check it by hand, and allow this gap`,
+  };
+}
+
 /** Sorts what a service mounts into what lies in the task's folder, which is copied, and all else. */
 export function mountsOf(
   service: Service,
@@ -59,7 +90,8 @@ export function mountsOf(
   const mounts: Mount[] = [];
   const leftOut: string[] = [];
   const gaps: GapDraft[] = [];
-  for (const { type, source, target } of askedMounts(service, compose)) {
+  for (const asked of askedMounts(service, compose)) {
+    const { type, source, target } = asked;
     // A volume with no name starts as what the image has there.
     if ((type === 'volume' && !source) || source?.startsWith(HARNESS_LOGS)) continue;
     const path = type === 'bind' && source && !source.startsWith('~') ? resolve(base, source) : undefined;
@@ -68,11 +100,12 @@ export function mountsOf(
       mounts.push({ source: real, name: relative(root, path) || '.', target: absolute(target), kind: 'mount' });
       continue;
     }
-    leftOut.push(`the ${type === 'bind' ? 'mount' : type}${source ? ` ${source}` : ''} at ${target}`);
+    const what = `the ${type === 'bind' ? 'mount' : type}${source ? ` ${source}` : ''} at ${target}`;
+    leftOut.push(what);
     if (real && source && !isAbsolute(source) && isInFolder(root, real)) {
       const reason = `the task mounts ${source}, which holds its whole folder with the answers, and more that was not read. Mount only what the agent needs`;
       gaps.push({ probe: 'mounts', path: absolute(target), reason });
-    }
+    } else if (mayHoldFiles(asked, path, compose, root)) gaps.push(leftOutGap(what));
   }
   return { mounts, leftOut, gaps };
 }

@@ -45,7 +45,10 @@ const sources = z.record(z.string(), z.object({ file: z.string().optional() }).n
 
 export const composeSchema = z.object({
   services: z.record(z.string(), z.record(z.string(), z.unknown()).nullable()).nullish(),
-  volumes: z.record(z.string(), z.object({ driver_opts: z.record(z.string(), scalar).nullish() }).nullable()).nullish(),
+  volumes: z
+    .record(z.string(), z.looseObject({ driver_opts: z.record(z.string(), scalar).nullish() }).nullable())
+    .nullish(),
+  networks: z.record(z.string(), z.looseObject({}).nullable()).nullish(),
   configs: sources,
   secrets: sources,
   include: z.unknown().optional(),

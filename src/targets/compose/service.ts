@@ -8,11 +8,12 @@ import { isInFolder } from '../../model/host-paths.js';
 import type { BuildPlan } from '../../model/spec.js';
 import type { TaskFacts } from '../layouts/layout.js';
 import { hostAccessIn } from './host-access.js';
-import { mountsOf } from './mounts.js';
+import { leftOutGap, mountsOf } from './mounts.js';
+import { servicesInReach, settingsInReach } from './reach.js';
 import { type Assignments, type ComposeFile, composeSchema, type Service, serviceSchema } from './schema.js';
 import { Variables } from './variables.js';
 
-export { HARNESS_LOGS } from './mounts.js';
+export { HARNESS_LOGS, leftOutGap } from './mounts.js';
 
 /** What a harness adds to a task's compose file. */
 export interface ComposeHarness {
@@ -80,6 +81,15 @@ async function wordsOf(command: Service['command']): Promise<string[] | undefine
   return typeof command === 'string' ? (await import('shlex')).split(command) : (command ?? undefined);
 }
 
+/** The paths by which the file may reach out of the task's folder, under whichever key. */
+function pathsIn(value: unknown, base: string): string[] {
+  if (typeof value === 'string')
+    return value.split(/[:=]/).flatMap((word) => (word.includes('..') ? resolve(base, word) : []));
+  const { context, dockerfile } = Object(value) as Record<string, unknown>;
+  const own = typeof context === 'string' && typeof dockerfile === 'string' ? [resolve(base, context, dockerfile)] : [];
+  return [...own, ...Object.values(Object(value)).flatMap((inner) => pathsIn(inner, base))];
+}
+
 /** The agent's service of a compose file in the task's folder `root`. */
 export async function readCompose(file: string, root: string, harness: ComposeHarness): Promise<TaskFacts> {
   const base = dirname(file);
@@ -89,13 +99,13 @@ export async function readCompose(file: string, root: string, harness: ComposeHa
   if (harness.needsAgent && !(name in services)) throw new UsageError(`${file} has no service "${name}" for the agent`);
   const known = { PWD: base, ...(await readEnvFile(join(base, '.env'), root)), ...harness.variables };
   const variables = new Variables(known);
-  const access = hostAccessIn(compose, { file, root, agent: name, variables: known });
+  const filled = new Variables(known).expandAll(compose);
   // Only the keys that are read: a variable in any other is not missed.
   const stated = Object.entries(services[name] ?? {}).filter(([key]) => key in serviceSchema.shape);
   const service = checked(serviceSchema, variables.expandAll(Object.fromEntries(stated)), `${file}: ${name}`);
   const { mounts, leftOut, gaps } = mountsOf(
     service,
-    { ...compose, volumes: variables.expandAll(compose.volumes ?? {}) },
+    { ...filled, volumes: variables.expandAll(compose.volumes ?? {}) },
     { base, root },
   );
 
@@ -103,7 +113,10 @@ export async function readCompose(file: string, root: string, harness: ComposeHa
   for (const entry of [service.env_file ?? []].flat()) {
     const path = typeof entry === 'string' ? entry : entry.path;
     const values = await readEnvFile(resolve(base, path), root);
-    if (!values) leftOut.push(`the env_file ${path}`);
+    if (!values) {
+      leftOut.push(`the env_file ${path}`);
+      gaps.push(leftOutGap(`the env_file ${path}`));
+    }
     Object.assign(env, variables.expandAll(values ?? {}));
   }
   Object.assign(env, valuesOf(service.environment, variables));
@@ -112,6 +125,10 @@ export async function readCompose(file: string, root: string, harness: ComposeHa
     const reason = `${relative(root, file)} uses "extends" or "include", which are not read, so the container may differ from the harness's`;
     gaps.push({ probe: 'task', reason });
   }
+  const inReach = [
+    ...servicesInReach(filled, name, base).map((other) => `the service ${other}`),
+    ...settingsInReach(filled.services?.[name] ?? {}, filled).map((key) => `the setting ${key}`),
+  ];
   const [user, workdir] = [service.user || undefined, service.working_dir || undefined];
   return {
     image: service.image || undefined,
@@ -127,8 +144,9 @@ export async function readCompose(file: string, root: string, harness: ComposeHa
     },
     build,
     mounts,
-    hostAccess: access.value,
-    gaps: [...gaps, ...access.gaps],
+    hostAccess: hostAccessIn(compose, { file, root, agent: name, variables: known }),
+    gaps: [...gaps, ...inReach.map(leftOutGap)],
+    uses: pathsIn(filled, base),
     leftOut: [
       ...Object.keys(services).flatMap((other) => (other === name ? [] : `the service ${other}`)),
       ...leftOut,

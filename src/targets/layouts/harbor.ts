@@ -5,8 +5,8 @@ import { describeIssues } from '../../config/json-file.js';
 import { readTextFile } from '../../config/text-file.js';
 import { UsageError } from '../../model/errors.js';
 import { benchmarkOf, isInFolder } from '../../model/host-paths.js';
-import type { Mount, TaskStep } from '../../model/spec.js';
-import { type ComposeHarness, HARNESS_LOGS, readCompose } from '../compose/service.js';
+import type { TaskStep } from '../../model/spec.js';
+import { type ComposeHarness, HARNESS_LOGS, leftOutGap, readCompose } from '../compose/service.js';
 import { environmentOf, HarborRun } from './harbor-run.js';
 import {
   existing,
@@ -81,16 +81,15 @@ function readSteps(
 }
 
 /** Each step's `workdir/`, which Harbor uploads into the work folder before the agent starts on that step. */
-function uploadsOf(folder: string, steps: string[]): { mounts: Mount[]; leftOut: string[] } {
+function uploadsOf(folder: string, steps: string[]): Required<Pick<TaskFacts, 'mounts' | 'leftOut' | 'gaps'>> {
   const names = steps.map((step) => `${step}/workdir`).filter((name) => isFolder(join(folder, name)));
   const own = names.filter((name) => isInFolder(join(folder, name), folder));
   const scripts = own.filter((name) => existing(join(folder, name), 'setup.sh').length > 0);
+  const outside = names.filter((name) => !own.includes(name)).map((name) => `the upload ${name}`);
   return {
+    gaps: outside.map(leftOutGap),
     mounts: own.map((name) => ({ source: realpathSync(join(folder, name)), name, target: '.', kind: 'upload' })),
-    leftOut: [
-      ...names.filter((name) => !own.includes(name)).map((name) => `the upload ${name}`),
-      ...scripts.map((name) => `running ${name}/setup.sh`),
-    ],
+    leftOut: [...outside, ...scripts.map((name) => `running ${name}/setup.sh`)],
   };
 }
 
@@ -136,6 +135,7 @@ export const harbor: Layout = {
         ),
       },
       mounts: [...(service.mounts ?? []), ...uploads.mounts],
+      gaps: [...(service.gaps ?? []), ...uploads.gaps],
       leftOut: [...(service.leftOut ?? []), ...variables.leftOut, ...agent.leftOut, ...uploads.leftOut],
     };
   },

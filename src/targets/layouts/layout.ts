@@ -24,6 +24,8 @@ export interface TaskFacts {
   leftOut?: string[];
   hostAccess?: HostAccess[];
   gaps?: GapDraft[];
+  /** Paths of the host that its compose file names, and that may lie outside its folder. */
+  uses?: string[];
 }
 
 /** How one benchmark lays out a task. Its name is also that of its preset. */
