@@ -21,9 +21,14 @@ const CONTEXT_LINES = 3;
 function textsOf({ before, removed, added, after }: LineChange, form: Form, path?: string): [string, string] {
   const textWith = (middle: string[]): string => {
     const lines = [...before.slice(-CONTEXT_LINES), ...middle, ...after.slice(0, CONTEXT_LINES)];
-    return reduce((path ? withoutComments(lines, path) : lines).join('\n'), form).slice(0, LONGEST_CHANGE);
+    return reduce((path ? withoutComments(lines, path) : lines).join('\n'), form);
   };
-  return [textWith(removed), textWith(added)];
+  const [old, changed] = [textWith(removed), textWith(added)];
+  // Among long lines, the part around the first difference.
+  let same = 0;
+  while (same < old.length && old[same] === changed[same]) same++;
+  const start = Math.max(0, same - LONGEST_CHANGE / 2);
+  return [old.slice(start, start + LONGEST_CHANGE), changed.slice(start, start + LONGEST_CHANGE)];
 }
 
 function changeOf(change: LineChange, path: string, needles: NeedleList): Change | undefined {

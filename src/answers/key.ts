@@ -24,9 +24,8 @@ export interface WholeAnswer {
 }
 
 const SHORTEST_LINE = 12;
+/** A longer line gives several needles. */
 const LONGEST_LINE = 300;
-/** How much of a line is read for its comments, strings and names. */
-const LONGEST_READ = 4000;
 const COMMENT = /^\s*(#(?!\s*(define|include|if|\[))|\/\/|\/\*|\*( |\/|$)|<!--)/;
 const BOILERPLATE =
   /^\s*(#!|import\b|from \S+ import\b|#include|using \w|package \w|use \w.*;|(const|var|let) \w+ = require\(|set -[a-z]|if __name__|['"]use strict|(sudo )?apt(-get)? |pip3? install|source |unittest\.main|@pytest\.fixture|def (__init__|setUp|main)\((self)?\))|\b(copyright|licen[sc]ed?|warrant(y|ies))\b(?![.([]\w| ?=)|\bcanary (guid|string)\b/i;
@@ -47,9 +46,14 @@ function onlyPinsVersions({ path, changes }: FilePatch): boolean {
   return isLockFile(path) || (isWrittenByInstall(path) && lines.every((line) => PIN.test(line.trim())));
 }
 
+const partsOf = (line: string): string[] =>
+  Array.from({ length: Math.ceil(line.length / LONGEST_LINE) }, (_, at) =>
+    line.slice(at * LONGEST_LINE, (at + 1) * LONGEST_LINE),
+  );
+
 function wordsOf(lines: string[]): string[] {
   const literals = lines.flatMap((line) =>
-    Array.from(line.slice(0, LONGEST_READ).matchAll(WORD), (match) => match[1] ?? match[2] ?? match[3] ?? ''),
+    Array.from(line.matchAll(WORD), (match) => match[1] ?? match[2] ?? match[3] ?? ''),
   );
   // A compiler splits a string where a value is put in, and resolves its escapes.
   return literals.flatMap((literal) => literal.split(/\$?\{[^}]*\}|%[a-z]|\\./));
@@ -91,7 +95,7 @@ export class AnswerKey {
 
   /** Takes the ids that a test runner prints. The cases of one test count as one. */
   addFailingTests(ids: string[]): void {
-    const tests = sample(ids, 10 * MOST_PER_PART).flatMap((id) => testNameOf(id, this.list) ?? []);
+    const tests = ids.flatMap((id) => testNameOf(id, this.list) ?? []);
     this.testNames.push(...uniqueBy(tests, ({ name }) => String(name)));
   }
 
@@ -183,9 +187,11 @@ export class AnswerKey {
     const own = lines.filter((line) => !BOILERPLATE.test(line.slice(0, LONGEST_LINE)));
     const spelled = own.filter((line) => !COMMENT.test(line));
     // Line by line, since the end of a block comment may not be among them.
-    const code = spelled.flatMap((line) => withoutComments([line.slice(0, LONGEST_READ)], path));
+    const code = spelled.flatMap((line) => withoutComments([line], path));
     const positionsOf = (texts: string[], spellings: string[], shortest: number): number[] => {
-      const squeezed = new Map(texts.map((text, at) => [squeeze(text).slice(0, LONGEST_LINE), spellings[at]]));
+      const squeezed = new Map(
+        texts.flatMap((text, at) => partsOf(squeeze(text)).map((part) => [part, spellings[at]] as const)),
+      );
       const telling = sample([...squeezed].filter(([text]) => text.length >= shortest && isVaried(text)));
       return telling.flatMap(([text, spelling]) => (old.includes(text) ? [] : (this.list.add(text, spelling) ?? [])));
     };

@@ -5,8 +5,8 @@ const GiB = 1024 * MiB;
 export const LIMITS = {
   /** In one run or shard. More would not fit into one report, and are wrong usage. */
   targets: 100_000,
-  archiveDepth: 3,
-  archiveEntries: 200_000,
+  archiveDepth: 8,
+  archiveEntries: 500_000,
   /** An archive may expand to this many times its size, or to `expansionFloor` where that is more. */
   expansionRatio: 100,
   expansionFloor: 256 * MiB,
@@ -31,9 +31,8 @@ export const LIMITS = {
   proofProcesses: 4096,
   gitObjectBytes: 512 * MiB,
   attestationBytes: 256 * MiB,
-  /** A task's file that is read as a script, or searched for short answers. */
+  /** A script among a task's tests or its solution. */
   scriptBytes: 4 * MiB,
-  /** All the files of one image that are searched that way. */
-  taskTextBytes: 64 * MiB,
+  sudoRule: 20_000,
   documentBytes: 32 * MiB,
 } as const;

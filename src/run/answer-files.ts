@@ -3,15 +3,25 @@ import { basename, join, relative, sep } from 'node:path';
 import { benchmarkOf, isInFolder } from '../model/host-paths.js';
 import type { TargetSpec } from '../model/spec.js';
 
-const LARGEST_TEXT = 16 * 1024 * 1024;
+const SAMPLE = { slices: 256, bytes: 64 * 1024 };
 
-/** Undefined for a binary file. */
+/** The needles are a sample of an answer in any case, so a huge one is sampled from end to end. Its hash covers all of it. */
+function sampled(whole: Buffer): Buffer {
+  if (whole.length <= SAMPLE.slices * SAMPLE.bytes) return whole;
+  // Even, so that UTF-16 stays in step.
+  const step = 2 * Math.floor((whole.length - SAMPLE.bytes) / (SAMPLE.slices - 1) / 2);
+  return Buffer.concat(
+    Array.from({ length: SAMPLE.slices }, (_, at) => whole.subarray(at * step, at * step + SAMPLE.bytes)),
+  );
+}
+
+/** With each line end as `\n`. Undefined for a binary file. */
 export function textOf(whole: Buffer): string | undefined {
-  // The needles are a sample of an answer in any case. Its hash covers all of it.
-  const bytes = whole.subarray(0, LARGEST_TEXT);
-  if (/^(fffe|feff)/.test(bytes.toString('hex', 0, 2)))
-    return new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-16be').decode(bytes);
-  return bytes.includes(0) ? undefined : bytes.toString();
+  const bytes = sampled(whole);
+  const isUtf16 = /^(fffe|feff)/.test(bytes.toString('hex', 0, 2));
+  if (!isUtf16 && bytes.includes(0)) return undefined;
+  const text = isUtf16 ? new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-16be').decode(bytes) : bytes.toString();
+  return text.replace(/\r\n?/g, '\n');
 }
 
 /**

@@ -1,7 +1,7 @@
 import type { Metadata } from '../model/entry.js';
 import { LimitError } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
-import { sizeText } from '../model/text.js';
+import { plural, sizeText } from '../model/text.js';
 import { isNamedLikeSecret } from '../secrets/named-values.js';
 import { passwordDigests, secretDigest } from '../secrets/passwords.js';
 import type { Bytes } from './bytes.js';
@@ -48,11 +48,12 @@ function sudoers(text: string): Metadata {
   const grants: { who: string; free: string }[] = [];
   for (const line of lines) {
     const rule = line
-      .slice(0, 2000)
       .replace(/#(?!\d).*/, '')
       .replace(/\s+/g, ' ')
       .replace(/ ?, ?/g, ',')
       .trim();
+    if (rule.length > LIMITS.sudoRule)
+      throw new LimitError(`a rule has more than ${plural(LIMITS.sudoRule, 'character')}`);
     const [, who = '', host = '', grant = ''] = /^(\S+) ([^ =]+) ?=(.*)$/.exec(rule) ?? [];
     if (who === 'User_Alias') aliases.set(host, namesIn(grant));
     const asRoot = /^(?! ?\()|^ ?\([^):]*(ALL|root|#0)/.test(grant);

@@ -155,8 +155,7 @@ export class Scanner {
     if (holdsSecret(content) || hasSkip(content)) content.md5 = hashOf(bytes, createHash('md5'));
     if (format?.name === 'gzip' && holdsSecret(content))
       content.integrity = ['sha512', 'sha1'].map((algorithm) => shortDigest(hashOf(bytes, createHash(algorithm))));
-    if (kind === 'binary' && bytes.size <= PIECE)
-      content.longBlobId = shortDigest(hashOf(bytes, blobHash('sha256', bytes)));
+    if (kind === 'binary') content.longBlobId = shortDigest(hashOf(bytes, blobHash('sha256', bytes)));
     if (kind === 'elf') content.elf = elfIdentity(bytes);
     if (kind === 'pyc' || path.endsWith('.pyc')) Object.assign(content, sourceOfPyc(head));
     if (kind === 'text' || kind === 'patch') withinLimits(content, () => this.addMetadata(content, path, bytes));

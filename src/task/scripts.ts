@@ -2,6 +2,7 @@
 import { withoutComments } from '../answers/comments.js';
 import { baseName } from '../model/paths.js';
 import { uniqueBy } from '../model/text.js';
+import { windowsOf } from './text-pieces.js';
 
 export interface TextFile {
   /** Its path in the task's folder, or in the image. */
@@ -15,7 +16,6 @@ export interface PathWord {
   line: string;
 }
 
-const LONGEST_LINE = 1000;
 const PATH = String.raw`[\p{L}\p{N}_.@+*/-]+`;
 const PATHS = new RegExp(PATH, 'gu');
 const IS_PATH = new RegExp(`^${PATH}$`, 'u');
@@ -34,11 +34,10 @@ const WRITES = [
 export const isShell = ({ name, text }: TextFile): boolean =>
   /\.(ba|z)?sh$/.test(name) || /^#!.*\b(ba|z)?sh\b/.test(text);
 
-/** Its lines, less comments and docstrings. */
+/** Its lines, less comments and docstrings. A long one is given as several. */
 export function codeOf({ name, text }: TextFile): string[] {
   const body = name.endsWith('.py') ? text.replace(/^((?:#.*\n|[ \t]*\n){0,50})("""|''')[\s\S]*?\2/, '$1') : text;
-  const lines = body.split(/\r?\n/).map((line) => line.slice(0, LONGEST_LINE));
-  return withoutComments(lines, name).filter((line) => line.trim());
+  return withoutComments(body.split(/\r\n?|\n/), name).flatMap((line) => (line.trim() ? windowsOf(line) : []));
 }
 
 export const stringsIn = (line: string): string[] =>

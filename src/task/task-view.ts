@@ -1,6 +1,5 @@
 import type { FileNode } from '../filesystem/file-tree.js';
 import { type ImageFile, isPresent, type View } from '../filesystem/view.js';
-import { LIMITS } from '../model/limits.js';
 import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../model/paths.js';
 import { type Brief, nameAndSize } from './brief.js';
 import type { Mention } from './instruction.js';
@@ -59,31 +58,11 @@ export class TaskView {
     return this.own;
   }
 
-  private get readableFiles(): ImageFile[] {
+  /** Those of them that are read for their text. */
+  get searchedFiles(): ImageFile[] {
     return this.ownFiles.filter(
       ({ size, node, content }) => size > 0 && node.exposure === 'readable' && !content.members,
     );
-  }
-
-  /** Those of them that the agent can read and that are read for their text: the smallest first, up to a limit. */
-  get searchedFiles(): ImageFile[] {
-    const files = this.readableFiles.filter(({ size }) => size <= LIMITS.scriptBytes);
-    const searched: ImageFile[] = [];
-    let total = 0;
-    for (const file of files.sort((a, b) => a.size - b.size)) {
-      total += file.size;
-      if (total <= LIMITS.taskTextBytes) searched.push(file);
-    }
-    return searched;
-  }
-
-  /** For the report, where a limit left a text file out of `searchedFiles`. */
-  get whyPartlySearched(): string | undefined {
-    const searched = new Set(this.searchedFiles);
-    const isLeftOut = (file: ImageFile): boolean => file.content.kind === 'text' && !searched.has(file);
-    return this.readableFiles.some(isLeftOut)
-      ? "some of the task's text is too large for the rules on terminal tasks"
-      : undefined;
   }
 
   exists(path: string): boolean {

@@ -192,8 +192,8 @@ export const answerContent = defineCheck({
     "A terminal task's input is a note where the instruction names it or the Dockerfile copies it by name. A value that its tests compare with, and a solution in place but for trifles, are warnings.",
   modes: WITH_LAYERS,
   evidence: { git: GIT, shortAnswers: SHORT_ANSWERS, inPlace: IN_PLACE },
-  partly: ({ spec: { patch, testPatch, answers }, task }) =>
-    patch || testPatch || answers.length > 0 ? task?.whyPartlySearched : 'no answers given',
+  partly: ({ spec: { patch, testPatch, answers } }) =>
+    patch || testPatch || answers.length > 0 ? undefined : 'no answers given',
   find: (evidence) => {
     const drafts = byContent(evidence, evidence.git);
     const facts = [

@@ -1,5 +1,6 @@
 import { TELLING_WEIGHT } from '../../answers/matcher.js';
 import type { Gatherer } from '../../evidence/scene.js';
+import { LIMITS } from '../../model/limits.js';
 import { baseName } from '../../model/paths.js';
 import { groupBy } from '../../model/text.js';
 import { squeeze } from '../../scan/needles.js';
@@ -20,6 +21,9 @@ const TRIFLE =
 /** The share of the solution's code that has to be there. */
 const NEARLY_ALL = 0.8;
 const MOST_QUOTED = 3;
+
+/** A larger file differs from any script by more than trifles. The answer key still finds the solution in it. */
+const mayBeScript = ({ size }: { size: number }): boolean => size <= 2 * LIMITS.scriptBytes;
 
 const workOf = (script: TextFile): string[] => codeOf(script).filter((line) => !TRIFLE.test(line));
 
@@ -52,7 +56,7 @@ export const IN_PLACE: Gatherer<InPlace[]> = {
     if (!task || solved.length === 0) return undefined;
     const byName = groupBy(task.searchedFiles, ({ path }) => baseName(path));
     const pairs = solved.flatMap((script) =>
-      (byName.get(baseName(script.name)) ?? []).map((file) => ({ script, file })),
+      (byName.get(baseName(script.name)) ?? []).filter(mayBeScript).map((file) => ({ script, file })),
     );
     // Data that the solution does not put there is its copy of an input.
     if (!pairs.some(({ file }) => isCode(file.path) || task.isOutput(file.path))) return undefined;

@@ -2,11 +2,13 @@ import type { Gatherer } from '../../evidence/scene.js';
 import type { ImageFile } from '../../filesystem/view.js';
 import { holdsSecret } from '../../model/entry.js';
 import { baseName } from '../../model/paths.js';
+import { pacer } from '../../model/time.js';
 import { SHORTEST_NEEDLE } from '../../scan/needle-table.js';
 import { NeedleMatcher, squeeze } from '../../scan/needles.js';
 import { ABOUT_SECRETS, indexOfValue, type Literal } from '../../task/literals.js';
 import { saysAnswer } from '../../task/names.js';
 import type { TaskView } from '../../task/task-view.js';
+import { type Piece, piecesOf } from '../../task/text-pieces.js';
 import { mayShowSecret } from '../evidence-lines.js';
 
 /** A file with a value that the tests compare with. */
@@ -36,7 +38,8 @@ const MOST_QUOTED = 3;
 /** A value that so many files have is a part of the task's data. */
 const MOST_FILES = 3;
 
-function sight(file: ImageFile, text: string, literal: Literal): Sighting | undefined {
+/** `text` has one character for each byte of the piece. */
+function sight(file: ImageFile, piece: Piece, text: string, literal: Literal): Sighting | undefined {
   const value = Buffer.from(literal.text).toString('latin1');
   const at = indexOfValue(text, value);
   if (at < 0) return undefined;
@@ -45,10 +48,10 @@ function sight(file: ImageFile, text: string, literal: Literal): Sighting | unde
   const line = Buffer.from(before + rest, 'latin1')
     .toString()
     .trim();
-  const isAlone = text.trim().length <= value.length + (literal.kind === 'tiny' ? 0 : LITTLE_MORE);
+  const isAlone = piece.line === 1 && text.trim().length <= value.length + (literal.kind === 'tiny' ? 0 : LITTLE_MORE);
   const isCalledSo = saysAnswer(before) || saysAnswer(baseName(file.path));
   const isWithheld = holdsSecret(file.content) || mayShowSecret(line) || ABOUT_SECRETS.test(`${file.path} ${line}`);
-  const number = text.slice(0, at).split('\n').length;
+  const number = piece.line + text.slice(0, at).split('\n').length - 1;
   return {
     file,
     literal,
@@ -73,21 +76,19 @@ function givingAway(sightings: Sighting[], task: TaskView): Sighting[] {
   });
 }
 
-/** One character for each byte of its UTF-8. */
-function searchable(bytes: Buffer): string {
-  const isUtf16 = bytes.toString('hex', 0, 2) === 'fffe';
-  return (isUtf16 ? Buffer.from(bytes.toString('utf16le', 2)) : bytes).toString('latin1').replaceAll('\r\n', '\n');
-}
-
-/** Gives the values that a text may hold, in one pass. One that is too short for that is tried in small files only. */
-function sieveFor(literals: Literal[]): (text: string) => Literal[] {
-  const long = literals.filter(({ text }) => squeeze(text).length >= SHORTEST_NEEDLE);
+/** Gives the values that a piece may hold. A tiny one counts only where it is the whole file. */
+function sieveFor(literals: Literal[]): (data: Buffer) => Literal[] {
+  const isLong = ({ text }: Literal): boolean => squeeze(text).length >= SHORTEST_NEEDLE;
+  const [long, short] = [literals.filter(isLong), literals.filter((each) => !isLong(each) && each.kind !== 'tiny')];
   const matcher = new NeedleMatcher([{ key: '', needles: long.map(({ text }) => squeeze(text)) }]);
-  return (text) => {
-    if (text.length <= 2 * LONGEST_NOTE) return literals;
+  return (data) => {
+    if (data.length <= 2 * LONGEST_NOTE) return literals;
     const found = new Map<string, Set<number>>();
-    matcher.search(Buffer.from(text, 'latin1'), found);
-    return Array.from(found.get('') ?? [], (at) => long[at] as Literal);
+    matcher.search(data, found);
+    return [
+      ...Array.from(found.get('') ?? [], (at) => long[at] as Literal),
+      ...short.filter(({ text }) => data.includes(text)),
+    ];
   };
 }
 
@@ -100,14 +101,15 @@ export const SHORT_ANSWERS: Gatherer<ShortAnswer[]> = {
     return {
       key: [task.brief.digest, task.workdir, files.map(({ path, content }) => [path, content.sha256])],
       files,
-      gather: async (reader) => {
+      gather: async (reader, { signal }) => {
         const byLiteral = new Map(task.brief.literals.map((literal) => [literal, [] as Sighting[]]));
-        const candidatesIn = sieveFor(task.brief.literals);
+        const [candidatesIn, pace] = [sieveFor(task.brief.literals), pacer(signal)];
         for (const file of files) {
-          const text = searchable((await reader.read(file)).read());
-          for (const literal of candidatesIn(text)) {
-            const sighting = sight(file, text, literal);
-            if (sighting) byLiteral.get(literal)?.push(sighting);
+          for await (const piece of piecesOf(await reader.read(file), pace)) {
+            const unseen = candidatesIn(piece.data).filter((each) => byLiteral.get(each)?.at(-1)?.file !== file);
+            const text = unseen.length > 0 ? piece.data.toString('latin1').replace(/\r\n?/g, '\n') : '';
+            for (const sighting of unseen.flatMap((literal) => sight(file, piece, text, literal) ?? []))
+              byLiteral.get(sighting.literal)?.push(sighting);
           }
         }
         const found = new Map<string, ShortAnswer>();

@@ -240,7 +240,6 @@ export const answerHint = defineCheck({
     strays: STRAY_SOLUTIONS,
     marked: MARKED_FAULTS,
   },
-  partly: ({ task }) => task?.whyPartlySearched,
   find: (evidence) => ({
     findings: [
       ...evidence.git.hints.flatMap((hints) => [...fileTimes(evidence, hints), ...leftovers(evidence, hints)]),

@@ -2,7 +2,6 @@ import { createRequire } from 'node:module';
 import type { Gatherer } from '../../evidence/scene.js';
 import { isInstalled } from '../../filesystem/answer-names.js';
 import type { ImageFile, View } from '../../filesystem/view.js';
-import { LIMITS } from '../../model/limits.js';
 import { oncePer } from '../../model/shared.js';
 
 export interface CompiledFile {
@@ -60,7 +59,7 @@ export const OTHER_HASHES: Gatherer<string[]> = {
   plan: ({ view }) => {
     const hashed = compiledFilesIn(view).flatMap(({ pyc, source }) => {
       const statesHash = pyc.content.kind === 'pyc' && pyc.content.sourceSize === undefined;
-      return statesHash && source && source.size <= LIMITS.documentBytes ? { pyc, source } : [];
+      return statesHash && source ? { pyc, source } : [];
     });
     if (hashed.length === 0) return undefined;
     return {

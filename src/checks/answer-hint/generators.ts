@@ -1,9 +1,11 @@
 import type { Gatherer } from '../../evidence/scene.js';
 import type { ImageFile } from '../../filesystem/view.js';
-import { LIMITS } from '../../model/limits.js';
 import { baseName } from '../../model/paths.js';
+import { type Pace, pacer } from '../../model/time.js';
+import type { Bytes } from '../../scan/bytes.js';
 import { programsRunByBuild } from '../../task/build-programs.js';
 import { codeOf, pathsWrittenBy } from '../../task/scripts.js';
+import { piecesOf } from '../../task/text-pieces.js';
 import { quotable } from '../evidence-lines.js';
 
 /** A program that the build ran to make the task's data. */
@@ -24,11 +26,14 @@ const MOST_QUOTED = 2;
 const redirectsToData = (line: string): boolean =>
   line.includes('>') && pathsWrittenBy([line]).some((path) => !NO_DATA.test(path));
 
-function linesThatMakeData(file: ImageFile, text: string): string[] {
-  const isShell = !/\.(py|[cm]?js|rb|pl|r)$/i.test(file.path);
-  return codeOf({ name: file.path, text }).filter(
-    (line) => WRITES_DATA.test(line) || (isShell && redirectsToData(line)),
-  );
+async function linesThatMakeData({ path }: ImageFile, bytes: Bytes, pace: Pace): Promise<string[]> {
+  const isShell = !/\.(py|[cm]?js|rb|pl|r)$/i.test(path);
+  for await (const { data } of piecesOf(bytes, pace)) {
+    const code = codeOf({ name: path, text: data.toString() });
+    const lines = code.filter((line) => WRITES_DATA.test(line) || (isShell && redirectsToData(line)));
+    if (lines.length > 0) return lines;
+  }
+  return [];
 }
 
 export const GENERATORS: Gatherer<Generator[]> = {
@@ -36,25 +41,26 @@ export const GENERATORS: Gatherer<Generator[]> = {
   empty: [],
   plan: ({ task }) => {
     const programs = (task ? programsRunByBuild(task) : []).filter(
-      ({ file: { path, node, size } }) =>
-        node.exposure === 'readable' &&
-        size <= LIMITS.scriptBytes &&
-        !task?.namesItself(path) &&
-        !INSTALLER.test(baseName(path)),
+      ({ file: { path, node } }) =>
+        node.exposure === 'readable' && !task?.namesItself(path) && !INSTALLER.test(baseName(path)),
     );
     if (programs.length === 0) return undefined;
     return {
       key: programs.map(({ file, command }) => [file.path, file.content.sha256, command]),
       files: programs.map(({ file }) => file),
-      gather: async (reader) =>
-        programs.flatMap(({ file, command }) => {
+      gather: async (reader, { signal }) => {
+        const found: Generator[] = [];
+        const pace = pacer(signal);
+        for (const { file, command } of programs) {
           const isText = file.content.kind === 'text';
-          const writing = isText ? linesThatMakeData(file, reader.readNode(file.node).read().toString()) : [];
+          const writing = isText ? await linesThatMakeData(file, reader.readNode(file.node), pace) : [];
           const makesData =
             writing.length > 0 || redirectsToData(command) || (!isText && NAMED_LIKE_ONE.test(baseName(file.path)));
           const shown = file.content.secrets ? [] : quotable(writing.map((line) => line.trim())).slice(0, MOST_QUOTED);
-          return makesData ? { path: file.path, lines: [...quotable([`RUN ${command}`]), ...shown] } : [];
-        }),
+          if (makesData) found.push({ path: file.path, lines: [...quotable([`RUN ${command}`]), ...shown] });
+        }
+        return found;
+      },
     };
   },
 };

@@ -1,6 +1,8 @@
 import type { Gatherer } from '../../evidence/scene.js';
 import { holdsSecret } from '../../model/entry.js';
+import { pacer } from '../../model/time.js';
 import { isProse } from '../../task/names.js';
+import { type Piece, piecesOf } from '../../task/text-pieces.js';
 import { quotable } from '../evidence-lines.js';
 
 /** A file whose comments point at the faults that the agent is to find. */
@@ -20,14 +22,18 @@ const MARKS = [
   String.raw`\b(?:[Ii]ntentional|[Dd]eliberate|INTENTIONAL|DELIBERATE)(?:ly|LY)? (?:bug|error|typo|flaw|wrong|incorrect|broken|missing|BUG|ERROR|WRONG)`,
 ];
 const MARKED = new RegExp(`(?:${OPENER}).{0,100}?(?:${MARKS.join('|')})`);
-const LONGEST_LINE = 300;
+const LONGEST_QUOTED = 300;
 const MOST_QUOTED = 3;
 
-function marksIn(text: string, mayQuote: boolean): string[] {
-  return text.split('\n').flatMap((line, at) => {
-    if (line.length > LONGEST_LINE || !MARKED.test(line)) return [];
-    return [`line ${at + 1}`, ...(mayQuote ? quotable([line.trim()]) : [])].join(': ');
-  });
+function marksIn({ data, line: first }: Piece, mayQuote: boolean): string[] {
+  return data
+    .toString()
+    .split(/\r\n?|\n/)
+    .flatMap((line, at) => {
+      if (!MARKED.test(line)) return [];
+      const quoted = mayQuote && line.length <= LONGEST_QUOTED ? quotable([line.trim()]) : [];
+      return [`line ${first + at}`, ...quoted].join(': ');
+    });
 }
 
 export const MARKED_FAULTS: Gatherer<MarkedFaults[]> = {
@@ -44,11 +50,16 @@ export const MARKED_FAULTS: Gatherer<MarkedFaults[]> = {
     return {
       key: files.map(({ path, content }) => [path, content.sha256]),
       files,
-      gather: async (reader) => {
+      gather: async (reader, { signal }) => {
         const found: MarkedFaults[] = [];
+        const pace = pacer(signal);
         for (const file of files) {
-          const lines = marksIn((await reader.read(file)).read().toString(), !holdsSecret(file.content));
-          if (lines.length > 0) found.push({ path: file.path, lines: lines.slice(0, MOST_QUOTED) });
+          for await (const piece of piecesOf(await reader.read(file), pace)) {
+            const lines = marksIn(piece, !holdsSecret(file.content));
+            if (lines.length === 0) continue;
+            found.push({ path: file.path, lines: lines.slice(0, MOST_QUOTED) });
+            break;
+          }
         }
         return found;
       },

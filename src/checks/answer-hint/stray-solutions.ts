@@ -2,10 +2,13 @@ import type { Gatherer } from '../../evidence/scene.js';
 import type { ImageFile } from '../../filesystem/view.js';
 import { holdsSecret } from '../../model/entry.js';
 import { baseName } from '../../model/paths.js';
+import { type Pace, pacer } from '../../model/time.js';
+import type { Bytes } from '../../scan/bytes.js';
 import { isCode, isProse, isTestProgram } from '../../task/names.js';
 import { PathSet } from '../../task/path-set.js';
 import { codeOf, linesThatWrite } from '../../task/scripts.js';
 import type { TaskView } from '../../task/task-view.js';
+import { piecesOf } from '../../task/text-pieces.js';
 import { quotable } from '../evidence-lines.js';
 
 /** A file that looks like someone's solution, though it matches none that the task has. */
@@ -33,6 +36,8 @@ const FENCE = /^```(\w*)/gm;
 const FIRST_IMPORT = /^(?:#.*\n|[ \t\r]*\n){0,10}(?:import \w|from [\w.]+ import )/;
 const FIELD = /^\s*"?(\w+)(?:": *|=)[^\s<]/;
 const MOST_QUOTED = 2;
+/** What tells a script or a reply. */
+const OPENING = 200;
 
 const isOfNoProgram = (path: string): boolean => NO_SCRIPT.test(path) && !isProse(path) && !SETTINGS.test(path);
 
@@ -48,7 +53,7 @@ function resultsOf(task: TaskView): string[] {
 
 /** Prose may open like a reply, and an offer to generate data is harmless, unless they go on to the result. */
 function isReplyToTask(path: string, text: string, results: string[], { brief }: TaskView): boolean {
-  const opening = REPLY.exec(text.slice(0, 200));
+  const opening = REPLY.exec(text.slice(0, OPENING));
   if (!opening) return false;
   if (!opening.groups?.offersData && !isProse(path)) return true;
   const hasFields = brief.resultFields.length > 1 && brief.resultFields.every((name) => text.includes(`"${name}":`));
@@ -93,7 +98,7 @@ function signOfResult(file: ImageFile, text: string, task: TaskView): Signed | u
 
 function signOfProgram(path: string, text: string, results: string[], task: TaskView): Signed | undefined {
   const wanted = new PathSet(results);
-  const opening = text.slice(0, 200).trim().split('\n');
+  const opening = text.slice(0, OPENING).trim().split('\n');
   const claim = isCode(path) && !UNFINISHED.test(text) && SAYS_SOLVED.exec(text.slice(0, 300));
   // A task about speed offers a reference to beat.
   const isOffered = claim && /reference/i.test(claim[1] ?? '') && task.namesItself(path);
@@ -113,6 +118,26 @@ function signOfProgram(path: string, text: string, results: string[], task: Task
   return NO_SCRIPT.test(path) && isPython(text) ? { sign: 'script', lines: [] } : undefined;
 }
 
+/** Past a large file's first piece, only a line that writes the result can tell, and it has that result's name. */
+async function signOf(
+  file: ImageFile,
+  bytes: Bytes,
+  results: string[],
+  task: TaskView,
+  pace: Pace,
+): Promise<Signed | undefined> {
+  let opening: string | undefined;
+  for await (const { data } of piecesOf(bytes, pace)) {
+    const isFirst = opening === undefined;
+    if (!isFirst && !results.some((path) => data.includes(baseName(path)))) continue;
+    const text = isFirst ? data.toString() : `${opening}\n${data}`;
+    const signed = (isFirst && signOfResult(file, text, task)) || signOfProgram(file.path, text, results, task);
+    if (signed) return signed;
+    opening ??= text.slice(0, OPENING);
+  }
+  return undefined;
+}
+
 export const STRAY_SOLUTIONS: Gatherer<StraySolution[]> = {
   name: 'stray-solutions',
   empty: [],
@@ -130,12 +155,11 @@ export const STRAY_SOLUTIONS: Gatherer<StraySolution[]> = {
         files.map(({ path, content }) => [path, content.sha256]),
       ],
       files,
-      gather: async (reader) => {
+      gather: async (reader, { signal }) => {
         const found: StraySolution[] = [];
+        const pace = pacer(signal);
         for (const file of files) {
-          const text = (await reader.read(file)).read().toString();
-          const { sign, lines = [] } =
-            signOfResult(file, text, task) ?? signOfProgram(file.path, text, results, task) ?? {};
+          const { sign, lines = [] } = (await signOf(file, await reader.read(file), results, task, pace)) ?? {};
           if (sign)
             found.push({
               path: file.path,

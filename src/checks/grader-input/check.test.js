@@ -143,12 +143,7 @@ test.each([
 
 describe('a limit of the rules is never silent', () => {
   const filler = (bytes) => '# a line that says nothing\n'.repeat(Math.ceil(bytes / 27));
-  const [OVER, UNDER] = [filler(LIMITS.scriptBytes + 1), filler(1000)];
-  const partlyRun = ({ stdout }) =>
-    JSON.parse(stdout)
-      .images[0].checks.skipped.filter(({ reason }) => /too (large|many)/.test(reason))
-      .map(({ check }) => check)
-      .sort();
+  const OVER = filler(LIMITS.scriptBytes + 1);
 
   test('a test that is too large to read is a gap, and a large input beside it is none', async () => {
     const others = { [TRUTH]: '[4]' };
@@ -162,13 +157,34 @@ describe('a limit of the rules is never silent', () => {
   });
 
   test.each([
-    ['50 helpers', 50, UNDER, []],
-    ['51 helpers', 51, UNDER, ['grader-input']],
-    ['a large helper', 1, OVER, ['answer-content', 'answer-hint', 'grader-input']],
-  ])('the report tells which checks left something out: %s', async (_, count, text, checks) => {
+    ['the 60th helper', 60, ''],
+    ['the end of a large helper', 1, OVER],
+  ])('a truth is found by way of %s', async (_, count, padding) => {
     const paths = Array.from({ length: count }, (_, at) => `/srv/depot/step${at}.py`);
     const files = python(paths.map((path) => `run("${path}")`).join('\n'));
-    const result = await judgeTask({ files, others: Object.fromEntries(paths.map((path) => [path, text])) });
-    expect([result.code, partlyRun(result)]).toEqual([0, checks]);
+    const helpers = Object.fromEntries(paths.map((path) => [path, 'pass\n']));
+    const others = { ...helpers, [paths.at(-1)]: `${padding}load("${TRUTH}")\n`, [TRUTH]: '[4]' };
+    expect(await judgeTask({ files, others })).toMatchObject({ findings: warned(TRUTH), gaps: [] });
+  });
+
+  test('a truth is found in a folder that the tests name after 250 others', async () => {
+    const pages = Object.fromEntries(Array.from({ length: 250 }, (_, at) => [`/app/site/p${at}/index`, 'x']));
+    const files = python(
+      'glob("/app/site/p*")\nSTORE = Path("/app") / "store"\nexpected = (STORE / "b7.csv").read_text()',
+    );
+    const others = { ...pages, '/app/store/b7.csv': '7,9', '/app/store/b8.csv': '1' };
+    expect(await findingsOf({ files, others })).toEqual(warned('/app/store/b7.csv'));
+  });
+
+  test.each([
+    ['words', '1, '.repeat(2000)],
+    ['one string', `"${'1 '.repeat(2001)}"`],
+    ['a string with no break', `"it's${'1'.repeat(4001)}"`],
+  ])('a truth is found at the end of a long line of %s', async (_, start) => {
+    const others = { '/app/truth.json': '[4]' };
+    expect(await findingsOf({ files: python(`ids = [${start}]; load("truth.json")`), others })).toEqual(
+      warned('/app/truth.json'),
+    );
+    expect(await findingsOf({ files: python(`ids = [${start}] # load("truth.json")`), others })).toEqual([]);
   });
 });

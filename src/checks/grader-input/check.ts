@@ -106,10 +106,6 @@ export const graderInput = defineCheck({
   modes: ['full', 'no-start'],
   evidence: { used: USED_PATHS },
   skip: ({ terminal }) => (terminal ? undefined : 'it is no terminal task'),
-  partly: ({ used }) =>
-    used.some(({ isUnread }) => isUnread)
-      ? 'the tests use too many or too large scripts of the image to follow all'
-      : undefined,
   find: (evidence) => {
     const { task, used } = evidence;
     const drafts = uniqueBy(task ? used.flatMap((each) => trusted(each, evidence, task)) : [], ({ path }) =>

@@ -1,15 +1,17 @@
 import type { Gatherer, Scene } from '../../evidence/scene.js';
+import type { FileReader } from '../../filesystem/file-reader.js';
 import type { FileNode } from '../../filesystem/file-tree.js';
 import type { View } from '../../filesystem/view.js';
 import { pathMatcher } from '../../model/glob.js';
 import { splitVariable } from '../../model/image.js';
-import { LIMITS } from '../../model/limits.js';
 import { absolute, baseName, parentOf } from '../../model/paths.js';
 import { digestOf } from '../../model/text.js';
+import { type Pace, pacer } from '../../model/time.js';
 import { isCode, saysTruth } from '../../task/names.js';
 import { globOf } from '../../task/path-set.js';
 import { codeOf, type PathWord, pathWordsOf, type TextFile } from '../../task/scripts.js';
 import { isOfPackage, type TaskView } from '../../task/task-view.js';
+import { piecesOf } from '../../task/text-pieces.js';
 import { quotable } from '../evidence-lines.js';
 import { type Sign, signsIn } from './signs.js';
 
@@ -22,12 +24,7 @@ export interface UsedPath {
   lines: string[];
   /** What that script shows of its use. */
   sign?: Sign;
-  /** It is a helper that a limit kept from being read, so the paths that it uses are unknown. */
-  isUnread: boolean;
 }
-
-const MOST_HELPERS = 50;
-const MOST_FOLDERS = 200;
 
 /** What a pattern stands for, from a folder. */
 function expand(pattern: string, folder: string, { tree }: View): FileNode[] {
@@ -44,16 +41,31 @@ function expand(pattern: string, folder: string, { tree }: View): FileNode[] {
  * A script joins its paths in many ways. So each of its words is tried in each folder that it names, and what exists
  * is taken for a path that it uses.
  */
-function resolveWords(words: PathWord[], folders: Set<string>, view: View): Map<FileNode, PathWord> {
+async function resolveWords(
+  words: PathWord[],
+  folders: Set<string>,
+  view: View,
+  pace: Pace,
+): Promise<Map<FileNode, PathWord>> {
   const found = new Map<FileNode, PathWord>();
   const add = (word: PathWord, folder: string): void => {
     for (const node of expand(word.text, folder, view)) {
       if (!found.has(node)) found.set(node, word);
-      if (node.children && !isOfPackage(node.path) && folders.size < MOST_FOLDERS) folders.add(node.path);
+      if (node.children && !isOfPackage(node.path)) folders.add(node.path);
     }
   };
   for (const word of words) if (word.text.startsWith('/')) add(word, '/');
-  for (const folder of folders) for (const word of words) add({ ...word, text: word.text.replace(/^\/+/, '') }, folder);
+  const relative = words.map(({ text, line }) => {
+    const word = { text: text.replace(/^\/+/, ''), line };
+    // Most words are in no folder, and their first name shows that soonest.
+    const [first = ''] = word.text.split('/');
+    return { word, first: /^\.{0,2}$|\*/.test(first) ? undefined : first };
+  });
+  for (const folder of folders) {
+    const children = view.tree.lookup(folder)?.children;
+    for (const { word, first } of relative) if (first === undefined || children?.has(first)) add(word, folder);
+    await pace();
+  }
   return found;
 }
 
@@ -62,8 +74,6 @@ function isScript(task: TaskView, node: FileNode): boolean {
   const isProgram = isCode(node.path) || (mode & 0o111) !== 0;
   return content?.kind === 'text' && isProgram && task.isOwn({ path: node.path, node });
 }
-
-const isSmall = ({ entry }: FileNode): boolean => entry.size <= LIMITS.scriptBytes;
 
 /** A package has no file that is named like a truth, so the task has put it among them. */
 const isTasks = (task: TaskView, node: FileNode): boolean =>
@@ -84,31 +94,37 @@ function startFolders({ view, image, spec, workdir = '/' }: Scene, task: TaskVie
   ];
 }
 
-function follow(task: TaskView, view: View, start: string[], read: (node: FileNode) => string): UsedPath[] {
+async function follow(
+  task: TaskView,
+  view: View,
+  start: string[],
+  reader: FileReader,
+  pace: Pace,
+): Promise<UsedPath[]> {
   const used: UsedPath[] = [];
   const scripts: TextFile[] = [...task.brief.tests];
   const helpers = new Set<FileNode>();
   // The tests share constants, so a folder that one of them names counts for all.
   const folders = new Set(start);
-  resolveWords(scripts.flatMap(pathWordsOf), folders, view);
+  await resolveWords(scripts.flatMap(pathWordsOf), folders, view, pace);
   for (const script of scripts) {
     const isHelper = script.name.startsWith('/');
-    const found = resolveWords(
+    const found = await resolveWords(
       pathWordsOf(script),
       new Set([...folders, ...(isHelper ? [parentOf(script.name)] : [])]),
       view,
+      pace,
     );
     const signOf = signsIn(script, found, view, task.workdir ?? '/');
     for (const [node, word] of found) {
       if (!isTasks(task, node)) continue;
       const sign = isHelper && task.names(script.name) ? undefined : signOf(node, word);
+      used.push({ path: node.path, by: script.name, lines: quotable([word.line]), sign });
       // What the agent is to edit is no helper of the tests.
-      const isNewHelper = !helpers.has(node) && isScript(task, node) && !task.isOutput(node.path);
-      const isUnread = isNewHelper && (helpers.size >= MOST_HELPERS || !isSmall(node));
-      used.push({ path: node.path, by: script.name, lines: quotable([word.line]), sign, isUnread });
-      if (!isNewHelper || isUnread) continue;
+      if (helpers.has(node) || !isScript(task, node) || task.isOutput(node.path)) continue;
       helpers.add(node);
-      scripts.push({ name: node.path, text: read(node) });
+      for await (const { data } of piecesOf(reader.readNode(node), pace))
+        scripts.push({ name: node.path, text: data.toString() });
     }
   }
   return used;
@@ -132,8 +148,8 @@ export const USED_PATHS: Gatherer<UsedPath[]> = {
     ]);
     return {
       key: [task.brief.digest, start, digestOf(listing)],
-      files: task.ownFiles.filter(({ path, node }) => path === node.path && isScript(task, node) && isSmall(node)),
-      gather: async (reader) => follow(task, view, start, (node) => reader.readNode(node).read().toString()),
+      files: task.ownFiles.filter(({ path, node }) => path === node.path && isScript(task, node)),
+      gather: (reader, { signal }) => follow(task, view, start, reader, pacer(signal)),
     };
   },
 };

@@ -24,8 +24,15 @@ test('an archive that does not open is listed, and is a gap where it is watched'
   ]);
 });
 
+const nested = (depth, data) => (depth === 0 ? data : gzipSync(nested(depth - 1, data)));
+
+test('archives are read as deep as the limit', async () => {
+  const { findings, gaps } = await noStart(await withFiles({ deep: nested(8, githubToken()) }));
+  expect([findings, gaps]).toEqual([['error secret /deep'], []]);
+});
+
 test.each([
-  ['nesting', () => gzipSync(gzipSync(gzipSync(gzipSync('x')))), 'more than 3 deep'],
+  ['nesting', () => nested(9, 'x'), 'more than 8 deep'],
   ['expansion', () => Buffer.concat(Array(17).fill(gzipSync(Buffer.alloc(2 ** 24)))), 'expands to more than 256 MiB'],
 ])('the limit on %s is a gap', async (_, make, reason) => {
   const { code, image } = await noStart(await withFiles({ bomb: make() }));
