@@ -6,6 +6,7 @@ export { exitCodeOf } from './model/report.js';
 export { diffReports } from './report/diff.js';
 export { mergeReports } from './report/merge.js';
 export { audit } from './run/audit.js';
+export type { ImageOutline } from './run/disclosure.js';
 export { type FixOptions, fix } from './run/fix.js';
 export type { Activity, AuditOptions, BuildProgress, Duration, Progress } from './run/options.js';
 export { type RunOptions, run } from './run/run-command.js';

@@ -77,7 +77,7 @@ function causeBody(row, byImage, showImage) {
     row.isFolded && block(files),
     isExample && element('p', 'quiet', `These details are of ${example}. Others may differ.`),
     detailsOf(first),
-    allowEntries(items, isEverywhere ? undefined : images),
+    allowEntries(items, isEverywhere && !items.some(({ needsImages }) => needsImages) ? undefined : images),
     element(
       'p',
       'names',

@@ -7,7 +7,7 @@ export type ContentKind = (typeof CONTENT_KINDS)[number];
 export interface PasswordDigest {
   digest: string;
   length: number;
-  /** A sum over its characters. It is in no report. */
+  /** A sum over its characters. Only a shard's report has it. */
   weight: number;
 }
 

@@ -1,5 +1,7 @@
 /** The report, as written to JSON. docs/report.md describes it; a field, once released, keeps its name and meaning. */
 
+import type { PasswordDigest } from './entry.js';
+
 export const SEVERITIES = ['error', 'warning', 'note'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 export type Mode = 'full' | 'quick' | 'no-start' | 'run';
@@ -220,6 +222,8 @@ export interface Shard {
   list: { target: string; id: string }[];
   /** Digests of what was looked for in the whole list, by aspect. `merge` refuses shards that differ in one. */
   asked?: Record<string, string>;
+  /** The passwords that its images revealed, by which `merge` masks them in the other shards. */
+  passwords?: PasswordDigest[];
 }
 
 export interface Report {

@@ -1,7 +1,7 @@
 import { withoutTag } from '../model/image.js';
 import { isSameName, spellingsOf } from '../model/reference.js';
 import { type Finding, type ImageReport, SEVERITIES, type Severity } from '../model/report.js';
-import { groupBy } from '../model/text.js';
+import { digestOf, groupBy } from '../model/text.js';
 import { statusOf } from './verdict.js';
 
 /** An image of a report, or a target that has yet to be audited. */
@@ -21,9 +21,12 @@ function wordsOf(name: string): string[] {
   return parts.length > 1 ? parts.filter((word) => /^[a-z]{3,}$/i.test(word)) : [];
 }
 
-/** For images that are known by their repository alone: whether their tags are spelled like two tasks. */
+/** It has no task id, and is known by its repository alone. */
+const hasNoTaskId = (image: Named): boolean => isSameName(withoutTag(imageNameOf(image)), image.id);
+
+/** For images with no task id: whether their tags are spelled like two tasks. */
 function areTaskTags(a: Named, b: Named): boolean {
-  const names = [a, b].filter((image) => isSameName(withoutTag(imageNameOf(image)), image.id)).map(imageNameOf);
+  const names = [a, b].filter(hasNoTaskId).map(imageNameOf);
   const [first = [], second = []] = names.map(wordsOf);
   const areTitles = first.length > 0 && second.length > 0 && first.join() !== second.join();
   return names.length === 2 && (areTitles || names.every((name) => TASK_TAG.test(name)));
@@ -63,9 +66,9 @@ export function counterpartsIn<T extends Named>(others: T[], own: Named[]): (ima
     const isAnothersTask = (other: Named): boolean =>
       areTaskTags(other, image) ||
       (targetOf(other) !== targetOf(image) && !other.image && ownTargets.has(keyOf(targetOf(other))));
-    const isRenamed =
+    const mayBeRenamed =
       isOneImage(candidates) && isOneImage(ownById.get(idOf(image)) ?? []) && !candidates.some(isAnothersTask);
-    return isRenamed ? candidates : [];
+    return mayBeRenamed ? candidates : [];
   };
 }
 
@@ -79,27 +82,52 @@ function hasSeenAnswers(old: Finding, { holds, file }: Finding): boolean {
   );
 }
 
+const isRenamed = (other: Named, image: Named): boolean => !keysOf(other).some((key) => keysOf(image).includes(key));
+
+/** Another tag of a repository may be another version of the task, or another task. */
+const isSameTask = (other: Named, image: Named): boolean =>
+  !hasNoTaskId(image) || (other.tag && image.tag ? isSameName(other.tag, image.tag) : !isRenamed(other, image));
+
+/** For two findings of one fingerprint. A secret's has its value's digest. Of a folder, the report has only what it says. */
+function hasSameBytes(old: Finding, now: Finding): boolean {
+  if (now.check === 'secret') return true;
+  if (old.file?.sha256 || now.file?.sha256) return old.file?.sha256 === now.file?.sha256;
+  const told = ({ file, message, evidence, parts }: Finding): unknown[] => [
+    file?.size,
+    message,
+    evidence,
+    parts?.map((part) => part.file?.sha256),
+  ];
+  return digestOf(told(old)) === digestOf(told(now));
+}
+
 /** The findings, and those that are folded into them. */
 export const withParts = (findings: Finding[]): Finding[] => findings.flatMap((each) => [each, ...(each.parts ?? [])]);
 
-/** Whether these images have a finding. One that has grown graver, or that gives away another answer, is new. */
-export function isKnownIn(images: ImageReport[]): (finding: Finding) => boolean {
+/**
+ * Whether the counterparts of an image have a finding. One that has grown graver, or that gives away another answer, is
+ * new. So is one with other bytes, unless they are surely the same task.
+ */
+export function isKnownIn(images: ImageReport[], image: Named): (finding: Finding) => boolean {
   const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
   const seen = groupBy(
     images.flatMap(({ findings }) => withParts(findings)),
     ({ fingerprint }) => fingerprint,
   );
+  const areSameTask = images.every((other) => isSameTask(other, image));
+  const isSame = (old: Finding, now: Finding): boolean =>
+    rank(old) <= rank(now) && hasSeenAnswers(old, now) && (areSameTask || hasSameBytes(old, now));
   // A report from before a check existed may list its file under `unopened`.
   const wasListed = ({ check, path, severity }: Finding): boolean =>
     severity !== 'error' &&
+    areSameTask &&
     images.some(
       ({ checks, unopened }) =>
         unopened.some((each) => each.path === path) &&
         ![...checks.ran, ...checks.skipped.map((each) => each.check)].includes(check),
     );
   const isKnown = (finding: Finding): boolean =>
-    seen.get(finding.fingerprint)?.some((old) => rank(old) <= rank(finding) && hasSeenAnswers(old, finding)) ??
-    wasListed(finding);
+    seen.get(finding.fingerprint)?.some((old) => isSame(old, finding)) ?? wasListed(finding);
   // A report may have the files of a copy one by one, and no finding for the copy itself.
   const isKnownByParts = (finding: Finding): boolean => {
     const known = finding.parts?.filter((part) => rank(part) <= rank(finding) && isKnown(part)) ?? [];
@@ -111,15 +139,14 @@ export function isKnownIn(images: ImageReport[]): (finding: Finding) => boolean 
 
 /** The image with `known` set on just those findings that its counterparts have, and the status that follows. */
 export function underBaseline(image: ImageReport, counterparts: ImageReport[], failOn: Severity): ImageReport {
-  const isKnown = isKnownIn(counterparts);
+  const isKnown = isKnownIn(counterparts, image);
   const findings = image.findings.map(({ known: _, ...finding }) =>
     isKnown(finding) ? { ...finding, known: true } : finding,
   );
   const [other] = findings.some((finding) => 'known' in finding) ? counterparts : [];
-  const isRenamed = other && !keysOf(other).some((key) => keysOf(image).includes(key));
   return {
     ...image,
-    knownFrom: isRenamed ? imageNameOf(other) : undefined,
+    knownFrom: other && isRenamed(other, image) ? imageNameOf(other) : undefined,
     findings,
     status: statusOf({ findings, gaps: image.gaps }, failOn),
   };

@@ -63,7 +63,7 @@ export function diffReports(old: Report, now: Report): ReportDiff {
   const later = counterpartsIn(now.images, old.images);
   const [added, unchanged]: [DiffEntry[], DiffEntry[]] = [[], []];
   for (const image of now.images) {
-    const wasKnown = isKnownIn(earlier(image));
+    const wasKnown = isKnownIn(earlier(image), image);
     for (const finding of image.findings) (wasKnown(finding) ? unchanged : added).push(entry(image, finding));
   }
   const gone = old.images.flatMap((image) => {

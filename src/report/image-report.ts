@@ -7,10 +7,11 @@ import { processesOf, type Runtime } from '../model/runtime.js';
 import type { TargetSpec } from '../model/spec.js';
 import { groupBy, shorten, sortedBy, uniqueBy } from '../model/text.js';
 import { passwordDigests } from '../secrets/passwords.js';
-import { asArgument, type Redactor } from '../secrets/redactor.js';
+import { asArgument, type Redactor, withoutGeneratedWords } from '../secrets/redactor.js';
 import { activityOf } from './activity.js';
-import { type AllowCandidate, allowlistFor, hasExpired } from './allowlist.js';
+import { allowlistFor, hasExpired } from './allowlist.js';
 import { foldCopies } from './copies.js';
+import type { AllowCandidate } from './entry-index.js';
 import { type Redact, toFindings, toGap } from './findings.js';
 import { severityRules } from './severity.js';
 import { statusOf } from './verdict.js';
@@ -96,7 +97,7 @@ function applyPolicy(
     return [];
   };
 
-  const layers = steps?.map((step, index) => ({ index, createdBy: shorten(redact(step), 500) }));
+  const layers = steps?.map((step, index) => ({ index, createdBy: shorten(withoutGeneratedWords(redact(step)), 500) }));
   const pairs = toFindings(drafts.map(severityRules(spec)), layers ?? [], redact);
   const weak = new Set(pairs.flatMap(({ draft, finding }) => (draft.givesWay ? finding : [])));
   const byFingerprint = groupBy(pairs, ({ finding }) => finding.fingerprint);

@@ -2,6 +2,8 @@ import { UsageError } from '../model/errors.js';
 import type { ImageReport, Report, Shard } from '../model/report.js';
 import { shardOf } from '../model/shard.js';
 import { digestOf } from '../model/text.js';
+import { forgetPasswords } from '../secrets/passwords.js';
+import { Redactor } from '../secrets/redactor.js';
 import { reviewAllowlist } from './allowlist.js';
 import { caveatsOf } from './caveats.js';
 import { toGap } from './findings.js';
@@ -60,7 +62,7 @@ export function mergeReports(reports: Report[]): Report {
     .sort()
     .at(-1) as string;
   const entries = reports.flatMap(({ allowlist }) => [...allowlist.unused, ...allowlist.expired]);
-  return {
+  const merged: Report = {
     ...shared,
     notices: notices.length > 0 ? notices : undefined,
     caveats: caveatsOf(images),
@@ -70,4 +72,8 @@ export function mergeReports(reports: Report[]): Report {
     allowlist: reviewAllowlist(entries, images, startedAt.slice(0, 10)),
     images,
   };
+  const passwords = reports.flatMap((report) => report.shard?.passwords ?? []);
+  const masked = passwords.length > 0 ? new Redactor([], passwords).deep(merged) : merged;
+  forgetPasswords();
+  return masked;
 }

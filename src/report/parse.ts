@@ -54,6 +54,7 @@ const schema = z.looseObject({
       index: z.int().min(1),
       count: z.int().min(1),
       list: z.array(z.looseObject({ target: text, id: text })),
+      passwords: z.array(z.looseObject({ digest: text, length: z.int().min(1), weight: z.number() })).optional(),
     })
     .optional(),
   notices: z.array(text).optional(),

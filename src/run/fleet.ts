@@ -3,14 +3,17 @@ import { LIMITS } from '../model/limits.js';
 import type { ImageReport, Report } from '../model/report.js';
 import { shardOf } from '../model/shard.js';
 import type { TargetSpec } from '../model/spec.js';
-import { digestOf, plural, uniqueBy } from '../model/text.js';
+import { digestOf, plural, sortedBy } from '../model/text.js';
 import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
 import { counterpartsIn, type Named, underBaseline } from '../report/baseline.js';
+import { refuseBroadEntries } from '../report/broad-entries.js';
 import { caveatsOf } from '../report/caveats.js';
 import type { ImageResult } from '../report/image-report.js';
 import { summarise } from '../report/verdict.js';
+import { forgetPasswords } from '../secrets/passwords.js';
 import type { Plan } from '../targets/resolve.js';
 import { auditTarget } from './audit-target.js';
+import { Disclosure, outlineOf } from './disclosure.js';
 import type { Options } from './options.js';
 import type { MarkKnown } from './repair-image.js';
 import { resumeKey } from './result-key.js';
@@ -45,6 +48,7 @@ function shardFor({ specs }: Plan, { shard, changedSince }: Options): TargetSpec
 async function resumeOrAudit(
   spec: TargetSpec,
   folder: ResultsFolder | undefined,
+  disclosure: Disclosure,
   markKnown: MarkKnown,
   services: Services,
 ): Promise<ImageResult[]> {
@@ -64,12 +68,7 @@ async function resumeOrAudit(
       passwords,
     })),
   );
-  // The folder does not hold what is needed to mask a password, so an image with one is audited again.
-  const isResumable = results.every(({ passwords }) => passwords.length === 0);
-  await folder?.saveImages(
-    results.map(({ report }) => report),
-    isResumable ? key : undefined,
-  );
+  await disclosure.add(results, key);
   return results;
 }
 
@@ -89,13 +88,14 @@ async function auditShard(
     image: build || image === target ? undefined : image,
   }));
   const markKnown = knownAmong(listed, baseline, options);
+  const disclosure = new Disclosure(folder, services.queues.results);
   const progress = { done: 0, total: specs.length };
   const auditOne = async (spec: TargetSpec, ofRound: Services): Promise<ImageResult[]> => {
     try {
-      const results = await resumeOrAudit(spec, folder, markKnown, ofRound);
+      const results = await resumeOrAudit(spec, folder, disclosure, markKnown, ofRound);
       progress.total += results.length - 1;
-      for (const { report: image } of results)
-        options.onProgress?.({ done: ++progress.done, total: progress.total, image });
+      for (const { report } of results)
+        options.onProgress?.({ done: ++progress.done, total: progress.total, image: outlineOf(report) });
       return results;
     } catch (error) {
       // The others still have to end and clean up before the error is thrown.
@@ -118,21 +118,24 @@ async function auditShard(
   const results = specs.flatMap((spec) => resultsOf.get(spec) ?? []);
 
   // Only now are all passwords known, and the tags inside all archives, and with them whether tags are tasks.
-  const passwords = uniqueBy(
-    results.flatMap((each) => each.passwords),
-    ({ digest }) => digest,
-  );
+  const passwords = sortedBy(disclosure.passwords, ({ digest }) => digest);
   const redactor = secrets.redactor.with([], passwords);
   const finished = results.map(({ report }) => report);
   const audited = new Set(finished.map(({ target }) => target));
-  const marked = finished.map(
-    knownAmong([...listed.filter(({ target }) => !audited.has(target)), ...finished], baseline, options),
+  const masked = passwords.length > 0 && finished.length > 1 ? redactor.deep(finished) : finished;
+  const refusal = refuseBroadEntries(masked, {
+    fleetAllow: redactor.deep(specs[0]?.fleetAllow ?? []),
+    isPartial: specs.length < plan.listed.length,
+    failOn: policy.failOn,
+  });
+  const images = refusal.images.map(
+    knownAmong([...listed.filter(({ target }) => !audited.has(target)), ...masked], baseline, options),
   );
-  const images = passwords.length > 0 && marked.length > 1 ? redactor.deep(marked) : marked;
   await folder?.saveImages(images.filter((image, at) => digestOf(image) !== digestOf(finished[at])));
 
   const lookedFor = [...new Set([...options.secretEnv, ...options.decoyEnv])].sort();
   const list = options.shard ? secrets.redactor.deep(plan.specs.map(({ target, id }) => ({ target, id }))) : [];
+  const notices = [...refusal.notices, ...plan.notices];
   const report: Report = {
     schemaVersion: 1,
     mode: services.job.mode,
@@ -140,13 +143,18 @@ async function auditShard(
     lookedFor: lookedFor.length > 0 ? lookedFor : undefined,
     traced: options.trace || undefined,
     proved: options.prove || undefined,
-    shard: options.shard && { ...options.shard, list, asked: await shardDigests(plan.specs, services, baseline) },
-    notices: plan.notices.length > 0 ? plan.notices.map(redactor.text) : undefined,
+    shard: options.shard && {
+      ...options.shard,
+      list,
+      asked: await shardDigests(plan.specs, services, baseline),
+      passwords: passwords.length > 0 ? passwords : undefined,
+    },
+    notices: notices.length > 0 ? notices.map(redactor.text) : undefined,
     caveats: caveatsOf(images),
     startedAt,
     finishedAt: new Date().toISOString(),
     summary: summarise(images),
-    allowlist: reviewAllowlist(redactor.deep([...new Set(specs.flatMap(entriesInScope))]), images, policy.today),
+    allowlist: reviewAllowlist(redactor.deep(entriesInScope(specs)), masked, policy.today),
     images,
   };
   await folder?.saveReport(report);
@@ -167,5 +175,6 @@ export async function auditFleet(plan: Plan, options: Options, job: Job): Promis
   } finally {
     clearInterval(ticker);
     await services.close();
+    forgetPasswords();
   }
 }

@@ -3,15 +3,16 @@ import * as z from 'zod';
 import { describeIssues } from '../config/json-file.js';
 import type { Config } from '../config/schema.js';
 import { UsageError } from '../model/errors.js';
-import { type ImageReport, SEVERITIES } from '../model/report.js';
+import { SEVERITIES } from '../model/report.js';
 import { commitId, platform, shapeOf, strict, text, texts } from '../model/schema.js';
 import { type Mirror, parseMirror } from '../registry/mirrors.js';
+import type { ImageOutline } from './disclosure.js';
 
 export interface Progress {
   done: number;
   total: number;
   /** The image that has just finished. Missing in the first call. */
-  image?: ImageReport;
+  image?: ImageOutline;
 }
 
 export interface BuildProgress {

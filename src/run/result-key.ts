@@ -1,10 +1,16 @@
+import type { AllowEntry } from '../model/report.js';
+import { oncePer } from '../model/shared.js';
 import type { TargetSpec } from '../model/spec.js';
-import { digestOf } from '../model/text.js';
+import { digestOf, uniqueBy } from '../model/text.js';
 import { programDigest } from '../model/version.js';
 import { loadTask } from '../prove/task.js';
 import { hasExpired } from '../report/allowlist.js';
 import { secretDigest } from '../secrets/passwords.js';
 import type { Services } from './services.js';
+
+/** The list is the same for all targets, and may be long. */
+export const digestOfEntries = oncePer((entries: AllowEntry[]) => digestOf(entries));
+const lastDaysOf = oncePer((entries: AllowEntry[]) => uniqueBy(entries, ({ expires }) => String(expires)));
 
 /** A digest of all that a target's result depends on, but for the image itself. */
 export function resultKey(
@@ -15,13 +21,13 @@ export function resultKey(
   const secrets = values.all
     .filter(({ kind }) => kind === 'secret-env')
     .map(({ name, value }) => [name, secretDigest(value)]);
-  const expired = spec.allow.map((entry) => hasExpired(entry, policy.today));
+  const expired = [...spec.allow, ...lastDaysOf(spec.fleetAllow)].map((entry) => hasExpired(entry, policy.today));
   const { key: answers, brief, gaps } = answersOf(spec);
   return digestOf([
     programDigest(),
     job.mode,
     job.repair && [job.repair.tag, job.repair.dryRun, options.baseline],
-    spec,
+    { ...spec, fleetAllow: digestOfEntries(spec.fleetAllow) },
     failOn,
     settle,
     trace,

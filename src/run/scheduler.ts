@@ -34,6 +34,8 @@ function widthsFor({ jobs, pullJobs, buildJobs, proveJobs, removePulled }: Optio
     scanning: Math.max(3, THREADS),
     unpacking: Math.max(4, THREADS),
     threads: THREADS,
+    /** A result is saved once those before it are masked. */
+    results: 1,
   };
 }
 

@@ -7,6 +7,7 @@ import type { TargetSpec, TerminalTask } from '../model/spec.js';
 import { digestOf } from '../model/text.js';
 import { codeDigest } from '../model/version.js';
 import { answerFiles } from './answer-files.js';
+import { digestOfEntries } from './result-key.js';
 import type { RunServices } from './services.js';
 
 /** Of the content alone, since each shard may have its checkout in another folder. */
@@ -59,10 +60,19 @@ export async function shardDigests(
     gaps,
     taskConfig,
     preset,
+    fleetAllow,
     ...rest
   } of list) {
     const instructions = terminal?.steps.map(({ instruction }) => instruction);
-    settings.push(digestOf([rest, Boolean(build), instructions, mounts.map(({ name, target }) => [name, target])]));
+    settings.push(
+      digestOf([
+        rest,
+        digestOfEntries(fleetAllow),
+        Boolean(build),
+        instructions,
+        mounts.map(({ name, target }) => [name, target]),
+      ]),
+    );
     if (options.prove) experiments.push(digestOf([runSettingsOf(terminal), evalScript && (await ofPath(evalScript))]));
     answers.push(
       digestOf(await Promise.all([ofPatch(patch), ofPatch(testPatch), ...paths.map((path) => ofPath(path, folder))])),

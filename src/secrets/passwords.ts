@@ -10,6 +10,12 @@ const LONGEST = 200;
 
 const slowDigests = new Map<string, string>();
 
+/** For the end of a call of the library, whose program goes on. V8 keeps the text of the last match, too. */
+export function forgetPasswords(): void {
+  slowDigests.clear();
+  /^/.test('');
+}
+
 /** A short value could be guessed from a fast hash, so it gets a slow one. */
 export function secretDigest(value: string): string {
   if (value.length >= 32) return createHash('sha256').update(value).digest('hex').slice(0, 20);

@@ -68,6 +68,13 @@ export function looksLikeRealPassword(value: string): boolean {
   return plain.length >= 8 && classes >= 2 && (/\d/.test(plain) || isGenerated) && !isMadeUp && couldBePassword(value);
 }
 
+/** Letters of both cases and digits, mixed more than in a name such as `Python3Dev`. */
+export function looksGenerated(word: string): boolean {
+  const runs = word.match(/[A-Za-z\d]{10,}/g) ?? [];
+  const partsOf = (run: string): number => run.match(/[A-Z]+[a-z]*|[a-z]+|\d+/g)?.length ?? 0;
+  return runs.some((run) => [/[a-z]/, /[A-Z]/, /\d/].every((kind) => kind.test(run)) && partsOf(run) >= 4);
+}
+
 function caseChanges(value: string): number {
   return value.match(/[a-z](?=[A-Z])|[A-Z](?=[a-z])/g)?.length ?? 0;
 }

@@ -3,6 +3,7 @@ import { RAW_BYTE } from '../model/paths.js';
 import { SecretDetector } from './detector.js';
 import { namedSecretsIn } from './named-values.js';
 import { PasswordFinder, spellingsWorthMasking } from './passwords.js';
+import { looksGenerated } from './plausibility.js';
 import { linesOfValue } from './values.js';
 
 const MASK = '[redacted]';
@@ -19,6 +20,10 @@ interface Span {
 
 /** So that all of a variable's value is taken for the value, spaces too. */
 export const asArgument = (variable: string): string => `\0${variable}`;
+
+/** A build step may take a password as a bare argument, where nothing tells what it is. Paths stay. */
+export const withoutGeneratedWords = (step: string): string =>
+  step.replace(/[^\s"'=:;,]+/g, (word) => (!/^[./]/.test(word) && looksGenerated(word) ? MASK : word));
 
 function spanIn(text: string, { value, start }: { value: string; start: number }): Span {
   const at = Buffer.byteLength(text.slice(0, start));
@@ -101,6 +106,10 @@ export class Redactor {
 
   findsSecret(text: string): boolean {
     return this.matches(text).length > 0 || (text.includes('=') && namedSecretsIn(text).length > 0);
+  }
+
+  showsPassword(text: string): boolean {
+    return this.passwordSpans(text).length > 0;
   }
 
   isKnown(text: string): boolean {

@@ -21,6 +21,8 @@ function keysOf(image: string): string[] {
 
 /** Finds the entries of the config's `images` that apply to a target, and remembers which have been used. */
 export class ConfigEntries {
+  readonly fleetAllow: AllowEntry[];
+  private readonly scopedAllow: AllowEntry[];
   private readonly byId: Index;
   private readonly byImage: Index;
   private readonly byImageAlone: Index;
@@ -38,14 +40,17 @@ export class ConfigEntries {
     this.byId = indexBy(({ id }) => (id ? [id] : []));
     this.byImage = indexBy(imageKeys);
     this.byImageAlone = indexBy((entry) => (entry.id ? [] : imageKeys(entry)));
-    this.allow = new ScopedEntries(config.settings.allow ?? []);
+    const { allow = [] } = config.settings;
+    this.fleetAllow = allow.filter(({ images }) => !images);
+    this.scopedAllow = allow.filter(({ images }) => images);
+    this.allow = new ScopedEntries(this.scopedAllow);
     this.severity = new ScopedEntries(config.settings.severity ?? []);
   }
 
-  /** The config's top level, less the `allow` and `severity` entries of other targets. */
+  /** The config's top level, less `fleetAllow` and the `allow` and `severity` entries of other targets. */
   settingsFor(target: NamedTarget, areAliasesKnown: boolean): Settings {
     // An archive's images get their names only once it is opened.
-    if (isFile(target.image) && !areAliasesKnown) return this.config.settings;
+    if (isFile(target.image) && !areAliasesKnown) return { ...this.config.settings, allow: this.scopedAllow };
     return { ...this.config.settings, allow: this.allow.covering(target), severity: this.severity.covering(target) };
   }
 

@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { compilePattern, loadPreset, type Preset } from '../config/preset.js';
 import { mergeSettings, type Settings } from '../config/settings.js';
 import { UsageError } from '../model/errors.js';
 import { Gaps } from '../model/gaps.js';
 import { spellingsOf } from '../model/reference.js';
 import type { TargetSpec } from '../model/spec.js';
-import { digestOf, groupBy, plural } from '../model/text.js';
+import { groupBy, plural } from '../model/text.js';
 import { pacer } from '../model/time.js';
 import { changedFolders } from './changed.js';
 import { usedColumns } from './columns.js';
@@ -88,7 +89,7 @@ function withoutRepeats(all: Resolved[], argumentSettings: Settings): Resolved[]
     // Tasks of one name in different folders are different tasks.
     const byFolder = groupBy(described.length > 0 ? described : group.slice(0, 1), ({ spec }) => spec.folder ?? '');
     return Array.from(byFolder.values(), ([first, ...others]) => {
-      const other = first.spec.folder ? undefined : others.find(({ spec }) => digestOf(spec) !== digestOf(first.spec));
+      const other = first.spec.folder ? undefined : others.find(({ spec }) => !isDeepStrictEqual(spec, first.spec));
       if (other)
         throw new UsageError(`${first.row.origin} and ${other.row.origin} give "${first.spec.id}" different settings`);
       const inherits = !first.row.isArgument && group.some(({ row }) => row.isArgument);

@@ -117,6 +117,7 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
   const spec: TargetSpec = {
     ...settings,
     ...names,
+    fleetAllow: options.entries.fleetAllow,
     preset: preset?.name,
     folder: row.task && row.folder,
     build,

@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { Cache } from '../../src/cache/cache.js';
-import { audit } from '../../src/index.js';
+import { audit, mergeReports } from '../../src/index.js';
 import { fileWith, folderWith } from '../support/files.js';
-import { makeImage, noStart } from '../support/in-memory.js';
+import { imageFile, makeImage, noStart } from '../support/in-memory.js';
 import { layoutOf } from '../support/layouts.js';
 import { FIXED_SOURCE, GOLD, repoLayer } from '../support/repos.js';
 import { archiveParts, symlink } from '../support/tars.js';
-import { encode, githubToken, password } from '../support/tokens.js';
+import { encode, githubToken, password, random } from '../support/tokens.js';
 import { WRAPPINGS } from '../support/wrappings.js';
 
 const runs = (count) => ({ seed: 11, numRuns: Number(process.env.FUZZ_RUNS ?? count), endOnFailure: true });
@@ -71,7 +71,7 @@ test('a secret planted anywhere, in any wrapping, is found, and is in no output 
     wrappings: fc.array(keyOf(WRAPPINGS), { maxLength: 1 }),
   });
   const property = fc.asyncProperty(planting, async ({ kind, encoding, place, wrappings }) => {
-    // docs/limits.md: in git history, only a vendor's token or a known value counts.
+    // docs/limits.md: in git history, a password counts only as a known value.
     fc.pre(kind !== 'password' || !/blob|bundle/.test(place));
     const { value, text, isOwn } = SECRETS[kind]();
     const encoded = ENCODINGS[encoding](text);
@@ -104,6 +104,52 @@ test('a secret planted anywhere, in any wrapping, is found, and is in no output 
     expect(hashes.filter((each) => written.includes(each))).toEqual([]);
   });
   await fc.assert(property, runs(60));
+});
+
+test('a password that one image reveals is shown for no other: in shards, in a stopped run or in progress', async () => {
+  const spellings = { generated: password, chosen: () => `harbour-loop-${random(4, '123456789')}` };
+  const barePlaces = {
+    step: (value) => ({ layers: [{ 'tmp/left': 'x' }], steps: [`RUN ./mkconf app ${value}`] }),
+    name: (value) => ({ layers: [{ [`tmp/${value}.pid`]: 'x' }] }),
+    link: (value) => ({ layers: [{ 'tmp/l': symlink(value) }] }),
+    base64: (value) => ({ layers: [{ 'tmp/l': symlink(encode(`login ${value}`, 'base64')) }] }),
+  };
+  const planting = fc.record({
+    spelling: keyOf(spellings),
+    bare: keyOf(barePlaces),
+    revealed: fc.constantFrom('file', 'variable', 'step'),
+    isBareFirst: fc.boolean(),
+  });
+  const property = fc.asyncProperty(planting, async ({ spelling, bare, revealed, isBareFirst }) => {
+    const value = spellings[spelling]();
+    const images = [
+      barePlaces[bare](value),
+      { ...FILE_PLACES, ...TEXT_PLACES }[revealed](SECRETS.password(value).text),
+    ];
+    const targets = await Promise.all((isBareFirst ? images : images.toReversed()).map(imageFile));
+    const run = (options) => audit({ targets, config: {}, noStart: true, noCache: true, ...options });
+
+    const [out, stopper, progress] = [folderWith(), new AbortController(), []];
+    const onProgress = (each) => progress.push(each) === 3 && stopper.abort(new Error('stopped'));
+    await expect(run({ out, onProgress, signal: stopper.signal })).rejects.toThrow('stopped');
+    const shards = [await run({ shard: '1/2' }), await run({ shard: '2/2' })].map((each) =>
+      JSON.parse(JSON.stringify(each)),
+    );
+    const merged = mergeReports(shards);
+
+    expect(merged.images).toEqual((await run()).images);
+    expect(readdirSync(join(out, 'images'))).toHaveLength(2);
+    expect(progress.map(({ image }) => image?.status)).toEqual([undefined, 'failed', 'failed']);
+    const shown = [JSON.stringify([progress, merged]), ...filesIn(out)].join();
+    expect([value, encode(`login ${value}`, 'base64')].filter((each) => shown.includes(each))).toEqual([]);
+  });
+  await fc.assert(property, runs(25));
+});
+
+test('a step shows no word that looks generated, even where no image tells what it is', async () => {
+  const kept = 'RUN git checkout 2f417ddf74a5 Python3Dev /tmp/tmp.tdJ4wKut6a python3.11-dev';
+  const { image } = await noStart(await makeImage({ layers: [{ a: 'x' }], steps: [`${kept} -u q7Zr4${random(9)}`] }));
+  expect(image.layers[1].createdBy).toBe(`${kept} -u [redacted]`);
 });
 
 test('a warm run equals a cold one after any change to the image or to what is asked', async () => {

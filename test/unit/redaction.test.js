@@ -19,7 +19,8 @@ test.each([
   expect(error.stack).not.toContain(OWN);
 });
 
-const PW = password();
+// In one case, since a step never shows a word that looks generated.
+const PW = password().toLowerCase();
 const inUrl = (value) => ({ url: `postgres://app:${value}@db.internal/x` });
 
 test.each([

@@ -109,7 +109,7 @@ test('it gives way to an error in the same file, until that is allowed', async (
 test('a baseline from before this check knows the files that it lists', async () => {
   const { image } = await noStart(await withFiles({ a: zip({ a: 'a' }, '-P pw'), b: zip({ b: 'b' }, '-P pw') }));
   const old = { findings: [], checks: { ran: ['secret'], skipped: [] }, unopened: [{ path: '/a' }] };
-  expect(image.findings.map(isKnownIn([old]))).toEqual([true, false]);
+  expect(image.findings.map(isKnownIn([old], image))).toEqual([true, false]);
 });
 
 test("an archive that does not open is quiet in the task's base, and not in another clone", async () => {

@@ -166,7 +166,7 @@ export function factsOf({ file, exposure }: Finding, user = 'the agent'): string
 }
 
 /** The name by which a person tells an image from the others of its report. */
-export function labelOf({ target, id, tag }: ImageReport): string {
+export function labelOf({ target, id, tag }: Pick<ImageReport, 'target' | 'id' | 'tag'>): string {
   // An archive may hold several tags of one repository, which have one id.
   const name = tag && withoutTag(tag) === id ? tag : id;
   return isFile(target) && id !== target ? `${target} (${name})` : target;

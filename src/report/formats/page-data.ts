@@ -1,4 +1,5 @@
 import type { Allowed, Finding, Gap, ImageReport, Repair, Report, Severity, Status } from '../../model/report.js';
+import { concernsAnswer } from '../broad-entries.js';
 import { activityLines } from './activity.js';
 import { allowScopesIn, allowSubjectsOf } from './allow-entries.js';
 import { causeKey, causesOf, factsOf, gapKey, gapLines, labelOf, stepText, subjectOf } from './causes.js';
@@ -27,6 +28,8 @@ interface PageItem extends Partial<Pick<Finding, 'known' | 'proven' | 'evidence'
   parts?: string[];
   /** For each entry that would silence it, the JSON between the braces. */
   allow?: string[];
+  /** Such an entry has to name its images. */
+  needsImages?: boolean;
   /** The entry that allows it, as JSON, with that entry's reason and source. */
   entry?: string;
   reason?: string;
@@ -79,6 +82,7 @@ function findingItem(finding: Finding, { user }: ImageReport): Unplaced {
     step: stepText(layer?.createdBy ?? ''),
     parts: parts?.flatMap((part) => [subjectOf(part), part.fingerprint]),
     allow: allowSubjectsOf(finding).map((subject) => safeJson(subject).slice(1, -1)),
+    needsImages: concernsAnswer(finding) || undefined,
   };
 }
 

@@ -1,0 +1,81 @@
+/** A fingerprint or a path is the same in every image, so an entry for one task's answer would pass all the others. */
+import {
+  type AllowEntry,
+  type Allowed,
+  type Finding,
+  type ImageReport,
+  SEVERITIES,
+  type Severity,
+} from '../model/report.js';
+import { groupBy, plural } from '../model/text.js';
+import { keyOfEntry } from './allowlist.js';
+import { allowScopesIn } from './formats/allow-entries.js';
+import { statusOf } from './verdict.js';
+
+const ANSWER_CHECKS = new Set([
+  'git-answer',
+  'answer-content',
+  'answer-hint',
+  'package-copy',
+  'grader-input',
+  'protected-copy',
+  'protected-readable',
+]);
+
+export const concernsAnswer = ({ check }: { check: string }): boolean => ANSWER_CHECKS.has(check);
+
+export interface Breadth {
+  /** The config's entries that name no `images`. */
+  fleetAllow: AllowEntry[];
+  /** The run has only some targets of its list, so what an entry would silence in the others is unknown. */
+  isPartial: boolean;
+  failOn: Severity;
+}
+
+type AllowedFinding = Finding & Pick<Allowed, 'allowedBy'>;
+
+function narrowed({ source: _, ...entry }: AllowEntry, images: string): string {
+  return JSON.stringify({ ...entry, images });
+}
+
+/** Gives back the findings of each entry with no `images` that silences the answers of several tasks, or may. */
+export function refuseBroadEntries(
+  images: ImageReport[],
+  { fleetAllow, isPartial, failOn }: Breadth,
+): { images: ImageReport[]; notices: string[] } {
+  const unscoped = new Set(fleetAllow.map(keyOfEntry));
+  const isBroad = (each: Allowed): each is AllowedFinding =>
+    'check' in each &&
+    concernsAnswer(each) &&
+    (each.allowedBy.source === 'preset' ? !each.allowedBy.images : unscoped.has(keyOfEntry(each.allowedBy)));
+  const uses = images.flatMap((image) => image.allowed.filter(isBroad).map((item) => ({ image, item })));
+  const refusals = [...groupBy(uses, ({ item }) => keyOfEntry(item.allowedBy)).values()]
+    .map((same) => ({ same, tasks: new Set(same.map(({ image }) => image)).size }))
+    .filter(({ tasks }) => tasks > 1 || isPartial);
+  if (refusals.length === 0) return { images, notices: [] };
+
+  const scopeOf = allowScopesIn(images);
+  const refused = new Set<Allowed>(refusals.flatMap(({ same }) => same.map(({ item }) => item)));
+  const reopened = (image: ImageReport): ImageReport => {
+    const back = (image.allowed.filter((each) => refused.has(each)) as AllowedFinding[]).map(
+      ({ allowedBy, ...finding }) => ({
+        ...finding,
+        message: `${finding.message} Its allow entry names no "images", and was refused.`,
+        fix: `${finding.fix} To allow it in this task, write ${narrowed(allowedBy, scopeOf(image))}.`,
+      }),
+    );
+    if (back.length === 0) return image;
+    const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
+    const findings = [...image.findings, ...back].sort((a, b) => rank(a) - rank(b));
+    const allowed = image.allowed.filter((each) => !refused.has(each));
+    return { ...image, findings, allowed, status: statusOf({ findings, gaps: image.gaps }, failOn) };
+  };
+  const notices = refusals.map(({ same: [{ image, item }], tasks }) => {
+    const reach =
+      tasks > 1
+        ? `would silence ${item.check} in ${plural(tasks, 'task')}`
+        : `may silence ${item.check} in other tasks of the list`;
+    return `An allow entry with no "images" ${reach}, and was refused. Write one for each task that you have checked, as in ${narrowed(item.allowedBy, scopeOf(image))}.`;
+  });
+  return { images: images.map(reopened), notices };
+}
