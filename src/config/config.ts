@@ -4,7 +4,7 @@ import { resolveFile } from '../model/reference.js';
 import { JsonDocument } from './json-file.js';
 import { type Config, configSchema } from './schema.js';
 import { type Settings, toSettings } from './settings.js';
-import { readTextFile } from './text-file.js';
+import { type ReadText, readTextFile } from './text-file.js';
 
 export const DEFAULT_CONFIG = 'audit.config.json';
 
@@ -29,11 +29,14 @@ export function rebaseTarget(target: string, folder: string): string {
 }
 
 /** `source` is a file or a config itself. With neither, the default file is read where it exists. */
-export async function loadConfig(source: string | Config | undefined): Promise<LoadedConfig> {
+export async function loadConfig(
+  source: string | Config | undefined,
+  read: ReadText = readTextFile,
+): Promise<LoadedConfig> {
   const given = source ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : {});
   const isFile = typeof given === 'string';
   const document = isFile
-    ? new JsonDocument(await readTextFile(given), given)
+    ? new JsonDocument(await read(given), given)
     : new JsonDocument(JSON.stringify(given), 'config');
   const folder = resolve(isFile ? dirname(given) : '.');
   const { $schema: _, preset, images = [], ...top } = document.parse(configSchema);

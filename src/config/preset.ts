@@ -9,7 +9,7 @@ import { PACKAGE_FOLDER } from '../model/version.js';
 import { JsonDocument } from './json-file.js';
 import { settingsSchema, settingsWhere } from './schema.js';
 import { type Settings, toSettings } from './settings.js';
-import { readTextFile } from './text-file.js';
+import { type ReadText, readTextFile } from './text-file.js';
 
 const BUILT_IN = join(PACKAGE_FOLDER, 'presets');
 
@@ -52,13 +52,13 @@ export function presetNames(): string[] {
   return readdirSync(BUILT_IN).map((file) => file.replace(/\.json$/, ''));
 }
 
-export async function loadPreset(name: string, folder: string): Promise<Preset> {
+export async function loadPreset(name: string, folder: string, read?: ReadText): Promise<Preset> {
   const names = presetNames();
   const file = names.includes(name) ? join(BUILT_IN, `${name}.json`) : resolve(folder, name);
-  if (!existsSync(file)) {
+  if (!read && !existsSync(file)) {
     throw new UsageError(`"${name}" is neither a file nor a preset (${names.join(', ')}).${didYouMean(name, names)}`);
   }
-  const document = new JsonDocument(await readTextFile(file), file);
+  const document = new JsonDocument(await (read ?? readTextFile)(file), file);
   const {
     description: _,
     image,

@@ -4,7 +4,7 @@ import type { TaskConfig } from '../model/report.js';
 import { JsonDocument } from './json-file.js';
 import { taskConfigSchema } from './schema.js';
 import { type Settings, toSettings } from './settings.js';
-import { readTextFile } from './text-file.js';
+import { type ReadText, readTextFile } from './text-file.js';
 
 export interface LoadedTaskConfig {
   settings: Settings;
@@ -19,8 +19,12 @@ export function refuseStrayAnswers({ answers = [] }: Settings, folder: string, l
 }
 
 /** The config in a task's folder. `file` is the path as the user knows it. */
-export async function loadTaskConfig(file: string, folder: string): Promise<LoadedTaskConfig> {
-  const document = new JsonDocument(await readTextFile(file), file);
+export async function loadTaskConfig(
+  file: string,
+  folder: string,
+  read: ReadText = readTextFile,
+): Promise<LoadedTaskConfig> {
+  const document = new JsonDocument(await read(file), file);
   const { $schema: _, ...raw } = document.parse(taskConfigSchema);
   const settings = toSettings(raw, folder, 'task');
   refuseStrayAnswers(settings, folder, (at) => document.locate(['answers', at]));

@@ -42,6 +42,8 @@ export function decodeText(bytes: Buffer, file: string): string {
   return text.replace(/\r\n?/g, '\n').replaceAll('\ufeff', '').replaceAll('\x1a', '');
 }
 
+export type ReadText = (file: string) => Promise<string>;
+
 export async function readTextFile(file: string): Promise<string> {
   return decodeText(await readUserFile(file), file);
 }

@@ -214,6 +214,20 @@ export interface ImageReport {
   command?: { argv: string[]; exitCode: number | null; stopped: boolean };
 }
 
+/** A setting that is new since the ref of `--changed-since`, and that may silence or narrow the audit. */
+export interface ConfigChange {
+  /** A key of the config, or `baseline`. */
+  setting: string;
+  /** For `allow` and `severity`. */
+  entry?: Partial<AllowEntry> & { exposure?: Exposure; level?: Severity };
+  /** The ids of the tasks that it is for. Missing where it is for all. */
+  tasks?: string[];
+  /** True with `--accept-config-changes`. */
+  obeyed: boolean;
+  /** For an entry: what it silences or lowers, or would. `check` is `gap` for a gap. */
+  silences?: (Pick<Finding, 'check' | 'fingerprint' | 'path' | 'name'> & { id: string })[];
+}
+
 export interface Shard {
   /** Counts from 1. */
   index: number;
@@ -238,6 +252,7 @@ export interface Report {
   shard?: Shard;
   /** What became of the targets and the config before any image was opened, such as an entry that matches no target. */
   notices?: string[];
+  configChanges?: ConfigChange[];
   /** What holds for many images and is no finding, said once. */
   caveats?: string[];
   startedAt: string;

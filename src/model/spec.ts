@@ -11,6 +11,15 @@ export interface SeverityEntry {
   level: Severity;
 }
 
+/** What a change adds to a target's settings that may silence or narrow its audit. */
+export interface Proposal {
+  allow: AllowEntry[];
+  fleetAllow: AllowEntry[];
+  severity: SeverityEntry[];
+  /** The other keys that it changes. */
+  settings: string[];
+}
+
 /** How a task's image is built. */
 export interface BuildPlan {
   /** The task's folder. Nothing outside it is sent to the builder. */

@@ -6,6 +6,7 @@ import { forgetPasswords } from '../secrets/passwords.js';
 import { Redactor } from '../secrets/redactor.js';
 import { reviewAllowlist } from './allowlist.js';
 import { caveatsOf } from './caveats.js';
+import { joinConfigChanges } from './config-changes.js';
 import { toGap } from './findings.js';
 import { summarise } from './verdict.js';
 
@@ -65,6 +66,7 @@ export function mergeReports(reports: Report[]): Report {
   const merged: Report = {
     ...shared,
     notices: notices.length > 0 ? notices : undefined,
+    configChanges: joinConfigChanges(reports.flatMap(({ configChanges = [] }) => configChanges)),
     caveats: caveatsOf(images),
     startedAt,
     finishedAt,

@@ -58,6 +58,9 @@ const schema = z.looseObject({
     })
     .optional(),
   notices: z.array(text).optional(),
+  configChanges: z
+    .array(z.looseObject({ setting: text, tasks: z.array(text).optional(), silences: objects.optional() }))
+    .optional(),
   caveats: z.array(text).optional(),
   startedAt: text,
   finishedAt: text,

@@ -4,8 +4,10 @@ import { SEVERITIES } from '../model/report.js';
 import { isInScope } from '../model/scope.js';
 import type { TargetSpec } from '../model/spec.js';
 
+type Rated = Pick<CheckedDraft, 'check' | 'severity' | 'exposure' | 'path' | 'aliases'>;
+
 /** Gives a finding the level of the last entry of `severity` that matches it. */
-export function severityRules(spec: TargetSpec): (draft: CheckedDraft) => CheckedDraft {
+export function severityRules(spec: TargetSpec): <Draft extends Rated>(draft: Draft) => Draft {
   const rules = spec.severity
     .filter(({ images }) => isInScope(images, spec))
     .map((entry) => ({ ...entry, matchesPath: entry.path ? pathMatcher([entry.path]) : undefined }));

@@ -209,7 +209,16 @@ export const TASK_OPTIONS = {
     off,
     'remove each built image after its audit; else they stay, as audit-cleanroom-built/*',
   ),
-  changedSince: option('--changed-since <ref>', name, 'only the tasks whose folder differs from that git ref'),
+  changedSince: option(
+    '--changed-since <ref>',
+    name,
+    'only the tasks that differ from that git ref, with the allowlist as it stands there',
+  ),
+  acceptConfigChanges: option(
+    '--accept-config-changes',
+    off,
+    'with --changed-since: also obey the settings that the change adds',
+  ),
   noTaskConfig: option('--no-task-config', off, "ignore the audit.config.json in a task's folder"),
 };
 
@@ -285,6 +294,8 @@ export function checkOptions(options: AuditOptions): Options {
     throw new UsageError(
       '--prove needs the layers and started containers, so it does not go with --quick or --no-start',
     );
+  if (data.acceptConfigChanges && !data.changedSince)
+    throw new UsageError('--accept-config-changes goes with --changed-since. Without that, all settings are obeyed');
   if (data.resume && !data.out) throw new UsageError('--resume needs the --out folder of the run to go on with');
   if (data.quick && data.requireAnswers)
     throw new UsageError('--quick compares no answers, so it does not go with --require-answers');

@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
-import { type LoadedConfig, loadConfig } from '../config/config.js';
-import { loadPreset } from '../config/preset.js';
+import { DEFAULT_CONFIG, type LoadedConfig, loadConfig } from '../config/config.js';
+import { loadPreset, type Preset } from '../config/preset.js';
 import { taskConfigSchema } from '../config/schema.js';
 import { mergeSettings, toSettings } from '../config/settings.js';
+import type { ReadText } from '../config/text-file.js';
 import { UsageError } from '../model/errors.js';
 import { isContainer } from '../model/reference.js';
+import type { Choices } from '../targets/changes/review.js';
 import { taskFileIn } from '../targets/find-tasks.js';
 import { type Plan, resolveTargets } from '../targets/resolve.js';
 import { NameLookup } from './lookup.js';
@@ -23,10 +25,21 @@ async function loadMainConfig({ config, targets, targetLists, noTaskConfig }: Op
   return isTheTarget && !setsMore ? loadConfig({}) : found;
 }
 
+async function loadChosenPreset(options: Options, config: LoadedConfig, read?: ReadText): Promise<Preset | undefined> {
+  const name = options.preset ?? config.preset;
+  return name ? loadPreset(name, options.preset ? '.' : config.folder, read) : undefined;
+}
+
+/** A file that was missing or broken then set nothing. The default config may have been deleted since. */
+async function earlierChoices(options: Options, now: LoadedConfig, read: ReadText): Promise<Choices> {
+  const file = now.file ?? (options.config === undefined && !taskFileIn('.') ? DEFAULT_CONFIG : undefined);
+  const config = file ? await loadConfig(file, read).catch(() => loadConfig({})) : now;
+  return { config, preset: await loadChosenPreset(options, config, read).catch(() => undefined) };
+}
+
 export async function planRun(options: Options): Promise<Plan> {
   const config = await loadMainConfig(options);
-  const presetName = options.preset ?? config.preset;
-  const preset = presetName ? await loadPreset(presetName, options.preset ? '.' : config.folder) : undefined;
+  const preset = await loadChosenPreset(options, config);
   const { user, platform, allowEnv, patch, testPatch, answers, baseCommit } = options;
   const lookup = new NameLookup(options);
   const plan = await resolveTargets({
@@ -37,6 +50,7 @@ export async function planRun(options: Options): Promise<Plan> {
     overrides: mergeSettings({ user, platform, allowEnv }),
     argumentSettings: toSettings({ patch, testPatch, answers, baseCommit }, '.', 'config'),
     lookup,
+    choicesBy: (read) => earlierChoices(options, config, read),
   }).finally(() => lookup.close());
   const running = plan.specs.find(({ image }) => isContainer(image));
   if (running && (options.noStart || options.trace || options.decoyEnv.length > 0)) {

@@ -31,6 +31,14 @@ export function valuesOf(key: string, fields: Map<string, unknown>, preset: Pres
   return templates.flatMap((template) => fillTemplate(template, fields) ?? []);
 }
 
+const SETTING_COLUMNS = new Set([
+  ...Object.keys(settingsSchema.shape).flatMap((key) => (key in COMMON_FIELDS ? [] : fieldKey(key))),
+  ...Object.values(SYNONYMS).flat(),
+]);
+
+/** It is named like a key of the config, and is none of the fields that datasets have in common. */
+export const isSettingColumn = (column: string): boolean => SETTING_COLUMNS.has(column);
+
 /** Tells the columns that a setting, the preset or the template of `--image` reads. */
 export function usedColumns(preset: Preset | undefined, image: string | undefined): (column: string) => boolean {
   const templates = JSON.stringify([

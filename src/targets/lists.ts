@@ -63,6 +63,6 @@ export async function readList(file: string, isUsed: (column: string) => boolean
       return value.trim() ? [{ name: value.trim(), fields: new Map(), origin, folder }] : [];
     if (!value || typeof value !== 'object' || Array.isArray(value))
       throw new UsageError(`${origin}: expected a name or an object`);
-    return [{ fields: fieldsOf(value), columns: Object.keys(value), origin, folder }];
+    return [{ fields: fieldsOf(value), columns: Object.keys(value), origin, folder, list: file }];
   });
 }

@@ -1,13 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { LoadedConfig } from '../config/config.js';
 import { compilePattern, loadPreset, type Preset } from '../config/preset.js';
 import { mergeSettings, type Settings } from '../config/settings.js';
+import type { ReadText } from '../config/text-file.js';
 import { UsageError } from '../model/errors.js';
 import { Gaps } from '../model/gaps.js';
 import { spellingsOf } from '../model/reference.js';
-import type { TargetSpec } from '../model/spec.js';
+import type { Proposal, TargetSpec } from '../model/spec.js';
 import { groupBy, plural } from '../model/text.js';
 import { pacer } from '../model/time.js';
-import { changedFolders } from './changed.js';
+import { GitChanges } from './changes/git-changes.js';
+import { ChangeReview, type Choices, type Reviewed } from './changes/review.js';
 import { usedColumns } from './columns.js';
 import { ConfigEntries } from './entries.js';
 import { InputReader } from './inputs.js';
@@ -28,6 +31,9 @@ export interface Selection extends Omit<SpecOptions, 'entries'> {
   filter?: string;
   exclude?: string;
   changedSince?: string;
+  acceptConfigChanges: boolean;
+  /** Loads the config and the preset again, from other texts. */
+  choicesBy(read: ReadText): Promise<Choices>;
   lookup: ImageLookup;
   signal?: AbortSignal;
 }
@@ -38,14 +44,17 @@ export interface Plan {
   /** Those that were not, too. */
   listed: TargetSpec[];
   notices: string[];
+  /** Only with `--changed-since`, as is each proposal. */
+  changes?: GitChanges;
+  proposals: Map<TargetSpec, Proposal | undefined>;
 }
 
-/** With no preset given, a task's layout picks one. */
-async function withPresets(rows: Row[], { preset }: Selection): Promise<Source[]> {
+/** Gives the preset that a row's layout picks, where the user gives none. */
+async function layoutPresetsOf(rows: Row[]): Promise<(row: Row) => Preset | undefined> {
   const byLayout = new Map<string | undefined, Preset>();
-  for (const name of preset ? [] : new Set(rows.flatMap(({ task }) => task?.layout?.name ?? [])))
+  for (const name of new Set(rows.flatMap(({ task }) => task?.layout?.name ?? [])))
     byLayout.set(name, await loadPreset(name, '.'));
-  return rows.map((row) => ({ row, preset: preset ?? byLayout.get(row.task?.layout?.name) }));
+  return (row) => byLayout.get(row.task?.layout?.name);
 }
 
 async function readSources(selection: Selection): Promise<{ sources: Source[]; notices: string[] }> {
@@ -53,7 +62,7 @@ async function readSources(selection: Selection): Promise<{ sources: Source[]; n
   if (targets.length + lists.length === 0) {
     const sources = config.images.map((entry, at) => {
       const row = { name: entry.image ?? entry.id, fields: new Map(), origin: `images[${at}]`, folder: config.folder };
-      return { row, preset, entry };
+      return { row, entry };
     });
     return { sources, notices: [] };
   }
@@ -68,7 +77,7 @@ async function readSources(selection: Selection): Promise<{ sources: Source[]; n
   for (const name of targets.filter((each) => !isShard(each))) rows.push(await reader.readArgument(name));
   for (const list of lists) rows.push(await reader.readLists(list));
   for (const name of targets.filter(isShard)) rows.push(await reader.readArgument(name));
-  return { sources: await withPresets(rows.flat(), selection), notices: reader.notices };
+  return { sources: rows.flat().map((row) => ({ row })), notices: reader.notices };
 }
 
 /** The config may know an image by a name that only its archive, or the engine, can tell. */
@@ -81,8 +90,12 @@ async function withAliases(first: Resolved, options: SpecOptions, lookup: ImageL
   return (await Promise.all(resolved)).flatMap((each) => each ?? []);
 }
 
+function namesImages({ images, settings: { allow = [], severity = [] } }: LoadedConfig): boolean {
+  return images.length > 0 || [...allow, ...severity].some((entry) => entry.images);
+}
+
 /** A target given twice is audited once. A bare name gives way to the row that describes it. */
-function withoutRepeats(all: Resolved[], argumentSettings: Settings): Resolved[] {
+function withoutRepeats(all: Reviewed[], argumentSettings: Settings): Reviewed[] {
   const keyOf = ({ spec }: Resolved): string => `${spec.id}\n${spec.build ? '' : spellingsOf(spec.image)[0]}`;
   return [...groupBy(all, keyOf).values()].flatMap((group) => {
     const described = group.filter(({ row, entry }) => entry || !row.name);
@@ -110,7 +123,7 @@ function tellApart(all: Resolved[]): void {
   }
 }
 
-async function filtered(all: Resolved[], { filter, exclude }: Selection): Promise<Resolved[]> {
+async function filtered(all: Reviewed[], { filter, exclude }: Selection): Promise<Reviewed[]> {
   const matcherOf = async (pattern: string, option: string): Promise<(each: Resolved) => boolean> => {
     const compiled = await compilePattern(pattern, option);
     return ({ spec: { target, id, image, build } }) =>
@@ -124,20 +137,22 @@ async function filtered(all: Resolved[], { filter, exclude }: Selection): Promis
   return selected;
 }
 
-/** A target with no folder cannot be shown to be unchanged, so it stays. */
-async function onlyChanged(all: Resolved[], ref: string): Promise<{ selected: Resolved[]; notice: string }> {
-  const folders = all.flatMap(({ spec }) => spec.folder ?? []);
-  if (folders.length === 0) throw new UsageError('--changed-since compares the folders of tasks, and no target is one');
-  const changed = await changedFolders(folders, ref);
-  const notice =
-    changed.size === 0
-      ? `No task changed since ${ref}, so none of the ${plural(folders.length, 'task')} was audited.`
-      : `${changed.size} of ${plural(folders.length, 'task')} changed since ${ref}. The others were not audited.`;
-  return { selected: all.filter(({ spec }) => !spec.folder || changed.has(spec.folder)), notice };
+function changeNotice(all: Reviewed[], ref: string): string {
+  const tasks = all.filter(({ spec }) => spec.folder);
+  const changed = tasks.filter(({ isUnchanged }) => !isUnchanged).length;
+  return changed === 0
+    ? `No task changed since ${ref}, so none of the ${plural(tasks.length, 'task')} was audited.`
+    : `${changed} of ${plural(tasks.length, 'task')} changed since ${ref}. The others were not audited.`;
+}
+
+/** A change cannot have its own task excluded. */
+function withHeldExclusions(preset: Preset | undefined, earlier: Choices | undefined): Preset | undefined {
+  const wasExcluded = (id: string): boolean => earlier?.preset?.exclude.includes(id) ?? false;
+  return preset && earlier ? { ...preset, exclude: preset.exclude.filter(wasExcluded) } : preset;
 }
 
 export async function resolveTargets(selection: Selection): Promise<Plan> {
-  const { config, changedSince, lookup } = selection;
+  const { config, changedSince, acceptConfigChanges, lookup } = selection;
   const options = { ...selection, entries: new ConfigEntries(config) };
   const { sources, notices } = await readSources(selection);
   if (Object.keys(selection.argumentSettings).length > 0 && !sources.some(({ row }) => row.isArgument))
@@ -146,14 +161,22 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
     );
   if (selection.build && !selection.image && !sources.some(({ row }) => row.task))
     throw new UsageError('--build builds the folders of tasks, and no target is one');
-  const { allow = [], severity = [] } = config.settings;
-  const namesImages = config.images.length > 0 || [...allow, ...severity].some(({ images }) => images);
-  const resolved: Resolved[] = [];
+  const rows = sources.map(({ row }) => row);
+  const folders = rows.flatMap(({ task, folder }) => (task ? folder : []));
+  const changes = changedSince ? await GitChanges.open(folders, changedSince) : undefined;
+  const earlier = changes && (await selection.choicesBy(changes.readEarlier));
+  const review = changes && earlier && new ChangeReview(changes, earlier, options, acceptConfigChanges);
+  const preset = withHeldExclusions(selection.preset, acceptConfigChanges ? undefined : earlier);
+  const layoutPresetOf = await layoutPresetsOf(rows);
+  const needsAliases = namesImages(config) || (earlier !== undefined && namesImages(earlier.config));
+  const resolved: Reviewed[] = [];
   const pace = pacer(selection.signal ?? new AbortController().signal);
   for (const source of sources) {
     await pace();
-    const first = await resolveSource(source, options);
-    if (first) resolved.push(...(namesImages && !source.entry ? await withAliases(first, options, lookup) : [first]));
+    const first = await resolveSource({ ...source, preset: preset ?? layoutPresetOf(source.row) }, options);
+    const each =
+      first && needsAliases && !source.entry ? await withAliases(first, options, lookup) : [first ?? []].flat();
+    for (const one of each) resolved.push(review ? await review.review(one, layoutPresetOf(source.row)) : one);
   }
   const all = withoutRepeats(resolved, selection.argumentSettings);
   if (all.length === 0)
@@ -169,16 +192,14 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
     ),
   );
 
-  let selected = await filtered(all, selection);
-  if (changedSince) {
-    const changes = await onlyChanged(selected, changedSince);
-    selected = changes.selected;
-    notices.push(changes.notice);
-  }
+  const wanted = await filtered(all, selection);
+  if (changedSince) notices.push(changeNotice(wanted, changedSince));
+  const selected = wanted.filter(({ isUnchanged }) => !isUnchanged);
   notices.push(...new Set(selected.flatMap((each) => each.notices)));
   if (selected[0]?.error && selected.every(({ error }) => error)) throw new UsageError(selected[0].error);
   const specs = selected.map(({ spec, error }) =>
     error ? { ...spec, image: '', build: undefined, gaps: [{ probe: 'task', reason: error }] } : spec,
   );
-  return { specs, listed, notices };
+  const proposals = new Map(specs.map((spec, at) => [spec, selected[at]?.proposal]));
+  return { specs, listed, notices, changes, proposals };
 }

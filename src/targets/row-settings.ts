@@ -54,8 +54,9 @@ function statedBy({ row, preset }: Source, options: SpecOptions): { settings: Se
 
 async function taskConfigOf({ task, folder }: Row, options: SpecOptions): Promise<LoadedTaskConfig | undefined> {
   const file = task && !options.noTaskConfig ? join(task.path, DEFAULT_CONFIG) : undefined;
-  if (!file || !existsSync(file) || resolve(file) === options.config.file) return undefined;
-  return loadTaskConfig(file, folder);
+  if (!file || resolve(file) === options.config.file) return undefined;
+  if (options.readEarlier) return loadTaskConfig(file, folder, options.readEarlier).catch(() => undefined);
+  return existsSync(file) ? loadTaskConfig(file, folder) : undefined;
 }
 
 /** From the lowest: the harness, the config, the row's own keys, its entries, the task's config, and the options. */

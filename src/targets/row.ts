@@ -11,6 +11,8 @@ export interface Row {
   fields: Map<string, unknown>;
   /** For messages, such as `tasks.csv:12`. */
   origin: string;
+  /** The file of the list that has its fields. */
+  list?: string;
   /** What paths in it are relative to. */
   folder: string;
   /** The names of its fields as the list writes them, those of empty ones too. */

@@ -1,6 +1,7 @@
 import type { ImageEntry, LoadedConfig } from '../config/config.js';
 import type { Preset } from '../config/preset.js';
 import type { Settings } from '../config/settings.js';
+import type { ReadText } from '../config/text-file.js';
 import type { ConfigEntries } from './entries.js';
 import type { Row } from './row.js';
 
@@ -18,6 +19,8 @@ export interface SpecOptions {
   overrides: Settings;
   /** `--patch` and its kin, for the targets on the command line. */
   argumentSettings: Settings;
+  /** Set where a task's config is to be read as it stands at a git ref. */
+  readEarlier?: ReadText;
 }
 
 /** One image of an archive that holds several: its name there, and the target that picks it. */

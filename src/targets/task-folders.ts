@@ -1,6 +1,6 @@
 import { basename, resolve } from 'node:path';
 import type { Preset } from '../config/preset.js';
-import { readTextFile } from '../config/text-file.js';
+import { type ReadText, readTextFile } from '../config/text-file.js';
 import { messageOf, UsageError } from '../model/errors.js';
 import { TASK_FILES, taskFileIn } from './find-tasks.js';
 import { LAYOUTS } from './layouts/index.js';
@@ -9,8 +9,8 @@ import { fieldsOf, type Row } from './row.js';
 
 export const isTaskFile = (file: string): boolean => TASK_FILES.includes(basename(file));
 
-async function parseTaskFile(file: string): Promise<Record<string, unknown>> {
-  const text = await readTextFile(file);
+export async function parseTaskFile(file: string, read: ReadText = readTextFile): Promise<Record<string, unknown>> {
+  const text = await read(file);
   let record: unknown;
   try {
     record = file.endsWith('.toml')

@@ -4,13 +4,13 @@ import { labelOf } from './causes.js';
 import { comparedRemarks } from './compared.js';
 import { proofRemarks } from './proof.js';
 import { repairRemarks } from './repair.js';
-import { taskRemarks } from './task-remarks.js';
+import { configChangeRemarks, taskRemarks } from './task-remarks.js';
 
 const entryText = (entry: AllowEntry): string => entry.path ?? entry.name ?? entry.fingerprint ?? entry.sha256 ?? '';
 
 /** What a reader should know besides the findings, as sentences that still need escaping. */
 export function remarksOf(
-  { images, allowlist, mode, shard, notices = [], caveats = [] }: Report,
+  { images, allowlist, mode, shard, notices = [], caveats = [], configChanges = [] }: Report,
   most: number,
 ): string[] {
   const skipped = images
@@ -25,6 +25,7 @@ export function remarksOf(
     ...proofRemarks(images, most),
     ...repairRemarks(images, most),
     ...notices.map((notice) => shorten(notice, 40 * most)),
+    ...configChangeRemarks(configChanges, most),
     ...caveats,
     ...taskRemarks(images, most),
     ...Array.from(

@@ -1,4 +1,4 @@
-import type { Allowed, ImageReport } from '../../model/report.js';
+import type { Allowed, ConfigChange, ImageReport } from '../../model/report.js';
 import { groupBy, plural, someOf } from '../../model/text.js';
 import { subjectOf } from './causes.js';
 
@@ -57,6 +57,26 @@ function taskConfigRemarks(images: ImageReport[], most: number): string[] {
     ];
     return `The task's own config ${file} was used${uses.length > 0 ? `: ${uses.join('; ')}` : ''}.`;
   });
+}
+
+/** Never shortened to a count either. */
+export function configChangeRemarks(changes: ConfigChange[], most: number): string[] {
+  const sentences = changes.map(({ setting, entry, tasks, obeyed, silences }) => {
+    const what = entry
+      ? `${setting} entry ${JSON.stringify({ ...entry, source: undefined })}`
+      : `value of "${setting}"`;
+    const opening = `The new ${what}${tasks ? ` for ${someOf(tasks, most)}` : ''} was ${obeyed ? '' : 'not '}obeyed.`;
+    const items = silences?.map(
+      ({ id, check, path, name, fingerprint }) => `${check} ${path ?? name ?? fingerprint} in ${id}`,
+    );
+    const verb = setting === 'severity' ? 'lower' : 'silence';
+    return items
+      ? `${opening} It ${obeyed ? `${verb}s` : `would ${verb}`} ${someOf(items, 5 * most) || 'nothing'}.`
+      : opening;
+  });
+  return changes.some(({ obeyed }) => !obeyed)
+    ? [...sentences, '--accept-config-changes obeys the new settings.']
+    : sentences;
 }
 
 /** The user's watched folders that no image has. */
