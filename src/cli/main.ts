@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { constants } from 'node:os';
-import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { messageOf, UsageError } from '../model/errors.js';
+import { takeChargeOfV8 } from '../model/garbage.js';
 import { prefilter } from '../secrets/prefilter.js';
 import type { Invocation } from './invocation.js';
 import { createProgram } from './program.js';
@@ -11,9 +11,7 @@ import { warn } from './terminal.js';
 const WRONG_USAGE = 2;
 const NOT_EXAMINED = 3;
 
-// Each thread compiles its hot code anew. With V8's usual inlining, that takes more time than the faster code saves.
-setFlagsFromString('--max-inlined-bytecode-size=150');
-setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
+takeChargeOfV8();
 
 // Should Node run out of work before there is a verdict, that must not look like a clean result.
 process.exitCode = NOT_EXAMINED;

@@ -1,31 +1,38 @@
-import { setImmediate } from 'node:timers/promises';
-import { cachedDataVersionTag, setFlagsFromString } from 'node:v8';
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
-import { collectGarbage } from './garbage.js';
 
-test('collections at the same time free what was let go, and keep what is held', async () => {
-  const held = { name: 'held' };
-  const references = [new WeakRef({ name: 'let go' }), new WeakRef(held)];
-  // A new WeakRef keeps its target until the current task ends.
-  await setImmediate();
-  await Promise.all([collectGarbage(), collectGarbage()]);
-  expect(references.map((each) => each.deref())).toEqual([undefined, held]);
+/** Flags last for a whole process, so each case gets its own. It tells what each step changed. */
+function effectsAfter(start) {
+  const { code } = transformSync(readFileSync(new URL('garbage.ts', import.meta.url)), { loader: 'ts' });
+  const script = `${code}
+    const { cachedDataVersionTag: flags } = await import('node:v8');
+    ${start}
+    const usual = flags();
+    const during = await withRoomForBuffers(async () => flags());
+    await withRoomForBuffers(() => Promise.reject(new Error('cut off'))).catch(() => {});
+    const afterStreams = flags();
+    capHeapGrowth();
+    const capped = flags();
+    const reference = new WeakRef({});
+    await new Promise(setImmediate);
+    await collectGarbage();
+    console.log(JSON.stringify({
+      whileStreaming: during !== usual,
+      afterStreams: afterStreams !== usual,
+      afterCap: capped !== usual,
+      capIsLifted: (await withRoomForBuffers(async () => flags())) !== capped,
+      collected: reference.deref() === undefined,
+    }));`;
+  const effects = JSON.parse(execFileSync(process.execPath, ['--input-type=module'], { input: script }));
+  return Object.keys(effects).filter((name) => effects[name]);
+}
+
+test('the library changes no flag of V8 and forces no collection', () => {
+  expect(effectsAfter('')).toEqual([]);
 });
 
-test("V8's flags differ only while some stream runs, and a cap outlasts them", async () => {
-  // A copy of the module, since another test may have capped the heap of this process.
-  const { capHeapGrowth, withRoomForBuffers } = await import('./garbage.js?fresh');
-  const flagsNow = async () => cachedDataVersionTag();
-  const during = await withRoomForBuffers(flagsNow);
-  const usual = await flagsNow();
-  expect(during).not.toBe(usual);
-  expect(await withRoomForBuffers(() => withRoomForBuffers(flagsNow).then(flagsNow))).toBe(during);
-  await expect(withRoomForBuffers(() => Promise.reject(new Error('cut off')))).rejects.toThrow('cut off');
-  expect(await flagsNow()).toBe(usual);
-
-  capHeapGrowth();
-  const capped = await flagsNow();
-  expect([usual, during]).not.toContain(capped);
-  expect([await withRoomForBuffers(flagsNow), await flagsNow()]).toEqual([capped, capped]);
-  setFlagsFromString('--heap-growing-percent=0');
+test('the command gives a stream room while it runs, keeps a cap, and collects', () => {
+  expect(effectsAfter('takeChargeOfV8();')).toEqual(['whileStreaming', 'afterCap', 'collected']);
 });

@@ -8,9 +8,18 @@ const SMALL_HEAP = 256 * 1024 * 1024;
 /** In percent of what is in use. At 0, V8 chooses. */
 const GROWTH = { capped: 20, whileStreaming: 200, usual: 0 };
 
-const state = { isCapped: false, streams: 0 };
+const state = { ownsProcess: false, isCapped: false, streams: 0 };
+
+/** For the command alone. Until then nothing here has any effect, since the library runs in another's process. */
+export function takeChargeOfV8(): void {
+  state.ownsProcess = true;
+  // Each thread compiles its hot code anew. With V8's usual inlining, that takes more time than the faster code saves.
+  setFlagsFromString('--max-inlined-bytecode-size=150');
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
+}
 
 function setHeapGrowth(): void {
+  if (!state.ownsProcess) return;
   const needsRoom = state.streams > 0 && getHeapStatistics().used_heap_size < SMALL_HEAP;
   const percent = state.isCapped ? GROWTH.capped : needsRoom ? GROWTH.whileStreaming : GROWTH.usual;
   setFlagsFromString(`--heap-growing-percent=${percent}`);
@@ -42,7 +51,7 @@ export async function withRoomForBuffers<T>(step: () => Promise<T>): Promise<T> 
 
 /** For when a tree or a table has been let go. */
 export async function collectGarbage(): Promise<void> {
-  if (!process.features.inspector) return;
+  if (!state.ownsProcess || !process.features.inspector) return;
   const { Session } = await import('node:inspector/promises');
   const session = new Session();
   session.connect();
