@@ -1,4 +1,4 @@
-import { buffer } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import type { Engine, Request } from '../engine/client.js';
 import { authHeader, inspectImage } from '../engine/images.js';
 import { parseReference } from '../model/reference.js';
@@ -45,10 +45,14 @@ async function withBuildKit(
   return followBuild(engine.chunks(request, signal), dockerfile.variables);
 }
 
-/** The classic builder reads the Dockerfile from the context, and drops it there if `.dockerignore` lists it. */
+/**
+ * The classic builder reads the Dockerfile from the context, and drops it there if `.dockerignore` lists it. The task's
+ * own rules have been applied, and go along as comments: an older engine would apply them again, in its own way.
+ */
 async function withDockerfile({ entries, dockerfile }: BuildContext): Promise<HostEntry[]> {
-  const own = entries.find(({ name, type }) => name === '.dockerignore' && type === 'file');
-  const patterns = `${own ? await buffer(own.read()) : '.dockerignore'}\n${OUR_DOCKERFILE}\n`;
+  const own = entries.find(({ name }) => name === '.dockerignore');
+  const comments = own?.type === 'file' ? (await text(own.read())).replace(/^(?=.)/gm, '#') : '';
+  const patterns = `${own ? comments : '.dockerignore'}\n${OUR_DOCKERFILE}\n`;
   return [
     ...entries.filter((entry) => entry !== own),
     entryOf({ name: OUR_DOCKERFILE, bytes: Bytes.of(dockerfile), mode: 0o644 }),
@@ -67,10 +71,10 @@ async function withClassicBuilder(
     const login = await credentialsFor(parseReference(name), signal).catch(() => undefined);
     if (login) logins[login.serveraddress] = login;
   }
-  const tar = packEntries(context.dockerfileName ? context.entries : await withDockerfile(context));
+  const tar = packEntries(await withDockerfile(context));
   const request = {
     // Podman caches steps only with `layers`.
-    ...buildCall({ ...query, dockerfile: context.dockerfileName ?? OUR_DOCKERFILE, forcerm: '1', layers: 'true' }),
+    ...buildCall({ ...query, dockerfile: OUR_DOCKERFILE, forcerm: '1', layers: 'true' }),
     tar,
     headers: { 'X-Registry-Config': authHeader(logins) },
   };

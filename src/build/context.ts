@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
-import { join, relative, sep } from 'node:path';
-import dockerignore from '@balena/dockerignore';
+import { join, relative } from 'node:path';
+import { Readable } from 'node:stream';
 import { isInFolder } from '../model/host-paths.js';
 import { ancestorsOf } from '../model/paths.js';
 import type { BuildPlan } from '../model/spec.js';
@@ -13,8 +13,6 @@ export interface BuildContext {
   /** The context's files, less those that `.dockerignore` leaves out. */
   entries: HostEntry[];
   dockerfile: Buffer;
-  /** The Dockerfile's name among `entries`, if it is there. */
-  dockerfileName?: string;
 }
 
 /** A task may name any path, and a build has a network, so nothing outside the task's folder is sent. */
@@ -27,14 +25,18 @@ function inTask(path: string, what: string, root: string): string {
 }
 
 async function withoutIgnored(context: string, patterns: string): Promise<HostEntry[]> {
-  // A CommonJS module whose types claim a default export.
-  const rules = (dockerignore as unknown as typeof dockerignore.default)({ ignorecase: false }).add(patterns);
-  const hasExceptions = /^\s*!/m.test(patterns);
-  const all = await listFolder(context, (name) => hasExceptions || !rules.ignores(name));
+  // Loaded only now: its regular expressions would slow down every start.
+  const { Dockerignore } = await import('./dockerignore.js');
+  const rules = new Dockerignore(patterns);
+  const all = await listFolder(context, (name) => rules.enters(name));
   const kept = all.filter(({ name }) => !rules.ignores(name));
   // An exception brings the folders above it back too.
   const names = new Set(kept.flatMap(({ name }) => [`/${name}`, ...ancestorsOf(`/${name}`)]));
-  return all.filter(({ name }) => names.has(`/${name}`)).map((entry) => ({ ...entry, uid: 0, gid: 0 }));
+  return all
+    .filter(({ name }) => names.has(`/${name}`))
+    .map((entry) =>
+      entry.type === 'file' && rules.empties(entry.name) ? { ...entry, size: 0, read: () => Readable.from([]) } : entry,
+    );
 }
 
 /** It need not exist. One that is named after the Dockerfile wins. */
@@ -46,14 +48,12 @@ export function ignoreFileOf({ context, dockerfile }: Pick<BuildPlan, 'context' 
 export async function readContext({ root, context, dockerfile }: BuildPlan): Promise<BuildContext> {
   if (!(await stat(inTask(context, 'build context', root))).isDirectory())
     throw new Error('its build context is no folder');
-  const file = 'file' in dockerfile ? inTask(dockerfile.file, 'Dockerfile', root) : undefined;
+  if ('file' in dockerfile) inTask(dockerfile.file, 'Dockerfile', root);
   const ignoreFile = ignoreFileOf({ context, dockerfile });
   const patterns = existsSync(ignoreFile) ? await readFile(inTask(ignoreFile, '.dockerignore', root), 'utf8') : '';
-  const entries = await withoutIgnored(context, patterns.replace(/^\ufeff/, ''));
-  const name = file && relative(context, file).replaceAll(sep, '/');
+  const entries = await (patterns ? withoutIgnored(context, patterns) : listFolder(context));
   return {
-    entries,
+    entries: entries.map((entry) => ({ ...entry, uid: 0, gid: 0 })),
     dockerfile: 'text' in dockerfile ? Buffer.from(dockerfile.text) : await readFile(dockerfile.file),
-    dockerfileName: entries.find((entry) => entry.name === name && entry.type === 'file')?.name,
   };
 }

@@ -76,6 +76,20 @@ describe.concurrent.each([
     expect(image.leftOut).toEqual(["the caller's variable KEY"]);
   });
 
+  test('.dockerignore means the same on every engine', async () => {
+    const files = {
+      Dockerfile: `${FROM}COPY . .`,
+      '.dockerignore': 'c++\n**.sh\n*file\n!**ile\n.d*\n!**ignore\n**/*.py\n!tests\n*.yaml',
+      'c++/a': '',
+      'lib/go.sh': '',
+      'lib/go.shy': '',
+    };
+    const { image } = await build(benchmarkWith(terminalTask('t', files)), ['--no-start']);
+    expect(await inContainer(image.image, 'cd /app; find . -type f | sort')).toBe(
+      './.dockerignore\n./Dockerfile\n./lib/go.shy\n',
+    );
+  });
+
   test("nothing outside the task's folder is sent", async () => {
     const cwd = benchmarkWith(
       terminalTask('up', composeWith({ build: { context: '..', dockerfile: 'up/Dockerfile' } })),
