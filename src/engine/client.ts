@@ -31,6 +31,9 @@ export class EngineError extends Error {
   }
 }
 
+/** Nothing listens at any address that was tried. An engine that refuses us, or fails, is another error. */
+export class NoEngineError extends Error {}
+
 export const hasStatus = (error: unknown, ...statuses: number[]): boolean =>
   error instanceof EngineError && statuses.includes(error.status ?? 0);
 
@@ -117,7 +120,10 @@ export class Engine {
     const advice = tried.some((line) => line.includes('EACCES'))
       ? 'Join the group that owns the socket'
       : 'Start Docker or Podman, or set DOCKER_HOST';
-    throw new Error(`no container engine answered. Tried ${tried.join('; ')}. ${advice}`);
+    const message = `no container engine answered. Tried ${tried.join('; ')}. ${advice}`;
+    throw tried.every((line) => /: (ENOENT|ECONNREFUSED)$/.test(line))
+      ? new NoEngineError(message)
+      : new Error(message);
   }
 
   /** Docker has had BuildKit since 18.09, with API 1.39. */

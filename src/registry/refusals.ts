@@ -20,6 +20,15 @@ export class StatusError extends Error {
   }
 }
 
+/**
+ * Whether the registry itself has said that it has no such image. Docker Hub says so with 401, also after a login.
+ * From any other registry, and from a login service, a refusal leaves it open.
+ */
+export function isNoSuchImage(error: unknown, registry: string): boolean {
+  if (!(error instanceof StatusError) || !error.reply.url.pathname.includes('/manifests/')) return false;
+  return error.reply.status === 404 || (error.reply.status === 401 && registry === DOCKER_HUB);
+}
+
 /** A registry's allowance of pulls is used up for longer than a run waits. */
 export class PullLimitError extends Error {
   constructor(registry: string, detail = '') {

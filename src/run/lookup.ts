@@ -1,10 +1,12 @@
-import { Engine } from '../engine/client.js';
+import { Engine, NoEngineError } from '../engine/client.js';
 import { Container } from '../engine/container.js';
 import { inspectImage } from '../engine/images.js';
+import { messageOf } from '../model/errors.js';
 import { parseReference } from '../model/reference.js';
 import type { TargetSpec } from '../model/spec.js';
 import { Deadline } from '../model/time.js';
 import { Registries } from '../registry/client.js';
+import { isNoSuchImage } from '../registry/refusals.js';
 import { ScanPool } from '../scan/pool.js';
 import { FileSource, splitSelector } from '../sources/file-source.js';
 import type { ImageLookup } from '../targets/resolve.js';
@@ -28,22 +30,19 @@ export class NameLookup implements ImageLookup {
     this.pool = new ScanPool({ values: [], needleSets: [] }, THREADS, createQueues(options).threads);
   }
 
-  /** Nothing is pulled to find out: a stranger's image of that name would be audited in place of the task. */
-  exists(name: string): Promise<boolean> {
-    return this.timed(PATIENCE, async (signal) => {
-      if (this.options.source === 'registry') {
-        const reference = parseReference(name);
-        // A registry refuses a name that it does not have in the same way as one that needs a login.
-        const asking = this.registries.repository(reference).describe(reference.version, signal);
-        return asking.then(
-          () => true,
-          () => false,
-        );
-      }
-      // With no engine there is no image. One that answers and then fails has not told, so that failure is thrown.
-      const engine = await this.connect(signal).catch(() => undefined);
-      return engine !== undefined && (await inspectImage(engine, name, signal)) !== undefined;
-    });
+  /**
+   * Nothing is pulled to find out: a stranger's image of that name would be audited in place of the task.
+   * Only a clear answer counts as no, or a failure would have the folder pass in place of the image.
+   */
+  async exists(name: string): Promise<boolean> {
+    try {
+      return await this.timed(PATIENCE, (signal) =>
+        this.options.source === 'registry' ? this.isInRegistry(name, signal) : this.isInEngine(name, signal),
+      );
+    } catch (error) {
+      this.options.signal?.throwIfAborted();
+      throw new Error(`cannot tell whether "${name}" is an image: ${messageOf(error)}. For the path, write ./${name}`);
+    }
   }
 
   async contentsOf(spec: TargetSpec): Promise<Contents> {
@@ -66,6 +65,26 @@ export class NameLookup implements ImageLookup {
     (await this.engine?.catch(() => undefined))?.close();
     await this.pool.close();
     await this.registries.close();
+  }
+
+  private async isInRegistry(name: string, signal: AbortSignal): Promise<boolean> {
+    const reference = parseReference(name);
+    try {
+      await this.registries.repository(reference).describe(reference.version, signal);
+      return true;
+    } catch (error) {
+      if (isNoSuchImage(error, reference.registry)) return false;
+      throw error;
+    }
+  }
+
+  private async isInEngine(name: string, signal: AbortSignal): Promise<boolean> {
+    try {
+      return (await inspectImage(await this.connect(signal), name, signal)) !== undefined;
+    } catch (error) {
+      if (error instanceof NoEngineError) return false;
+      throw error;
+    }
   }
 
   private async inEngine(scheme: string, location: string, signal: AbortSignal): Promise<Contents> {
