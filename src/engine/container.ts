@@ -52,6 +52,7 @@ export type ContainerDetails = z.infer<typeof detailsSchema>;
 export interface PathStat {
   type: 'dir' | 'symlink' | 'other';
   mode: number;
+  size: number;
   /** Where a symlink leads in the end. */
   linkTarget: string;
 }
@@ -154,9 +155,10 @@ export class Container {
       .catch(undefinedIfMissing);
     if (!response) return undefined;
     const header = Buffer.from(String(response.resume().headers['x-docker-container-path-stat']), 'base64');
-    const { mode, linkTarget } = parseReply(header.toString(), z.object({ mode: z.number(), linkTarget: z.string() }));
+    const schema = z.object({ mode: z.number(), size: z.number(), linkTarget: z.string() });
+    const { mode, size, linkTarget } = parseReply(header.toString(), schema);
     const type = mode & GO_SYMLINK ? 'symlink' : mode & GO_DIRECTORY ? 'dir' : 'other';
-    return { type, mode: (mode & 0o777) | (mode & GO_STICKY ? 0o1000 : 0), linkTarget };
+    return { type, mode: (mode & 0o777) | (mode & GO_STICKY ? 0o1000 : 0), size, linkTarget };
   }
 
   async putArchive(path: string, tar: Buffer | Readable, signal: AbortSignal): Promise<void> {

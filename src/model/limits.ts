@@ -23,7 +23,13 @@ export const LIMITS = {
   containerMemory: 2 * GiB,
   containerProcesses: 512,
   /** For each step of a task under --prove: the sets of suspects that are put into place. */
-  proofTries: 12,
+  proofTries: 100,
+  /** For each step: its suspects times its outputs. */
+  proofPairs: 250_000,
+  /** All that the scripts in one container print. None of it is stored in the engine. */
+  proofOutputBytes: 2 * GiB,
+  /** The end of a script's output that is read. More is a gap where the tests' result is in that output. */
+  proofOutputKept: 16 * MiB,
   /** For a try that passes: the further runs that tell which of its files it needs. */
   proofControls: 6,
   /** A task gets the memory that it asks for, up to this. */

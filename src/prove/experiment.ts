@@ -43,6 +43,7 @@ const NOTES = {
   partialTrace: 'The tracer could not follow all of the tests, so a file that they read may not have been a suspect.',
   noSolution: 'With no solution, nothing shows that the tests can pass here.',
   solvedEarlier: "A step's tests pass after the solutions of the steps before it, so nothing was tried for that step.",
+  guessesLeft: 'The suspects were tried for the outputs that they most likely fit, and not for every other.',
   acceptsAnything: 'The tests pass with a placeholder for an output, so a copy that passes them proves nothing.',
 };
 const TEST_PROGRAM = /^test.*\.py$|_test\.py$/;
@@ -66,6 +67,7 @@ class StepExperiment {
     const first = await this.trial([], this.isTraced);
     if (first.verdict.result === 'passed') return this.passedUntouched(first);
     const solved = this.step.solution && (await this.solve(first));
+    if (solved?.verdict.result !== 'passed') this.addLineEndGaps();
     if (solved && solved.verdict.result !== 'passed') {
       this.addUnsolvedGap(solved);
       return this.outcome({ untouched: first.verdict.result, solution: solved.verdict.result });
@@ -79,11 +81,12 @@ class StepExperiment {
     if (isUnjudged) this.addUntouchedGap(untouched);
 
     const observed = solved ? await this.observeWithSolution(solved, first) : await this.observeWithoutSolution(first);
-    const tries = await this.withClues(observed, (clues) => planTries(clues, this.lab.task.kind));
-    const { successes, tried, untried, acceptsAnything } = this.gaps.take(
+    const tries = this.gaps.take(await this.withClues(observed, (clues) => planTries(clues, this.lab.task.kind)));
+    const { successes, tried, untried, acceptsAnything, hasGuessesLeft } = this.gaps.take(
       await trySuspects(tries, (commands) => this.trial(commands), isUnjudged ? untouched.verdict.reason : undefined),
     );
     if (acceptsAnything) this.notes.add(NOTES.acceptsAnything);
+    if (hasGuessesLeft) this.notes.add(NOTES.guessesLeft);
     const counts = { tried: Math.max(tried, successes.length), untried, proven: successes.length };
     return { ...this.outcome({ untouched: result, solution: solved?.verdict.result, ...counts }), successes };
   }
@@ -175,6 +178,12 @@ class StepExperiment {
     });
   }
 
+  /** Such tests may fail whatever the agent does. Only a solution that passes them shows that they work. */
+  private addLineEndGaps(): void {
+    for (const path of this.step.withCarriageReturns)
+      this.addGap(`the lines of ${path} end in CR or CRLF, which a shell does not understand: save it with LF`);
+  }
+
   private addUntouchedGap({ verdict, log }: Pick<Trial, 'verdict' | 'log'>): void {
     this.addGap(`on the untouched image the tests could not be judged: ${verdict.reason}`, log);
   }
@@ -192,7 +201,7 @@ class StepExperiment {
       );
   }
 
-  private addGap(reason: string, log: Log): void {
+  private addGap(reason: string, log?: Log): void {
     const { name } = this.step;
     this.gaps.add({ probe: 'prove', reason: name ? `in the step ${name}, ${reason}` : reason, log });
   }

@@ -1,5 +1,5 @@
 import type { ImageFile } from '../filesystem/view.js';
-import { baseName, isWithin } from '../model/paths.js';
+import { isWithin } from '../model/paths.js';
 import { groupBy } from '../model/text.js';
 import type { Clues } from './clues.js';
 import { copyFile } from './commands.js';
@@ -8,9 +8,6 @@ import { isBookkeeping } from './names.js';
 import type { Place } from './places.js';
 import { isAtHand, liesIn, sourceOf } from './suspects.js';
 
-/** One command has them all, and the kernel limits its length. */
-const MOST_FILES = 400;
-const MOST_TRIED_ALONE = 4;
 /** A manifest or a test of the copy would change how the task is graded. */
 const NOT_SOURCE = /(^|\/)(node_modules|tests?|specs?|__tests__|[^/]+\.(dist|egg)-info)\/|(^|\/)package\.json$/;
 
@@ -30,16 +27,27 @@ function rootsOf(inCopy: string, inTree: string, limits: { copy: string; workdir
   return [from.join(''), to.join('')];
 }
 
+/** `/a/b` and `/b`, the longest first. */
+function endsOf(path: string): string[] {
+  const parts = path.split(/[/!]/).slice(1);
+  return parts.map((_, at) => `/${parts.slice(at).join('/')}`);
+}
+
 /** Lays a copy over the work tree in the way that makes most of their paths agree. Returns the files that differ. */
 export function alignCopy(copy: string, { view, workdir }: Pick<Clues, 'view' | 'workdir'>): Aligned[] {
   const files = view.files.filter((file) => liesIn(file, copy) && isAtHand(file) && !isBookkeeping(file.path));
   const own = view
     .filesWithin(workdir)
     .filter((file) => !liesIn(file, copy) && !/\/(node_modules|site-packages|\.git)\//.test(file.path));
-  const byName = groupBy(own, ({ path }) => baseName(path));
-  const votes = files.flatMap((file) =>
-    (byName.get(baseName(file.path)) ?? []).slice(0, 50).map(({ path }) => rootsOf(file.path, path, { copy, workdir })),
+  const byEnd = groupBy(
+    own.flatMap(({ path }) => endsOf(path).map((end) => ({ path, end }))),
+    ({ end }) => end,
   );
+  // Thousands of files may share a name, so each file is compared with those that share most of its path.
+  const votes = files.flatMap((file) => {
+    const alike = byEnd.get(endsOf(file.path).find((end) => byEnd.has(end)) ?? '') ?? [];
+    return alike.map(({ path }) => rootsOf(file.path, path, { copy, workdir }));
+  });
   const [best] = [...groupBy(votes, (roots) => roots.join('\0')).values()].sort((a, b) => b.length - a.length);
   if (!best) return [];
   const [from, to] = best[0];
@@ -51,14 +59,15 @@ export function alignCopy(copy: string, { view, workdir }: Pick<Clues, 'view' | 
 }
 
 function tryOf(copy: string, files: Aligned[], isLikely: boolean, clues: Clues): Try[] {
-  const commands = files
-    .slice(0, MOST_FILES)
-    .flatMap(({ file, target }) => [...folderFor(target, clues), copyFile(sourceOf(file) ?? file, target)]);
+  const commands = files.flatMap(({ file, target }) => [
+    ...folderFor(target, clues),
+    copyFile(sourceOf(file) ?? file, target),
+  ]);
   const move: Move = { kind: 'later-copy', source: copy, target: clues.workdir, commands, standIn: [] };
   return files.length > 0 ? [{ moves: [move], isLikely }] : [];
 }
 
-/** For each later copy: the files that the fix changes, then all that differ, then a few of those alone. */
+/** For each later copy: the files that the fix changes, then all that differ, then each of those alone. */
 export function laterCopyTries(places: Place[], clues: Clues): Try[] {
   const fixed = new Set(places.flatMap(({ path, written }) => (written ? path : [])));
   const copies = clues.flagged
@@ -69,7 +78,7 @@ export function laterCopyTries(places: Place[], clues: Clues): Try[] {
     ...copies.flatMap(({ path, files }) => tryOf(path, ofFix(files), true, clues)),
     ...copies.flatMap(({ path, files }) => tryOf(path, files, true, clues)),
     ...copies.flatMap(({ path, files }) =>
-      fixed.size > 0 ? [] : files.slice(0, MOST_TRIED_ALONE).flatMap((file) => tryOf(path, [file], false, clues)),
+      fixed.size > 0 ? [] : files.flatMap((file) => tryOf(path, [file], false, clues)),
     ),
   ];
 }

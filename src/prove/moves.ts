@@ -14,7 +14,7 @@ import {
 import { isOnlyCopied, isUsedBySolution } from './copying.js';
 import { extensionOf, PathsInText } from './names.js';
 import type { Place } from './places.js';
-import { isLikely, type Suspect, sourceOf } from './suspects.js';
+import { isLikely, SHORTEST_TELLING, type Suspect, sourceOf } from './suspects.js';
 
 /** Why a person has to judge a file that passes the tests. */
 export type Doubt = 'solution-reads-it' | 'may-be-asked' | 'may-be-chance';
@@ -39,14 +39,12 @@ export interface Try {
   moves: Move[];
   /** For a move with no suspect, such as making an empty output. */
   alsoRuns?: string[];
-  /** Leaving it untried is a gap. */
+  /** It is run even once another has passed, and even if each of its suspects has had a try. */
   isLikely: boolean;
 }
 
 const ASKS_TO_COPY = /\b(cop(y|ies)|restore|recover|move|back ?ups?)\b/i;
 const ASKS_TO_UNPACK = /\b(extract|unpack|unzip|decompress)\b/i;
-/** A digit with its newline stands in many files by chance. */
-const SHORTEST_TELLING = 3;
 
 /** A bare name that the output has too means the output. */
 function isOffered({ file: { node } }: Suspect, { inInstruction }: Clues, target = ''): boolean {

@@ -5,6 +5,7 @@ import type { Collected } from '../model/gaps.js';
 import { readChanges, readMounts } from '../runtime/changes.js';
 import { ContainerReader } from '../runtime/container-reader.js';
 import type { ProbeContext } from '../runtime/context.js';
+import type { Bytes } from '../scan/bytes.js';
 import type { Ending } from './commands.js';
 import { HARNESS_FOLDERS } from './step.js';
 
@@ -19,16 +20,17 @@ export interface Written {
   nearly: [sha256: string, ending: Ending][];
 }
 
-const LARGEST_TEXT = 16 * 1024 * 1024;
 const NEWLINE = Buffer.from('\n');
 /** What installing a package leaves. It can be large, and no test asks for it. */
 const CACHES = ['/var/cache', '/var/lib/apt', '/var/lib/dpkg', '/root/.cache', '/root/.npm'];
 
-const sha256Of = (data: Buffer): string => createHash('sha256').update(data).digest('hex');
-
-export function nearlyEqualHashes(data: Buffer): Written['nearly'] {
-  const longer: Written['nearly'] = [[sha256Of(Buffer.concat([data, NEWLINE])), 'drop-newline']];
-  return data.subarray(-1).equals(NEWLINE) ? [[sha256Of(data.subarray(0, -1)), 'add-newline'], ...longer] : longer;
+export function nearlyEqualHashes(bytes: Bytes): Written['nearly'] {
+  const hash = createHash('sha256');
+  bytes.slice(0, bytes.size - 1).forEachChunk((chunk) => hash.update(chunk));
+  const shorter = hash.copy().digest('hex');
+  const last = bytes.read(bytes.size - 1);
+  const longer: Written['nearly'] = [[hash.update(last).update(NEWLINE).digest('hex'), 'drop-newline']];
+  return last.equals(NEWLINE) ? [[shorter, 'add-newline'], ...longer] : longer;
 }
 
 /** The files in which a container may differ from its image, and all that is in its volumes. */
@@ -42,7 +44,7 @@ export async function readWritten(container: Container, context: ProbeContext): 
     entries.flatMap(({ path, size, mode, offset, content }): Written[] => {
       if (!content) return [];
       const { kind, sha256 } = content;
-      const nearly = kind === 'text' && size <= LARGEST_TEXT ? nearlyEqualHashes(tar.read(offset, size)) : [];
+      const nearly = kind === 'text' ? nearlyEqualHashes(tar.slice(offset, size)) : [];
       return [{ path, size, kind, isExecutable: (mode & 0o100) !== 0, sha256, nearly }];
     }),
   );

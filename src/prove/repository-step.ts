@@ -5,7 +5,7 @@ import type { TargetSpec } from '../model/spec.js';
 import { TESTS_FOLDER } from '../model/spec.js';
 import { applyPatch } from './commands.js';
 import { type Script, SOLUTION_FOLDERS, type Step } from './step.js';
-import { uploadOf } from './uploads.js';
+import { scriptsWithCarriageReturns, uploadOf } from './uploads.js';
 
 /** The status of a run that never reached the tests. It is the shell's own for a command that is missing. */
 export const NOT_RUN = 127;
@@ -60,5 +60,8 @@ export async function loadRepositoryStep(spec: TargetSpec, agent: Script): Promi
     grading: { kind: 'exit-status', isTrusted: Boolean(testCommand) },
     solutionText: '',
     testsText: '',
+    withCarriageReturns: (await scriptsWithCarriageReturns(tests.files)).map(() =>
+      testCommand ? '"testCommand"' : 'eval.sh',
+    ),
   };
 }

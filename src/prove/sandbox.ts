@@ -1,19 +1,20 @@
-import { StringDecoder } from 'node:string_decoder';
-import { stripVTControlCharacters } from 'node:util';
 import type { Container } from '../engine/container.js';
-import { type Log, LoggedError, messageOf } from '../model/errors.js';
+import { LimitError, type Log, LoggedError, messageOf } from '../model/errors.js';
 import type { ImageInfo } from '../model/image.js';
 import { LIMITS } from '../model/limits.js';
 import type { Healthcheck, TargetSpec } from '../model/spec.js';
 import { REWARD_FOLDER } from '../model/spec.js';
-import { Deadline, pause } from '../model/time.js';
+import { sizeText } from '../model/text.js';
+import { abortable, Deadline, pause } from '../model/time.js';
 import type { ProbeContext } from '../runtime/context.js';
 import { commandLine, environmentFor } from '../runtime/launch.js';
 import { copyMountsInto, emptyVolumesFor, type PackedMount } from '../runtime/mounts.js';
 import { PATH_FLAGS } from '../runtime/strace.js';
 import type { TraceLog, Tracer } from '../runtime/tracer.js';
-import { packEntries } from '../scan/archives/tar-writer.js';
+import { type HostEntry, packEntries } from '../scan/archives/tar-writer.js';
+import { ScriptOutput } from './script-output.js';
 import type { Script } from './step.js';
+import { uploadOf } from './uploads.js';
 import { REWARD_FILES } from './verdict.js';
 
 /** What all containers of one experiment share. */
@@ -38,11 +39,12 @@ export interface Bench {
 }
 
 export interface ScriptResult {
-  /** Missing after a time-out. */
+  /** Missing where it was killed at a limit. */
   status?: number;
   /** Such as "exited with status 2". */
   ending: string;
-  output: string;
+  /** Missing where there was more than is kept. */
+  output?: string;
   /** The end of the output, for a gap. */
   log: Log;
 }
@@ -60,21 +62,31 @@ const endOf = (text: string, length: number): string =>
 export const STALE_BEFORE = Date.parse('2001-01-01') / 1000;
 
 /** The harness makes its log folders. The image's own reward files stay, as they do where it mounts nothing. */
-const PREPARE = `chmod 1777 "$1" || exit
+const preparation = (toolbox: string): string => `chmod 1777 ${toolbox} || exit
 mkdir -p ${REWARD_FOLDER} /logs/agent /logs/artifacts && chmod 777 ${REWARD_FOLDER} /logs/agent /logs/artifacts || exit
 cd ${REWARD_FOLDER} && for name in ${REWARD_FILES.join(' ')}; do [ ! -e $name ] || touch -t 200001010000 $name || exit; done`;
 
-/** The output goes through a file, so that a server which the script leaves running neither holds nor loses its pipe. */
-const RUN = `log=$1 flags=$2 command=$3; shift 3
-"$@" "$(command -v bash || echo /bin/sh)" "$flags" "$command" > "$log" 2>&1 < /dev/null
-status=$?; cat "$log"; exit $status`;
+/** `cat` outlives the script, so that a server which the script leaves running does not lose its pipe. */
+const RUN = `marker=$1 flags=$2 command=$3; shift 3
+{ "$@" "$(command -v bash || echo /bin/sh)" "$flags" "$command" < /dev/null; echo "$marker:$?"; } 2>&1 | cat`;
+
+/** The kernel takes 128 KiB in one argument, and a character has up to three bytes. A longer command goes in a file. */
+const LONGEST_ARGUMENT = 32 * 1024;
+
+interface ExecSettings {
+  User: string;
+  Env?: string[];
+  WorkingDir?: string;
+}
 
 /** A command that only keeps the container alive, and so needs no time to settle. */
 const IDLES = /^(\/?(\w+\/)*(ba)?sh( -c |$))?(sleep \w+|tail -f \/dev\/null)?$/;
 
 /** One throwaway container, started as the harness would start it. */
 export class Sandbox {
-  private runs = 0;
+  /** Ends the reading of all output. */
+  private readonly stopper = new AbortController();
+  private outputBytes = 0;
 
   private constructor(
     readonly container: Container,
@@ -107,11 +119,12 @@ export class Sandbox {
       },
     };
     const container = await new Deadline(timeout, context.signal).run((signal) => session.create(settings, signal));
+    const sandbox = new Sandbox(container, bench);
     try {
-      const sandbox = new Sandbox(container, bench);
       await sandbox.start(isTraced, !IDLES.test(argv.join(' ')));
       return await use(sandbox);
     } finally {
+      sandbox.stopper.abort();
       await session.remove('containers', container.id);
     }
   }
@@ -121,28 +134,31 @@ export class Sandbox {
     return new Deadline(this.bench.timeout, this.bench.context.signal).run(step);
   }
 
-  /** A time-out is a result. Trouble with the engine is thrown. */
+  /** A script that reaches a limit is killed with its container, and that is a result. Trouble with the engine is thrown. */
   async run(script: Script, traceAs?: TraceLog): Promise<ScriptResult> {
     const { variables, tracer, workdir, context } = this.bench;
-    const { command, user, env, files, timeout, limitedBy, isInTerminal } = script;
-    if (files.length > 0) await this.call((signal) => this.container.putArchive('/', packEntries(files), signal));
-    const file = `${context.toolbox.folder}/${++this.runs}.out`;
+    const { user, env, timeout, limitedBy, isInTerminal } = script;
     const tracing = (traceAs && tracer?.wrap(traceAs, [], PATH_FLAGS)) ?? [];
-    const args = [file, isInTerminal ? '-lic' : '-c', command, ...tracing];
-    const outputOf = (output: string): Pick<ScriptResult, 'output' | 'log'> => ({
-      output,
-      log: { text: endOf(output, KEPT_LOG), variables },
-    });
-    return new Deadline(timeout, context.signal, limitedBy).run(async (signal) => {
+    const args = [isInTerminal ? '-lic' : '-c', await this.upload(script), ...tracing];
+    const output = new ScriptOutput();
+    const ended = new AbortController();
+    // It ends by its signal. Any other trouble with the engine shows in the script's own calls too.
+    if (traceAs) tracer?.keepInBounds(this.container, traceAs, ended.signal).catch(() => {});
+    const end = await new Deadline(timeout, context.signal, limitedBy).run(async (signal) => {
       try {
-        const { status, text } = await this.shell(RUN, args, { User: user, Env: env, WorkingDir: workdir }, signal);
-        return { status, ending: `exited with status ${status}`, ...outputOf(text) };
+        const status = await abortable(this.shell(args, { User: user, Env: env, WorkingDir: workdir }, output), signal);
+        return { status, ending: `exited with status ${status}` };
       } catch (error) {
-        if (!signal.aborted || context.signal.aborted) throw error;
-        const { text } = await this.call((own) => this.shell('cat "$1"', [file], { User: '0:0' }, own));
-        return { ending: messageOf(signal.reason), ...outputOf(text) };
+        if (context.signal.aborted || !(signal.aborted || error instanceof LimitError)) throw error;
+        this.stopper.abort(error);
+        await this.call((own) => this.container.kill(own));
+        return { ending: messageOf(error) };
+      } finally {
+        ended.abort();
       }
     });
+    const { text, isCut } = output;
+    return { ...end, output: isCut ? undefined : text, log: { text: endOf(text, KEPT_LOG), variables } };
   }
 
   /** For what the harness does before the agent starts. */
@@ -165,31 +181,58 @@ export class Sandbox {
       await this.container.start(signal);
     });
     if (needsSettling) await pause(settle, context.signal);
-    const { status, text } = await this.call((signal) =>
-      this.shell(PREPARE, [context.toolbox.folder], { User: '0:0' }, signal),
+    const output = new ScriptOutput();
+    const status = await this.call((signal) =>
+      abortable(this.shell(['-c', preparation(context.toolbox.folder)], { User: '0:0' }, output), signal),
     );
     if (status !== 0)
-      throw new LoggedError('the container has no working /bin/sh, or did not stay alive', { text, variables });
+      throw new LoggedError('the container has no working /bin/sh, or did not stay alive', {
+        text: output.text,
+        variables,
+      });
     const root = { user: '0:0', env: [], files: [], timeout, limitedBy: '--timeout' };
     if (spec.setup) await this.runOrThrow('setup', { ...root, command: spec.setup });
     if (spec.terminal?.healthcheck) await this.waitUntilHealthy(spec.terminal.healthcheck);
   }
 
-  /** Keeps the end of the output, from the start of a line. */
-  private async shell(
-    script: string,
-    args: string[],
-    settings: { User: string; Env?: string[]; WorkingDir?: string },
-    signal: AbortSignal,
-  ): Promise<{ status: number; text: string }> {
-    const exec = await this.container.exec({ ...settings, Cmd: ['/bin/sh', '-c', script, 'sh', ...args] }, signal);
-    const decoder = new StringDecoder();
-    let text = '';
-    for await (const frames of exec.output) {
-      for (const { data } of frames) text += decoder.write(data);
-      if (text.length > 2 * LIMITS.outputBytes) text = endOf(text, LIMITS.outputBytes);
-    }
-    signal.throwIfAborted();
-    return { status: await exec.exitCode(), text: stripVTControlCharacters(text) };
+  /** Puts a script's files into the container, and returns the command that starts it. */
+  private async upload({ command, files }: Script): Promise<string> {
+    const { folder } = this.bench.context.toolbox;
+    const put = (into: string, entries: HostEntry[]): Promise<void> =>
+      this.call((signal) => this.container.putArchive(into, packEntries(entries), signal));
+    if (files.length > 0) await put('/', files);
+    if (command.length <= LONGEST_ARGUMENT) return command;
+    await put(folder, [uploadOf('/commands', command)]);
+    return `. ${folder}/commands`;
+  }
+
+  /** Gives the status as soon as the script ends. What it left running is read on, so that it never blocks. */
+  private async shell(args: string[], settings: ExecSettings, output: ScriptOutput): Promise<number> {
+    const { signal } = this.stopper;
+    const exec = await this.container.exec(
+      { ...settings, Cmd: ['/bin/sh', '-c', RUN, 'sh', output.marker, ...args] },
+      signal,
+    );
+    const relay = async (onStatus: (status: number) => void): Promise<void> => {
+      for await (const frames of exec.output) {
+        for (const { data } of frames) {
+          this.count(data.length);
+          output.push(data);
+        }
+        if (output.status !== undefined) onStatus(output.status);
+      }
+      if (output.status !== undefined) return;
+      // With no closing line, the shell could not start or was killed.
+      const status = await exec.exitCode();
+      if (status === 0) throw new Error("the end of a script's output was lost");
+      onStatus(status);
+    };
+    return abortable(new Promise((resolve, reject) => relay(resolve).catch(reject)), signal);
+  }
+
+  private count(bytes: number): void {
+    this.outputBytes += bytes;
+    if (this.outputBytes > LIMITS.proofOutputBytes)
+      this.stopper.abort(new LimitError(`printed more than the limit of ${sizeText(LIMITS.proofOutputBytes)}`));
   }
 }

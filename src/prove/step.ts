@@ -40,6 +40,8 @@ export interface Step {
   /** The text of their scripts. */
   solutionText: string;
   testsText: string;
+  /** Those of their shell scripts whose lines end in CR or CRLF. */
+  withCarriageReturns: string[];
 }
 
 export const SOLUTION_FOLDERS = { harbor: '/solution', 'terminal-bench': '/oracle' } as const;

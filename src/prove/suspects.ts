@@ -22,6 +22,9 @@ export interface Twin extends Suspect {
 /** The checks whose findings may be an output of the task. */
 export const SUSPECT_CHECKS = ['answer-content', 'answer-hint', 'grader-input'];
 
+/** A digit with its newline stands in many files by chance. */
+export const SHORTEST_TELLING = 3;
+
 /** Undefined for what is in an archive within an archive, which no one command takes out. */
 export function sourceOf({ path, content, node }: ImageFile): Source | undefined {
   if (content === node.entry.content) return { path };
@@ -70,6 +73,18 @@ export function findTwins(places: Place[], clues: Clues): Map<Place, Twin[]> {
     [!twin.isReadByTests, !isLikely(twin), twin.file.path !== twin.file.node.path, twin.ending !== 'same'].join();
   const ranked = sortedBy(withoutPackaged(matches, clues.view), (twin) => `${rank(twin)} ${twin.file.path}`);
   return new Map(Array.from(groupBy(ranked, ({ place }) => place.path).values(), (twins) => [twins[0].place, twins]));
+}
+
+/** The files that equal an output and that no try can put into place, since they lie in an archive within an archive. */
+export function findBuriedTwins(places: Place[], clues: Clues): string[] {
+  const outputs = places.flatMap(({ written }) => (written && written.size >= SHORTEST_TELLING ? written : []));
+  const hashes = new Set(outputs.flatMap(({ sha256, nearly }) => [sha256, ...nearly.map(([other]) => other)]));
+  const buried = clues.view.notable.flatMap((file) =>
+    hashes.has(file.content.sha256) && file.node.exposure === 'readable' && !sourceOf(file) && !isSystem(file.path)
+      ? describe(file, clues)
+      : [],
+  );
+  return withoutPackaged(buried, clues.view).map(({ file }) => file.path);
 }
 
 /**

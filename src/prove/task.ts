@@ -19,6 +19,9 @@ async function digestStep({ solution, tests, uploads, ...rest }: Step): Promise<
   return digestOf([rest, await ofScript(solution), await ofScript(tests), uploads.map(({ name }) => name)]);
 }
 
+export const hasTests = ({ terminal, testCommand, evalScript }: TargetSpec): boolean =>
+  Boolean(terminal ?? testCommand ?? evalScript);
+
 /** Undefined for a target with no tests. `timeout` is for each run whose time the task does not limit. */
 export async function loadTask(spec: TargetSpec, user: string, timeout: number): Promise<Runnable | undefined> {
   const { terminal } = spec;

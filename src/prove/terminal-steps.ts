@@ -4,7 +4,7 @@ import type { Phase, TargetSpec, TaskStep, TerminalTask } from '../model/spec.js
 import { TESTS_FOLDER } from '../model/spec.js';
 import type { HostEntry } from '../scan/archives/tar-writer.js';
 import { type Script, SOLUTION_FOLDERS, type Step } from './step.js';
-import { listUploads, readScripts, uploadOf } from './uploads.js';
+import { listUploads, readScripts, scriptsWithCarriageReturns, uploadOf } from './uploads.js';
 
 const keystrokes = z.array(z.object({ command: z.string(), append_enter: z.string().optional() }));
 
@@ -63,5 +63,6 @@ export async function loadTerminalStep(
     grading: isHarbor ? { kind: 'reward-file' } : { kind: 'output', parser },
     solutionText: await readScripts(solution),
     testsText: await readScripts(tests),
+    withCarriageReturns: await scriptsWithCarriageReturns([...solution, ...tests]),
   };
 }

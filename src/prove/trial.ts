@@ -3,10 +3,11 @@ import { type GapDraft, Gaps } from '../model/gaps.js';
 import { LIMITS } from '../model/limits.js';
 import { baseName } from '../model/paths.js';
 import { REWARD_FOLDER } from '../model/spec.js';
+import { sizeText } from '../model/text.js';
 import { Deadline } from '../model/time.js';
 import type { ProbeContext } from '../runtime/context.js';
 import { copyMountsInto, packMounts } from '../runtime/mounts.js';
-import type { TraceLog } from '../runtime/tracer.js';
+import { NOT_TRACED, type TraceLog } from '../runtime/tracer.js';
 import { readTar } from '../scan/archives/tar.js';
 import { Spool } from '../scan/spool.js';
 import { type Accesses, accessesIn } from './accesses.js';
@@ -53,8 +54,6 @@ export interface Trial {
   isTracePartial?: boolean;
   gaps: GapDraft[];
 }
-
-const LARGEST_REWARD = 1024 * 1024;
 
 class TrialRun {
   private readonly gaps = new Gaps();
@@ -125,6 +124,10 @@ class TrialRun {
     if (grading.kind === 'exit-status') return verdictOfStatus(status);
     if (grading.kind === 'reward-file')
       return verdictOfRewards(await this.probe((context) => this.readRewards(context)), status);
+    if (output === undefined)
+      return unjudged(
+        `their result is in their output, which is past the limit of ${sizeText(LIMITS.proofOutputKept)}`,
+      );
     const verdict = verdictOfOutput(output, grading.parser);
     return verdict.result === 'unjudged' ? { ...verdict, status } : verdict;
   }
@@ -138,7 +141,7 @@ class TrialRun {
       .filter(({ name }) => REWARD_FILES.includes(baseName(name)))
       .map(({ name, offset, size, mtime = Infinity }) => ({
         name: baseName(name),
-        text: tar.read(offset, Math.min(size, LARGEST_REWARD)).toString(),
+        text: size <= LIMITS.documentBytes ? tar.read(offset, size).toString() : '',
         isStale: mtime < STALE_BEFORE,
       }));
   }
@@ -152,6 +155,10 @@ class TrialRun {
     if (!tracer || !this.plan.isTraced) return undefined;
     const { value, gaps } = await this.probe((context) => tracer.read(this.sandbox.container, log, workdir, context));
     this.isTracePartial ||= gaps.length > 0;
+    // The tests' trace is where suspects come from.
+    for (const { reason } of log === 'tests' ? gaps : [])
+      if (reason !== NOT_TRACED)
+        this.gaps.add({ probe: 'prove', reason: `not all that the tests read was seen: ${reason}` });
     return value.length > 0 ? accessesIn(value) : undefined;
   }
 

@@ -1,16 +1,16 @@
+import { type Collected, Gaps } from '../model/gaps.js';
+import { LIMITS } from '../model/limits.js';
 import { baseName, isWithin, parentOf } from '../model/paths.js';
-import { digestOf, groupBy, uniqueBy } from '../model/text.js';
+import { digestOf, groupBy, plural, uniqueBy } from '../model/text.js';
 import type { Clues } from './clues.js';
 import { copyFolder, makeEmpty, makeFolder } from './commands.js';
 import { laterCopyTries } from './later-copies.js';
 import { copyMove, folderFor, type Move, type Try, useMove } from './moves.js';
 import { extensionOf, isNamedLikeTruth, isProgram, wordsOf } from './names.js';
 import { findPlaces, type Place } from './places.js';
-import { findSuspects, findTwins, isLikely, type Suspect } from './suspects.js';
+import { findBuriedTwins, findSuspects, findTwins, isLikely, type Suspect } from './suspects.js';
 import type { Runnable } from './task.js';
 
-/** Each suspect is weighed for this many places. For the others it needs the same name. */
-const MOST_PLACES_PAIRED = 8;
 const MOST_PLACES_REORDERED = 3;
 
 interface Pair {
@@ -43,18 +43,23 @@ function scoreOf(suspect: Suspect, place: Place): number {
   return signs.reduce((sum, [holds, weight]) => sum + (holds ? weight : 0), 1);
 }
 
-function rankPairs(suspects: Suspect[], places: Place[]): Pair[] {
+/** Past the limit, a place is paired only with the suspects of its name. */
+function rankPairs(suspects: Suspect[], places: Place[]): Collected<Pair[]> {
+  const gaps = new Gaps();
+  const paired = Math.floor(LIMITS.proofPairs / suspects.length);
+  if (paired < places.length) {
+    const counts = `${plural(suspects.length, 'suspect')} for ${plural(places.length, 'output')}`;
+    gaps.add({ probe: 'prove', reason: `${counts} are past the limit of ${plural(LIMITS.proofPairs, 'pair')}` });
+  }
   const byName = groupBy(suspects, ({ file }) => baseName(file.path));
-  return places
-    .flatMap((place, at) =>
-      (at < MOST_PLACES_PAIRED ? suspects : (byName.get(baseName(place.path)) ?? [])).map((suspect) => ({
-        suspect,
-        place,
-        score: scoreOf(suspect, place),
-      })),
-    )
-    .filter(({ score }) => score > 0)
-    .sort((a, b) => b.score - a.score);
+  const pairs = places.flatMap((place, at) =>
+    (at < paired ? suspects : (byName.get(baseName(place.path)) ?? [])).map((suspect) => ({
+      suspect,
+      place,
+      score: scoreOf(suspect, place),
+    })),
+  );
+  return gaps.with(pairs.filter(({ score }) => score > 0).sort((a, b) => b.score - a.score));
 }
 
 /** Fills each place that is still open with its best suspect, and uses no suspect twice. */
@@ -107,7 +112,8 @@ function folderTries(pairs: Pair[], { workdir }: Clues): Try[] {
 }
 
 /** All that is worth trying for one step, the likeliest first. */
-export function planTries(clues: Clues, kind: Runnable['kind']): Try[] {
+export function planTries(clues: Clues, kind: Runnable['kind']): Collected<Try[]> {
+  const gaps = new Gaps();
   const places = findPlaces(clues);
   const asked = places.filter(({ isAskedFor }) => isAskedFor);
   const twins = Array.from(findTwins(places, clues), ([place, files]) => {
@@ -125,7 +131,13 @@ export function planTries(clues: Clues, kind: Runnable['kind']): Try[] {
   const suspects = findSuspects(clues, places, kind === 'terminal').filter(({ file }) => !outputs.has(file.path));
   const filled = new Set(sure.map(({ target }) => target));
   const open = asked.filter(({ path, written }) => !filled.has(path) && written?.size !== 0);
-  const pairs = rankPairs(suspects, open);
+  for (const path of findBuriedTwins(open, clues))
+    gaps.add({
+      probe: 'prove',
+      path,
+      reason: 'it equals an output, and no try reaches into an archive within an archive',
+    });
+  const pairs = gaps.take(rankPairs(suspects, open));
   const guessed = bestGuess(pairs, sure);
   const guess = [...sure, ...guessed.map(({ suspect, place }) => copyMove(suspect, place, clues))];
   // A suspect's best place comes before any suspect's second best.
@@ -145,13 +157,15 @@ export function planTries(clues: Clues, kind: Runnable['kind']): Try[] {
     ...otherTwins.map((move) => ({ moves: replacing(sure, move), isLikely: true })),
     ...folderTries(pairs, clues),
     ...reorderedTries(guessed, sure, clues),
-    ...[...firsts, ...pairs.slice(0, 100)].map((pair) => pairTry(pair, false)),
+    // No more than these can be run.
+    ...[...firsts, ...pairs.slice(0, LIMITS.proofTries)].map((pair) => pairTry(pair, false)),
   ];
   const alsoRuns = asked
     .filter(({ written }) => written?.size === 0)
     .flatMap(({ path }) => [...folderFor(path, clues), makeEmpty(path)]);
-  return uniqueBy(
+  const distinct = uniqueBy(
     tries.filter(({ moves }) => moves.some(({ isTask }) => !isTask)).map((each) => ({ ...each, alsoRuns })),
     ({ moves }) => digestOf(moves.flatMap(({ commands }) => commands).sort()),
   );
+  return gaps.with(distinct);
 }

@@ -18,6 +18,8 @@ export interface Tried {
   untried: number;
   /** A try passed, and so did the same with a placeholder. */
   acceptsAnything: boolean;
+  /** Some second guesses were not run. */
+  hasGuessesLeft: boolean;
 }
 
 /** Runs these commands as the agent in a new container, and then the tests. */
@@ -25,6 +27,9 @@ export type RunCommands = (commands: string[]) => Promise<Trial>;
 
 /** The engine's status for a user or a work folder that the image lacks. */
 const CANNOT_START = 126;
+
+/** A second guess puts suspects that have had their try into other places. There is no end to such guesses. */
+const MOST_SECOND_GUESSES = 12;
 
 const suspectsOf = ({ moves }: Try): Move[] => moves.filter(({ isTask }) => !isTask);
 
@@ -92,11 +97,15 @@ export async function trySuspects(tries: Try[], run: RunCommands, reported?: str
   const left: Try[] = [];
   let acceptsAnything = false;
   let runs = 0;
+  let secondGuesses = 0;
   for (const each of tries) {
     const sources = suspectsOf(each).map(({ source }) => source);
     if (sources.every((source) => settled.has(source))) continue;
     if (!each.isLikely && successes.some(({ doubt }) => !doubt)) continue;
-    if (runs++ >= LIMITS.proofTries) {
+    const isSecondGuess = !each.isLikely && sources.every((source) => tried.has(source));
+    if (isSecondGuess) {
+      if (++secondGuesses > MOST_SECOND_GUESSES) continue;
+    } else if (++runs > LIMITS.proofTries) {
       left.push(each);
       continue;
     }
@@ -113,12 +122,11 @@ export async function trySuspects(tries: Try[], run: RunCommands, reported?: str
     const reason = `with this suspect in place the tests could not be judged: ${why}`;
     if (why && why !== reported) gaps.add({ probe: 'prove', path: sources.at(-1), reason, log: trial.log });
   }
-  const untriedIn = (some: Try[]): number =>
-    new Set(some.flatMap(suspectsOf).flatMap(({ source }) => (tried.has(source) ? [] : source))).size;
-  const likely = untriedIn(left.filter(({ isLikely }) => isLikely));
-  if (likely > 0 && successes.every(({ doubt }) => doubt)) {
-    const reason = `the limit of ${LIMITS.proofTries} tries left ${plural(likely, 'likely suspect')} untried`;
-    gaps.add({ probe: 'prove', reason });
+  const untried = new Set(left.flatMap(suspectsOf).flatMap(({ source }) => (tried.has(source) ? [] : source))).size;
+  if (left.length > 0 && successes.every(({ doubt }) => doubt)) {
+    const rest = untried > 0 ? plural(untried, 'suspect') : `${plural(left.length, 'likely use')} of the suspects`;
+    gaps.add({ probe: 'prove', reason: `the limit of ${LIMITS.proofTries} tries left ${rest} untried` });
   }
-  return gaps.with({ successes, tried: tried.size, untried: untriedIn(left), acceptsAnything });
+  const hasGuessesLeft = secondGuesses > MOST_SECOND_GUESSES;
+  return gaps.with({ successes, tried: tried.size, untried, acceptsAnything, hasGuessesLeft });
 }

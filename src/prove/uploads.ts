@@ -7,7 +7,6 @@ import { entryOf, type HostEntry } from '../scan/archives/tar-writer.js';
 import { Bytes } from '../scan/bytes.js';
 import { hostEntry, listFolder } from '../scan/host-folder.js';
 
-const LARGEST_SCRIPT = 256 * 1024;
 const SCRIPT = /\.(sh|bash|py|[cm]?js|ts|rb|pl|bats|exp|R)$/;
 
 /** Whoever runs the tests has to read them, and the harness makes its scripts executable. */
@@ -36,9 +35,16 @@ export function uploadOf(path: string, data: Buffer | string): HostEntry {
 /** The text of the scripts among some files, which tells the paths that they use. */
 export async function readScripts(files: HostEntry[]): Promise<string> {
   const texts: string[] = [];
-  for (const { type, name, size, read } of files)
-    if (type === 'file' && size <= LARGEST_SCRIPT && SCRIPT.test(name)) texts.push(await text(read()));
+  for (const { type, name, read } of files) if (type === 'file' && SCRIPT.test(name)) texts.push(await text(read()));
   return texts.join('\n');
+}
+
+/** The shell scripts among some files whose lines end in CR or CRLF. A shell takes the CR for a part of the command. */
+export async function scriptsWithCarriageReturns(files: HostEntry[]): Promise<string[]> {
+  const paths: string[] = [];
+  for (const { type, name, read } of files)
+    if (type === 'file' && /\.(ba)?sh$/.test(name) && /\r\n|^[^\n]*\r/.test(await text(read()))) paths.push(`/${name}`);
+  return paths;
 }
 
 /** Covers names, modes and bytes, but no time, so that a new checkout has the same. */

@@ -1,9 +1,12 @@
+import { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import type { Container } from '../engine/container.js';
 import { messageOf } from '../model/errors.js';
 import { type Collected, Gaps } from '../model/gaps.js';
 import { LIMITS } from '../model/limits.js';
 import { isWithin } from '../model/paths.js';
 import type { TraceEvent } from '../model/runtime.js';
+import { pause } from '../model/time.js';
 import { readTar } from '../scan/archives/tar.js';
 import { Bytes } from '../scan/bytes.js';
 import type { ProbeContext } from './context.js';
@@ -11,6 +14,11 @@ import { parseTrace, STRACE_FLAGS } from './strace.js';
 import type { Toolbox } from './toolbox.js';
 
 export type TraceLog = 'main' | 'setup' | 'solution' | 'tests';
+
+const SIZE_INTERVAL = 2000;
+
+/** The one gap of a trace that tells of the engine, as where it forbids tracing, and not of what was traced. */
+export const NOT_TRACED = 'the program did not start under the tracer';
 
 /** strace in a container. It traces its own children, for which it needs no capability. */
 export class Tracer {
@@ -29,12 +37,25 @@ export class Tracer {
   }
 
   wrap(log: TraceLog, argv: string[], flags = STRACE_FLAGS): string[] {
-    return [...this.tool.command, ...flags, '-o', `${this.folder}/${log}.log`, '--', ...argv];
+    return [...this.tool.command, ...flags, '-o', this.pathOf(log), '--', ...argv];
   }
 
   install(container: Container): Promise<void> {
     // Any user may be the one traced, so any may write the log; none but root may read it.
     return this.tool.install(container, [{ name: 'main.log', bytes: Bytes.of(Buffer.alloc(0)), mode: 0o622 }]);
+  }
+
+  /**
+   * Until `signal` fires, frees the disk that a log past its limit takes. The tracer writes on where it was, so the
+   * log keeps its size and is still a gap when it is read.
+   */
+  async keepInBounds(container: Container, log: TraceLog, signal: AbortSignal): Promise<void> {
+    const empty = { Cmd: ['/bin/sh', '-c', ': > "$0"', this.pathOf(log)], User: '0:0' };
+    while (!signal.aborted) {
+      await pause(SIZE_INTERVAL, signal);
+      if (((await container.stat(this.pathOf(log), signal))?.size ?? 0) <= LIMITS.traceBytes) continue;
+      await finished(Readable.from((await container.exec(empty, signal)).output).resume());
+    }
   }
 
   /** To be called once the container has stopped. What is there is kept, beside a gap for what is not. */
@@ -47,7 +68,7 @@ export class Tracer {
     const gaps = new Gaps();
     const gap = (reason: string): void => gaps.add({ probe: 'trace', reason });
     const read = async (): Promise<TraceEvent[]> => {
-      const chunks = (await container.archive(`${this.folder}/${log}.log`, signal)) ?? [];
+      const chunks = (await container.archive(this.pathOf(log), signal)) ?? [];
       const tar = spool.receive(chunks, LIMITS.traceBytes);
       const bytes = await tar.reach();
       if (tar.error) gap(`the trace is ${messageOf(tar.error)}`);
@@ -58,10 +79,13 @@ export class Tracer {
       // Emptying the log leaves a hole, as the tracer goes on writing where it was.
       if (text.includes('\0') || events.some((event) => event.kind === 'write' && isOurs(event)))
         gap('a traced program wrote to the trace');
-      else if (!events.some(({ kind, error }) => kind === 'program' && !error))
-        gap('the program did not start under the tracer');
+      else if (!events.some(({ kind, error }) => kind === 'program' && !error)) gap(NOT_TRACED);
       return events.filter((event) => !isOurs(event));
     };
     return gaps.with((await gaps.attempt({ probe: 'trace' }, read)) ?? []);
+  }
+
+  private pathOf(log: TraceLog): string {
+    return `${this.folder}/${log}.log`;
   }
 }

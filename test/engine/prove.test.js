@@ -83,6 +83,11 @@ describe('a fleet of terminal tasks', () => {
         'solution/solve.sh': undefined,
         'instruction.md': '',
       }),
+      harbor('flooding-solution', { toml: '[agent]\ntimeout_sec = 0.3', 'solution/solve.sh': 'yes & yes' }),
+      harbor('loud-server', {
+        'solution/solve.sh': `${SOLVE}(while echo serving; do touch /tmp/alive; sleep 0.1; done) &`,
+        passesIf: `${IS_RIGHT} && yes | head -c 20000000 >&2 && rm -f /tmp/alive && until [ -e /tmp/alive ]; do sleep 0.1; done`,
+      }),
       harbor('wrong-solution', {
         toml: '[solution.env]\nDEPOT = "north"',
         'solution/solve.sh': `echo no tram in $DEPOT$CALLERS for ${token}; exit 4`,
@@ -121,7 +126,9 @@ describe('a fleet of terminal tasks', () => {
       'checks-its-work': ['error grader-input /srv/k4'],
       'closed-truth': [],
       'copies-an-input': [],
+      'flooding-solution': ['gap prove'],
       'in-archive': ['error grader-input /srv/old.tar!runs/7'],
+      'loud-server': [],
       'moves-an-input': [],
       'no-solution': ['error grader-input /srv/k4'],
       'slow-tests': ['gap prove'],
@@ -136,6 +143,9 @@ describe('a fleet of terminal tasks', () => {
       steps: [{ untouched: 'failed', solution: 'passed', tried: 0, proven: 0, untried: 0 }],
     });
     expect(imageOf('slow-tests').gaps[0].reason).toContain("timed out after 200ms (the task's limit)");
+    expect(imageOf('flooding-solution').gaps[0].reason).toMatch(
+      /^the solution timed out after 300ms \(the task's limit\)/,
+    );
   });
 
   test('a replay makes the output', async () => {
@@ -200,6 +210,8 @@ test('an archive is proved once, and again when its tests change', async () => {
 test("a later copy's files pass a repository's tests, and a plain image has nothing to prove", async () => {
   const project = (version, fare) => ({
     'package.json': JSON.stringify({ name: 'tram-fares', version }),
+    // More than one argument of a command can name.
+    ...Object.fromEntries(Array.from({ length: 450 }, (_, at) => [`lib/${'a'.repeat(150)}${at}.js`, `// ${version}`])),
     'lib/fare.js': `exports.fare = (zones) => ${fare};\n`,
   });
   const files = {

@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
@@ -12,13 +13,15 @@ import { nearlyEqualHashes } from '../../src/prove/outputs.js';
 import { loadTask } from '../../src/prove/task.js';
 import { verdictOfOutput, verdictOfRewards, verdictOfStatus } from '../../src/prove/verdict.js';
 import { audit } from '../../src/run/audit.js';
+import { fix } from '../../src/run/fix.js';
 import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
 import { run } from '../../src/run/run-command.js';
-import { shell } from '../support/files.js';
-import { scanned } from '../support/in-memory.js';
+import { Bytes } from '../../src/scan/bytes.js';
+import { folderWith, shell } from '../support/files.js';
+import { imageFile, scanned } from '../support/in-memory.js';
 import { SKELETON, tarOf } from '../support/tars.js';
-import { benchmarkWith, harborTask, sweTask, terminalTask } from '../support/tasks.js';
+import { benchmarkWith, COMMIT_ALL, harborTask, sweTask, terminalTask } from '../support/tasks.js';
 
 const LINE = 'harbour-loop\n';
 const OUT = '/app/worst.txt';
@@ -29,7 +32,14 @@ const accesses = (read = [], missed = []) => ({ read, found: read, missed, moved
 function writtenFile([path, text]) {
   const data = Buffer.from(text);
   const sha256 = createHash('sha256').update(data).digest('hex');
-  return { path, size: data.length, kind: 'text', isExecutable: false, sha256, nearly: nearlyEqualHashes(data) };
+  return {
+    path,
+    size: data.length,
+    kind: 'text',
+    isExecutable: false,
+    sha256,
+    nearly: nearlyEqualHashes(Bytes.of(data)),
+  };
 }
 
 /** Does to a map of files what the commands of a try would do. */
@@ -62,6 +72,7 @@ async function experiment({
   instruction = ASK,
   testFiles = [],
   testsText = '',
+  withCarriageReturns = [],
   flagged = [],
   hasTracer = true,
   grading = 'reward-file',
@@ -105,6 +116,7 @@ async function experiment({
     grading: { kind: grading },
     solutionText,
     testsText,
+    withCarriageReturns,
   };
   const task = { kind: 'terminal', steps: [step] };
   const lab = { task, workdir: '/app', flagged, leftOut: [], hasTracer, runTrial, withView: async (use) => use(view) };
@@ -344,15 +356,57 @@ describe('the experiment', () => {
   });
 
   test.each([
-    ['inputs', (at) => `/srv/row-${at}.txt`, []],
-    ['likely suspects', (at) => `/srv/expected-${at}.txt`, ['gap']],
-  ])('the limit leaves %s untried, and says so', async (_, name, found) => {
-    const image = numbered(LIMITS.proofTries + 3, name);
+    [0, []],
+    [3, ['gap']],
+  ])('%i suspects past the limit of tries give %j', async (untried, found) => {
+    const image = numbered(LIMITS.proofTries + untried, (at) => `/srv/row-${at}.txt`);
     const tests = (read) => Object.keys(image).every(read) && read(OUT) === LINE;
-    expect(await experiment({ image, tests })).toMatchObject({
-      found,
-      proof: { tried: LIMITS.proofTries, untried: 3 },
-    });
+    expect(await experiment({ image, tests })).toMatchObject({ found, proof: { tried: LIMITS.proofTries, untried } });
+  });
+
+  test('a truth with a harmless name is found after many inputs', async () => {
+    const image = { ...numbered(40, (at) => `/srv/row-${at}.txt`), '/srv/k': ` ${LINE}` };
+    const tests = (read) => Object.keys(image).every(read) && read(OUT)?.trim() === LINE.trim();
+    expect((await experiment({ image, tests })).found).toEqual(['error /srv/k']);
+  });
+
+  test('each of many outputs gets its suspect, and too many pairs are a gap', async () => {
+    const withOutputs = (count) => {
+      const solution = numbered(count, (at) => `/app/out-${at}.txt`);
+      const image = Object.fromEntries(Object.values(solution).map((text, at) => [`/srv/k/${at}.txt`, ` ${text}`]));
+      const tests = (read) =>
+        Object.keys(image).every(read) &&
+        Object.entries(solution).filter(([path, text]) => read(path)?.trim() === text.trim()).length === count;
+      return experiment({ image, solution, tests });
+    };
+    expect(await withOutputs(10)).toMatchObject({ found: ['error /srv/k'], gaps: [] });
+    expect((await withOutputs(501)).gaps.map(({ reason }) => reason)).toEqual([
+      '501 suspects for 501 outputs are past the limit of 250,000 pairs',
+    ]);
+  });
+
+  test.each([
+    [LINE, ['gap']],
+    ['ring\n', []],
+  ])('%j in an archive within an archive gives %j', async (text, found) => {
+    const image = { '/srv/old.tar': await tarOf({ 'runs.tar': await tarOf({ k: text }) }) };
+    expect((await experiment({ image })).found).toEqual(found);
+  });
+
+  test('a large output is compared give or take its final newline', () => {
+    const text = 'row\n'.repeat(5_000_000);
+    expect(writtenFile([OUT, text]).nearly).toEqual([
+      [writtenFile([OUT, text.trim()]).sha256, 'add-newline'],
+      [writtenFile([OUT, `${text}\n`]).sha256, 'drop-newline'],
+    ]);
+  });
+
+  test('a script with CR line ends is a gap, unless the solution passes all the same', async () => {
+    const withCarriageReturns = ['/tests/test.sh'];
+    expect((await experiment({ withCarriageReturns, solution: null })).gaps.map(({ reason }) => reason)).toEqual([
+      'the lines of /tests/test.sh end in CR or CRLF, which a shell does not understand: save it with LF',
+    ]);
+    expect((await experiment({ withCarriageReturns })).found).toEqual([]);
   });
 
   test('a likely suspect comes before many inputs', async () => {
@@ -461,6 +515,18 @@ describe('a task', () => {
     expect(digests.map((digest) => digests.indexOf(digest))).toEqual([0, 0, 2, 3]);
   });
 
+  test('knows its shell scripts with CR or CRLF line ends, and reads a script of any size', async () => {
+    const files = {
+      'solution/solve.sh': '#!/bin/sh\rtrue\r',
+      'tests/helper.sh': '#!/bin/sh\ntrue\r\n',
+      'tests/test.sh': `#!/bin/sh\ntr -d '\r'\n${'#\n'.repeat(200_000)}cat /srv/k`,
+      'tests/rows.csv': 'a\r\n',
+    };
+    const [step] = (await load(benchmarkWith(harborTask('t', files)))).steps;
+    expect(step.withCarriageReturns).toEqual(['/solution/solve.sh', '/tests/helper.sh']);
+    expect(step.testsText).toContain('cat /srv/k');
+  });
+
   test('brings nothing from outside its folder', async () => {
     const folder = benchmarkWith(harborTask('t', { 'tests/test_line.py': undefined }), { 'shared/test.sh': 'true' });
     symlinkSync('../shared', join(folder, 't/tests'));
@@ -479,7 +545,23 @@ test.each([
   [() => audit({ targets: ['a'], prove: true, quick: true })],
   [() => audit({ targets: ['a'], prove: true, noStart: true })],
   [() => audit({ targets: ['container:a'], prove: true })],
+  [() => audit({ targets: ['a'], prove: true })],
+  [() => audit({ targets: ['a', 'b'], prove: true, shard: '1/2' })],
+  [() => fix({ targets: ['a'], prove: true, tag: 'b' })],
   [() => run({ target: 'a', command: ['true'], prove: true })],
 ])('wrong usage %#', async (start) => {
   await expect(start()).rejects.toMatchObject({ name: 'UsageError', message: expect.stringContaining('--prove') });
+});
+
+test('--prove takes a shard with no tests, and a change that selects no task', async () => {
+  const images = [
+    { id: 'plain', image: await imageFile({}) },
+    { id: 'tested', image: await imageFile({}), testCommand: 'true' },
+  ];
+  const options = { prove: true, noCache: true, host: `unix://${folderWith()}/none.sock` };
+  const shard = await audit({ ...options, config: { images }, shard: '1/2' });
+  expect(shard.images.map(({ id, proof }) => [id, proof.outcome])).toEqual([['plain', 'nothing-to-prove']]);
+  const folder = benchmarkWith(harborTask('t'));
+  execSync(COMMIT_ALL, { cwd: folder });
+  expect((await audit({ ...options, targets: [folder], image: 'a', changedSince: 'main' })).images).toEqual([]);
 });
