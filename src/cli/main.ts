@@ -6,6 +6,7 @@ import { takeChargeOfV8 } from '../model/garbage.js';
 import { prefilter } from '../secrets/prefilter.js';
 import type { Invocation } from './invocation.js';
 import { createProgram } from './program.js';
+import { markOutStale } from './refused-run.js';
 import { warn } from './terminal.js';
 
 const WRONG_USAGE = 2;
@@ -43,13 +44,18 @@ async function main(): Promise<number> {
   } catch (error) {
     // Without it no message can be searched for secrets. This one quotes nothing of the user's.
     process.stderr.write(`audit-cleanroom: ${messageOf(error)}\n`);
+    await markOutStale(process.argv.slice(2), stopper.signal);
     return NOT_EXAMINED;
   }
   try {
     await createProgram(invocation).parseAsync();
     return invocation.exitCode;
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode === 0 || invocation.exitCode === 0 ? 0 : WRONG_USAGE;
+    if (error instanceof CommanderError) {
+      if (error.exitCode === 0 || invocation.exitCode === 0) return 0;
+      await markOutStale(process.argv.slice(2), stopper.signal);
+      return WRONG_USAGE;
+    }
     warn(messageOf(error));
     return error instanceof UsageError ? WRONG_USAGE : NOT_EXAMINED;
   }

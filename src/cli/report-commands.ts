@@ -1,10 +1,12 @@
 import { type Command, Option } from 'commander';
-import { SEVERITIES, type Severity } from '../model/report.js';
+import { type Report, SEVERITIES, type Severity } from '../model/report.js';
 import { diffReports } from '../report/diff.js';
 import { renderDiff } from '../report/formats/diff-text.js';
 import { safeJson } from '../report/formats/escape.js';
 import { mergeReports } from '../report/merge.js';
+import { withOutFolder } from '../run/out-folder.js';
 import { ResultsFolder } from '../run/results-folder.js';
+import { mergeInputIn } from '../run/stale-reports.js';
 import { readReport } from '../run/stored-report.js';
 import { addOutputFlags } from './flags.js';
 import type { Invocation } from './invocation.js';
@@ -28,16 +30,21 @@ export function addDiffCommand(program: Command, invocation: Invocation): void {
     });
 }
 
+async function merge(files: string[], out: string | undefined): Promise<Report> {
+  const report = mergeReports(await Promise.all(files.map((file) => readReport(mergeInputIn(out, file)))));
+  const results = out ? await ResultsFolder.open(out) : undefined;
+  await results?.saveImages(report.images);
+  await results?.saveReport(report);
+  return report;
+}
+
 export function addMergeCommand(program: Command, invocation: Invocation): void {
   const command = program
     .command('merge')
     .description('one report from many shards, in any format')
     .argument('<report.json...>');
   addOutputFlags(command).action(async (files: string[], { out, ...flags }: OutputFlags & { out?: string }) => {
-    const report = mergeReports(await Promise.all(files.map(readReport)));
-    const results = out ? await ResultsFolder.open(out) : undefined;
-    await results?.saveImages(report.images);
-    await results?.saveReport(report);
+    const report = await withOutFolder({ out, signal: invocation.signal, isMerge: true }, () => merge(files, out));
     invocation.exitCode = await printReport(report, flags);
   });
 }

@@ -8,7 +8,7 @@ const OWNER_LABEL = 'audit-cleanroom.owner';
 const EXPIRY_LABEL = 'audit-cleanroom.expires';
 
 /** Process ids can be compared only within one boot of one machine, and one PID namespace. */
-function processSpace(): string {
+export function processSpace(): string {
   try {
     return digestOf([readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'), readlinkSync('/proc/self/ns/pid')], 12);
   } catch {
@@ -16,7 +16,7 @@ function processSpace(): string {
   }
 }
 
-function isAlive(pid: number): boolean {
+export function isAlive(pid: number): boolean {
   try {
     process.kill(pid, 0);
     return process.platform !== 'linux' || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));

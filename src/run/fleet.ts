@@ -4,6 +4,7 @@ import type { ImageReport, Report } from '../model/report.js';
 import { shardOf } from '../model/shard.js';
 import type { TargetSpec } from '../model/spec.js';
 import { digestOf, plural, sortedBy } from '../model/text.js';
+import { hasTests } from '../prove/task.js';
 import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
 import { counterpartsIn, type Named, underBaseline } from '../report/baseline.js';
 import { refuseBroadEntries } from '../report/broad-entries.js';
@@ -23,6 +24,7 @@ import { roundsOf } from './rounds.js';
 import { type Job, openServices, type RunServices, type Services } from './services.js';
 import { shardDigests } from './shard-digests.js';
 import { withSourceLines } from './source-lines.js';
+import { baselineIn } from './stale-reports.js';
 import { readReport } from './stored-report.js';
 
 const ACTIVITY_INTERVAL = 250;
@@ -43,6 +45,15 @@ function shardFor({ specs }: Plan, { shard, changedSince }: Options): TargetSpec
       `${plural(own.length, 'target')} are past the limit of ${plural(LIMITS.targets, 'target')} for one run: split them with --shard`,
     );
   return own;
+}
+
+/** It goes by the whole list, since one shard may well have no target with tests. */
+function refuseIdleProof({ specs }: Plan, { prove, changedSince }: Options): void {
+  const isUnchanged = changedSince !== undefined && !specs.some(({ folder }) => folder);
+  if (prove && !isUnchanged && !specs.some(hasTests))
+    throw new UsageError(
+      '--prove has nothing to run, as no target has tests. Name folders of tasks, or set "testCommand" in the config',
+    );
 }
 
 async function resumeOrAudit(
@@ -80,7 +91,7 @@ async function auditShard(
 ): Promise<Report> {
   const { options, policy, secrets } = services;
   const startedAt = new Date().toISOString();
-  const baseline = options.baseline ? (await readReport(options.baseline)).images : [];
+  const baseline = options.baseline ? (await readReport(baselineIn(options.out, options.baseline))).images : [];
   const folder = options.out ? await ResultsFolder.open(options.out) : undefined;
   const listed = plan.listed.map(({ id, target, image, build }) => ({
     id,
@@ -163,6 +174,7 @@ async function auditShard(
 
 /** `plan` has the whole list, also where only a shard of it is audited. */
 export async function auditFleet(plan: Plan, options: Options, job: Job): Promise<Report> {
+  refuseIdleProof(plan, options);
   const specs = shardFor(plan, options);
   const stopper = new AbortController();
   const signal = AbortSignal.any([stopper.signal, options.signal ?? stopper.signal]);

@@ -4,6 +4,7 @@ import { UsageError } from '../model/errors.js';
 import { nameIsListed } from '../model/patterns.js';
 import { Redactor } from '../secrets/redactor.js';
 import { type KnownValue, SHORTEST_KNOWN_VALUE } from '../secrets/values.js';
+import { type OutRequest, withOutFolder } from './out-folder.js';
 
 /** Searches are cached under their key, so it is a salted, slow hash of the value. */
 export function secretEnvValues(names: string[], salt: () => string): KnownValue[] {
@@ -51,10 +52,13 @@ export function redactorFor(secretEnv: unknown): Redactor {
   return new Redactor(values.filter((value) => value.length >= 4));
 }
 
-/** An error that leaves the library is masked like a report. */
-export async function withMaskedErrors<T>(options: { secretEnv?: unknown }, step: () => Promise<T>): Promise<T> {
+/** Around each call of the library: it has `--out` to itself, and an error that leaves it is masked like a report. */
+export async function withMaskedErrors<T>(
+  options: { secretEnv?: unknown } & OutRequest,
+  step: () => Promise<T>,
+): Promise<T> {
   try {
-    return await step();
+    return await withOutFolder({ out: options?.out, signal: options?.signal }, step);
   } catch (error) {
     throw redactorFor(options?.secretEnv).error(error);
   }

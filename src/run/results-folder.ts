@@ -8,12 +8,13 @@ import type { ImageReport, Report } from '../model/report.js';
 import { digestOf } from '../model/text.js';
 import { safeJson } from '../report/formats/escape.js';
 import { FORMATS } from '../report/formats/index.js';
+import { removeStaleReports } from './stale-reports.js';
 
 /** For each finished target, which files under `images/` are its result, and what they held. */
 const RECEIPTS = '.resume';
 type Receipt = { file: string; digest: string }[];
 
-/** The folder of `--out`. */
+/** Writes to the folder of `--out`, which `withOutFolder` has taken. */
 export class ResultsFolder {
   private constructor(private readonly folder: string) {}
 
@@ -66,5 +67,6 @@ export class ResultsFolder {
   async saveReport(report: Report): Promise<void> {
     for (const { file, render } of Object.values(FORMATS))
       await writeAtomically(join(this.folder, file), render(report, {}));
+    await removeStaleReports(this.folder);
   }
 }

@@ -1,9 +1,11 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { shardOf } from '../../src/model/shard.js';
-import { cli, noStart, quick, until } from '../support/command.js';
+import { cli, MAIN, noStart, quick, until } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { docker, imageParts, makeImage, withFiles } from '../support/images.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
@@ -151,4 +153,27 @@ describe.concurrent('long runs', () => {
     await proxy.close();
     registry.close();
   });
+});
+
+test('a run has --out to itself, and what fails or is killed leaves no report that looks current', async () => {
+  const [image, out] = [await makeImage(), folderWith()];
+  const state = () => readdirSync(out).filter((name) => name.startsWith('report.json'));
+  const codeOf = async (...args) => [(await cli([...args, '--out', out])).code, ...state()];
+  const audit = (...flags) => codeOf(image, '--no-start', '--pull', 'never', ...flags);
+  const merge = (...flags) => codeOf('merge', join(out, 'report.json'), ...flags);
+  const [CURRENT, REFUSED] = [
+    [0, 'report.json'],
+    [2, 'report.json.stale'],
+  ];
+  expect([await audit(), await merge('--nonsense'), await merge()]).toEqual([CURRENT, REFUSED, CURRENT]);
+  expect([await audit('--nonsense'), await merge(), await audit()]).toEqual([REFUSED, REFUSED, CURRENT]);
+
+  // It waits for its list of targets, on a pipe that stays open.
+  const waiting = spawn(process.execPath, [MAIN, '--targets', '-', '-o', out], { cwd: folderWith() });
+  await until(() => state()[0] === 'report.json.stale');
+  const second = await cli([image, '--no-start', '--out', out]);
+  waiting.kill('SIGKILL');
+  await once(waiting, 'exit');
+  expect([second.code, second.stderr]).toEqual([2, expect.stringContaining('another run is writing to')]);
+  expect([state(), await audit()]).toEqual([['report.json.stale'], CURRENT]);
 });

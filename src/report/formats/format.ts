@@ -9,5 +9,7 @@ export interface RenderOptions {
 export interface Format {
   /** Its name under `--out`. */
   file: string;
+  /** It matches near the start or the end of each such file, also one of an earlier release. */
+  signature: RegExp;
   render(report: Report, options: RenderOptions): string;
 }

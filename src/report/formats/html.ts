@@ -34,4 +34,4 @@ function render(report: Report): string {
   return asset('report.html').replace(/<!--(assets)-->|\[(\w+)\]/g, (_, comment, name) => parts[comment ?? name] ?? '');
 }
 
-export const html: Format = { file: 'report.html', render };
+export const html: Format = { file: 'report.html', signature: /<title>audit-cleanroom/, render };

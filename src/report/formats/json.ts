@@ -1,4 +1,8 @@
 import { safeJson } from './escape.js';
 import type { Format } from './format.js';
 
-export const json: Format = { file: 'report.json', render: (report) => `${safeJson(report, 2)}\n` };
+export const json: Format = {
+  file: 'report.json',
+  signature: /"schemaVersion": ?\d.*"failOn":/s,
+  render: (report) => `${safeJson(report, 2)}\n`,
+};

@@ -51,4 +51,4 @@ function render(report: Report): string {
   ].join('\n');
 }
 
-export const junit: Format = { file: 'report.junit.xml', render };
+export const junit: Format = { file: 'report.junit.xml', signature: /<testsuites name="audit-cleanroom"/, render };

@@ -141,4 +141,4 @@ function render(report: Report): string {
   return `${blocks.join('\n\n')}\n`;
 }
 
-export const markdown: Format = { file: 'report.md', render };
+export const markdown: Format = { file: 'report.md', signature: /^## audit-cleanroom: /, render };

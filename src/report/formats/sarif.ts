@@ -153,4 +153,4 @@ function render(report: Report): string {
   return `${safeJson({ $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] }, 2)}\n`;
 }
 
-export const sarif: Format = { file: 'report.sarif', render };
+export const sarif: Format = { file: 'report.sarif', signature: /"name": ?"audit-cleanroom"/, render };

@@ -199,5 +199,6 @@ class TextReport {
 
 export const text: Format = {
   file: 'report.txt',
+  signature: /^[\d,]+ images?: \d+ passed, \d+ failed, \d+ incomplete/m,
   render: (report, options) => new TextReport(report, options).render(),
 };
