@@ -71,13 +71,13 @@ export class Tracer {
       const chunks = (await container.archive(this.pathOf(log), signal)) ?? [];
       const tar = spool.receive(chunks, LIMITS.traceBytes);
       const bytes = await tar.reach();
-      if (tar.error) gap(`the trace is ${messageOf(tar.error)}`);
       const [file] = readTar(bytes, false);
       const text = file ? bytes.read(file.offset, file.size).toString('latin1') : '';
       const events = parseTrace(text, workdir || '/');
       const isOurs = (event: TraceEvent): boolean => 'path' in event && isWithin(event.path, this.folder);
+      if (tar.error) gap(`the trace is ${messageOf(tar.error)}`);
       // Emptying the log leaves a hole, as the tracer goes on writing where it was.
-      if (text.includes('\0') || events.some((event) => event.kind === 'write' && isOurs(event)))
+      else if (text.includes('\0') || events.some((event) => event.kind === 'write' && isOurs(event)))
         gap('a traced program wrote to the trace');
       else if (!events.some(({ kind, error }) => kind === 'program' && !error)) gap(NOT_TRACED);
       return events.filter((event) => !isOurs(event));
