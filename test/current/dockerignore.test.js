@@ -10,6 +10,8 @@ import { folderWith } from '../support/files.js';
 const RUNS = Number(process.env.FUZZ_RUNS ?? 80);
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
 const CONTEXTS_IN_A_BUILD = 40;
+/** Now and then the cancellation that follows a bad pattern is reported in its place. */
+const REFUSAL = /pattern|context canceled/;
 
 const FOLDERS = ['', 'a/', 'a/b/', 'a/b/a/', 'ab/', 'c++/', 'b/src.py/'];
 const FILES = ['go.sh', 'x.py', 'X.PY', '.sh', 'b1', '(é) $2', '!a', '#a', '[a]', '^a'];
@@ -60,6 +62,6 @@ test('generated .dockerignore files leave out what they do in `docker build`', {
     const copied = await copiedByDocker(valid.map(({ folder }) => folder));
     for (const [at, { text, names }] of valid.entries()) expect.soft(names, JSON.stringify(text)).toEqual(copied[at]);
     for (const { text, folder } of cases.filter(({ names }) => !names))
-      await expect.soft(copiedByDocker([folder]), JSON.stringify(text)).rejects.toThrow(/pattern/);
+      await expect.soft(copiedByDocker([folder]), JSON.stringify(text)).rejects.toThrow(REFUSAL);
   }
 });
