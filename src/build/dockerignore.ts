@@ -1,5 +1,5 @@
 /**
- * `.dockerignore` as `docker build` reads it with BuildKit. The packages on npm follow Docker 20, which differs.
+ * `.dockerignore` as `docker build` reads it with BuildKit. The package @balena/dockerignore follows an older Docker.
  * https://github.com/moby/patternmatcher, and the walk in https://github.com/tonistiigi/fsutil/blob/master/filter.go
  */
 import { posix } from 'node:path';
