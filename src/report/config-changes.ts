@@ -1,16 +1,9 @@
-import type { ConfigChange, Finding, Gap, ImageReport } from '../model/report.js';
-import { SEVERITIES } from '../model/report.js';
+import { type ConfigChange, type Finding, type Gap, type ImageReport, SEVERITIES } from '../model/report.js';
 import type { Proposal, SeverityEntry, TargetSpec } from '../model/spec.js';
 import { groupBy } from '../model/text.js';
 import { entriesCovering } from './allowlist.js';
 import { withParts } from './baseline.js';
 import { severityRules } from './severity.js';
-
-export interface Proposed {
-  spec: TargetSpec;
-  proposal: Proposal;
-  images: ImageReport[];
-}
 
 type Silenced = NonNullable<ConfigChange['silences']>[number];
 
@@ -27,7 +20,7 @@ function lowers(entry: SeverityEntry, spec: TargetSpec, finding: Finding): boole
   return SEVERITIES.indexOf(severity) > SEVERITIES.indexOf(own);
 }
 
-function changesOf({ spec, proposal, images }: Proposed, obeyed: boolean): ConfigChange[] {
+function changesOf(spec: TargetSpec, proposal: Proposal, images: ImageReport[], obeyed: boolean): ConfigChange[] {
   const covering = entriesCovering(proposal.allow, proposal.fleetAllow);
   const items = images.flatMap(({ id, findings, gaps, allowed }) =>
     [...withParts(findings), ...gaps, ...(obeyed ? allowed : [])].map((item) => ({ id, item })),
@@ -72,8 +65,16 @@ export function joinConfigChanges(changes: ConfigChange[]): ConfigChange[] | und
 }
 
 /** Each new entry and setting of the targets, with what it silences or would. */
-export function configChangesOf(targets: Proposed[], obeyed: boolean): ConfigChange[] {
-  const forAll =
-    targets[0]?.proposal.fleetAllow.map((entry) => ({ setting: 'allow', entry, silences: [], obeyed })) ?? [];
-  return [...forAll, ...targets.flatMap((target) => changesOf(target, obeyed))];
+export function configChangesOf(
+  proposals: Map<TargetSpec, Proposal | undefined>,
+  results: Map<TargetSpec, ImageReport[]>,
+  obeyed: boolean,
+): ConfigChange[] {
+  const [first] = proposals.values();
+  const forAll = first?.fleetAllow.map((entry) => ({ setting: 'allow', entry, silences: [], obeyed })) ?? [];
+  const own = [...results].flatMap(([spec, images]) => {
+    const proposal = proposals.get(spec);
+    return proposal ? changesOf(spec, proposal, images, obeyed) : [];
+  });
+  return [...forAll, ...own];
 }

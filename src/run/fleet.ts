@@ -1,20 +1,16 @@
 import { UsageError } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
-import type { ImageReport, Report } from '../model/report.js';
+import type { Report } from '../model/report.js';
 import { shardOf } from '../model/shard.js';
 import type { TargetSpec } from '../model/spec.js';
-import { digestOf, plural, sortedBy } from '../model/text.js';
+import { digestOf, plural } from '../model/text.js';
 import { hasTests } from '../prove/task.js';
-import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
-import { counterpartsIn, type Named, underBaseline } from '../report/baseline.js';
-import { refuseBroadEntries } from '../report/broad-entries.js';
-import { caveatsOf } from '../report/caveats.js';
 import type { ImageResult } from '../report/image-report.js';
-import { summarise } from '../report/verdict.js';
-import { forgetPasswords } from '../secrets/passwords.js';
 import type { Plan } from '../targets/resolve.js';
 import { auditTarget } from './audit-target.js';
+import { knownAmong, loadBaseline } from './baseline.js';
 import { Disclosure, outlineOf } from './disclosure.js';
+import { reportOf } from './fleet-report.js';
 import type { Options } from './options.js';
 import type { MarkKnown } from './repair-image.js';
 import { resumeKey } from './result-key.js';
@@ -22,18 +18,9 @@ import { ResultsFolder } from './results-folder.js';
 import { stillHolds } from './resume.js';
 import { roundsOf } from './rounds.js';
 import { type Job, openServices, type RunServices, type Services } from './services.js';
-import { shardDigests } from './shard-digests.js';
 import { withSourceLines } from './source-lines.js';
-import { baselineIn } from './stale-reports.js';
-import { readReport } from './stored-report.js';
 
 const ACTIVITY_INTERVAL = 250;
-
-/** Applies the baseline to an image, as one among those of `fleet`. */
-function knownAmong(fleet: Named[], baseline: ImageReport[], { failOn }: Options): MarkKnown {
-  const counterparts = counterpartsIn(baseline, baseline.length > 0 ? fleet : []);
-  return (image) => underBaseline(image, counterparts(image), failOn);
-}
 
 function shardFor({ specs }: Plan, { shard, changedSince }: Options): TargetSpec[] {
   const own = shard ? shardOf(specs, shard.index, shard.count) : specs;
@@ -89,16 +76,11 @@ async function auditShard(
   services: RunServices,
   stop: (error: unknown) => void,
 ): Promise<Report> {
-  const { options, policy, secrets } = services;
+  const { options } = services;
   const startedAt = new Date().toISOString();
-  const baseline = options.baseline ? (await readReport(baselineIn(options.out, options.baseline))).images : [];
+  const baseline = await loadBaseline(plan, options);
   const folder = options.out ? await ResultsFolder.open(options.out) : undefined;
-  const listed = plan.listed.map(({ id, target, image, build }) => ({
-    id,
-    target,
-    image: build || image === target ? undefined : image,
-  }));
-  const markKnown = knownAmong(listed, baseline, options);
+  const markKnown = knownAmong(plan, [], baseline, options);
   const disclosure = new Disclosure(folder, services.queues.results);
   const progress = { done: 0, total: specs.length };
   const auditOne = async (spec: TargetSpec, ofRound: Services): Promise<ImageResult[]> => {
@@ -126,48 +108,10 @@ async function auditShard(
     );
     services.signal.throwIfAborted();
   }
-  const results = specs.flatMap((spec) => resultsOf.get(spec) ?? []);
-
-  // Only now are all passwords known, and the tags inside all archives, and with them whether tags are tasks.
-  const passwords = sortedBy(disclosure.passwords, ({ digest }) => digest);
-  const redactor = secrets.redactor.with([], passwords);
-  const finished = results.map(({ report }) => report);
-  const audited = new Set(finished.map(({ target }) => target));
-  const masked = passwords.length > 0 && finished.length > 1 ? redactor.deep(finished) : finished;
-  const refusal = refuseBroadEntries(masked, {
-    fleetAllow: redactor.deep(specs[0]?.fleetAllow ?? []),
-    isPartial: specs.length < plan.listed.length,
-    failOn: policy.failOn,
-  });
-  const images = refusal.images.map(
-    knownAmong([...listed.filter(({ target }) => !audited.has(target)), ...masked], baseline, options),
-  );
-  await folder?.saveImages(images.filter((image, at) => digestOf(image) !== digestOf(finished[at])));
-
-  const lookedFor = [...new Set([...options.secretEnv, ...options.decoyEnv])].sort();
-  const list = options.shard ? secrets.redactor.deep(plan.specs.map(({ target, id }) => ({ target, id }))) : [];
-  const notices = [...refusal.notices, ...plan.notices];
-  const report: Report = {
-    schemaVersion: 1,
-    mode: services.job.mode,
-    failOn: policy.failOn,
-    lookedFor: lookedFor.length > 0 ? lookedFor : undefined,
-    traced: options.trace || undefined,
-    proved: options.prove || undefined,
-    shard: options.shard && {
-      ...options.shard,
-      list,
-      asked: await shardDigests(plan.specs, services, baseline),
-      passwords: passwords.length > 0 ? passwords : undefined,
-    },
-    notices: notices.length > 0 ? notices.map(redactor.text) : undefined,
-    caveats: caveatsOf(images),
-    startedAt,
-    finishedAt: new Date().toISOString(),
-    summary: summarise(images),
-    allowlist: reviewAllowlist(redactor.deep(entriesInScope(specs)), masked, policy.today),
-    images,
-  };
+  const results = new Map(specs.map((spec) => [spec, resultsOf.get(spec)?.map(({ report }) => report) ?? []]));
+  const report = await reportOf({ plan, results, passwords: disclosure.passwords, baseline, startedAt }, services);
+  const finished = [...results.values()].flat();
+  await folder?.saveImages(report.images.filter((image, at) => digestOf(image) !== digestOf(finished[at])));
   await folder?.saveReport(report);
   return report;
 }
@@ -187,6 +131,5 @@ export async function auditFleet(plan: Plan, options: Options, job: Job): Promis
   } finally {
     clearInterval(ticker);
     await services.close();
-    forgetPasswords();
   }
 }

@@ -2,6 +2,7 @@ import { randomBytes, randomUUID, scryptSync } from 'node:crypto';
 import { VALUE_KEY } from '../model/entry.js';
 import { UsageError } from '../model/errors.js';
 import { nameIsListed } from '../model/patterns.js';
+import { forgetPasswords } from '../secrets/passwords.js';
 import { Redactor } from '../secrets/redactor.js';
 import { type KnownValue, SHORTEST_KNOWN_VALUE } from '../secrets/values.js';
 import { type OutRequest, withOutFolder } from './out-folder.js';
@@ -61,5 +62,7 @@ export async function withMaskedErrors<T>(
     return await withOutFolder({ out: options?.out, signal: options?.signal }, step);
   } catch (error) {
     throw redactorFor(options?.secretEnv).error(error);
+  } finally {
+    forgetPasswords();
   }
 }

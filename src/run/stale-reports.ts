@@ -39,9 +39,13 @@ export async function removeStaleReports(folder: string): Promise<void> {
     await rm(join(folder, name), { force: true });
 }
 
+/** A folder of `--out` stands for its JSON report. */
+export const reportFileOf = (path: string): string =>
+  statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, FORMATS.json.file) : path;
+
 /** The stale report of `out`, where `path` meant that report before it was renamed. Otherwise `path`. */
 export function baselineIn(out: string | undefined, path: string): string {
-  let file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, FORMATS.json.file) : path;
+  let file = reportFileOf(path);
   if (!out || existsSync(file)) return path;
   for (let links = 0; links < MOST_LINKS && lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink(); links++)
     file = resolve(realpathSync(dirname(file)), readlinkSync(file));

@@ -1,14 +1,13 @@
-import { existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
 import { readTextFile } from '../config/text-file.js';
 import { UsageError } from '../model/errors.js';
 import type { Report } from '../model/report.js';
 import { parseReport } from '../report/parse.js';
-import { STALE } from './stale-reports.js';
+import { reportFileOf, STALE } from './stale-reports.js';
 
 /** Reads a JSON report, or the one in a folder of `--out`. */
 export async function readReport(path: string): Promise<Report> {
-  const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, 'report.json') : path;
+  const file = reportFileOf(path);
   if (!existsSync(file) && existsSync(file + STALE))
     throw new UsageError(
       `there is no ${file}, as the last run there has not finished. An older one is ${file}${STALE}`,

@@ -85,7 +85,7 @@ async function withAliases(first: Resolved, options: SpecOptions, lookup: ImageL
   const gaps = new Gaps();
   const contents = await gaps.attempt({ probe: 'image' }, () => lookup.contentsOf(first.spec));
   if (!contents) return [{ ...first, spec: { ...first.spec, gaps: [...first.spec.gaps, ...gaps.all] } }];
-  if (contents.every(({ tags }) => tags.length === 0)) return [first];
+  if (contents.length !== 1 && contents.every(({ tags }) => tags.length === 0)) return [first];
   const resolved = contents.map(({ tags, member }) => resolveSource({ ...first, aliases: tags, member }, options));
   return (await Promise.all(resolved)).flatMap((each) => each ?? []);
 }
