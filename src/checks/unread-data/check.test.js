@@ -108,7 +108,7 @@ test('it gives way to an error in the same file, until that is allowed', async (
 
 test('a baseline from before this check knows the files that it lists', async () => {
   const { image } = await noStart(await withFiles({ a: zip({ a: 'a' }, '-P pw'), b: zip({ b: 'b' }, '-P pw') }));
-  const old = { findings: [], checks: { ran: ['secret'], skipped: [] }, unopened: [{ path: '/a' }] };
+  const old = { ...image, findings: [], checks: { ran: ['secret'], skipped: [] }, unopened: [{ path: '/a' }] };
   expect(image.findings.map(isKnownIn([old], image))).toEqual([true, false]);
 });
 
