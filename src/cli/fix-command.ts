@@ -14,6 +14,7 @@ export function addFixCommand(program: Command, invocation: Invocation): void {
       help: "the new name, with {id}, {name} or {tag}: '{id}:clean', docker-archive:FILE[:NAME] or oci:FOLDER[:NAME]",
     },
     dryRun: { flag: '--dry-run', help: 'print the plan, and write no image' },
+    force: { flag: '--force', help: 'take a name from an image that fix did not write' },
   });
   addFlags(addOutputFlags(addFleetFlags(command)), 'Results:', { resume: RESULT_OPTIONS.resume }).action(
     async (targets: string[], { format, verbose, ...flags }: FixOptions & OutputFlags) => {

@@ -1,12 +1,29 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type ImageConfig, splitVariable } from '../model/image.js';
+import { type ImageConfig, type ImageInfo, splitVariable } from '../model/image.js';
 import type { TextRemoval } from '../model/repair.js';
 
 const MASK = '[redacted]';
+/** It ends the comment of the last step. A label would be inherited by each image that is built on this one. */
+const MARK = 'repaired by audit-cleanroom';
 
 interface ConfigFile {
   config?: ImageConfig | null;
+  created?: string;
+  history?: { created?: string; comment?: string }[] | null;
   rootfs: { diff_ids?: string[] };
+}
+
+export const isRepaired = ({ history }: ImageInfo): boolean => history.at(-1)?.comment.endsWith(MARK) ?? false;
+
+function markedHistory({ history, created, rootfs }: ConfigFile): ConfigFile['history'] {
+  const steps: NonNullable<ConfigFile['history']> = history?.length
+    ? history
+    : (rootfs.diff_ids ?? []).map(() => ({ created }));
+  return steps.map((step, at) =>
+    at < steps.length - 1 || step.comment?.endsWith(MARK)
+      ? step
+      : { ...step, comment: step.comment ? `${step.comment}; ${MARK}` : MARK },
+  );
 }
 
 /** The longest come first, as one may have a shorter one in it. */
@@ -41,7 +58,7 @@ export function settingsThatKeep({ texts }: TextRemoval, config: ImageConfig, re
   );
 }
 
-/** An image's config with these layers, and without these secrets. All else stays, its times too. */
+/** An image's config with these layers and fix's mark, and without these secrets. All else stays, its times too. */
 export function repairedConfig(original: Buffer, diffIds: string[], removals: TextRemoval[]): Buffer {
   const file: ConfigFile = JSON.parse(original.toString());
   const { config, rootfs } = file;
@@ -51,5 +68,6 @@ export function repairedConfig(original: Buffer, diffIds: string[], removals: Te
   const isUsedToRun = (key: string): boolean =>
     ['config', 'rootfs', 'os', 'architecture', 'variant', 'created'].includes(key);
   const fields = Object.entries(file).map(([key, value]) => [key, isUsedToRun(key) ? value : masked(value, texts)]);
-  return Buffer.from(JSON.stringify({ ...Object.fromEntries(fields), rootfs: { ...rootfs, diff_ids: diffIds } }));
+  const repaired: ConfigFile = { ...Object.fromEntries(fields), rootfs: { ...rootfs, diff_ids: diffIds } };
+  return Buffer.from(JSON.stringify({ ...repaired, history: markedHistory(repaired) }));
 }

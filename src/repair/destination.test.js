@@ -1,11 +1,13 @@
-import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { folderWith, shell } from '../../test/support/files.js';
 import { layoutOf } from '../../test/support/layouts.js';
 import { under } from '../../test/support/projects.js';
 import { partsOfArchive } from '../../test/support/repairs.js';
 import { archiveParts, dockerArchive } from '../../test/support/tars.js';
+import { Ownership } from '../engine/ownership.js';
 import { audit, fix } from '../index.js';
 import { destinationOf } from './destination.js';
 
@@ -106,4 +108,66 @@ test.each([
   const targets = [`docker-archive:${folder}/a.tar`, `docker-archive:${folder}/b.tar`, `oci:${folder}/layouts/a`];
   const { images } = await fix({ ...OFFLINE, targets, tag: `docker-archive:${folder}/${template}` });
   expect([images[0].gaps.map((gap) => gap.reason), state()]).toEqual([[expect.stringMatching(reason)], before]);
+});
+
+describe('what is at the destination already', () => {
+  const fixTo = async (tag, options) => {
+    const source = folderWith({ 'a.tar': await dockerArchive([await leaky(randomUUID())]) });
+    return (await fix({ ...OFFLINE, targets: [`docker-archive:${source}/a.tar`], tag, ...options })).summary.passed;
+  };
+  const entriesIn = (folder) => JSON.parse(readFileSync(join(folder, 'index.json'))).manifests;
+
+  test.each([
+    ['a tar that begins with a manifest', 'echo {} > manifest.json; tar -cf out.tar manifest.json notes'],
+    ['a saved image with its manifest first', 'tar -xf saved.tar; tar -cf out.tar manifest.json blobs'],
+    ['an earlier result with a file added', 'tar -rf out.tar --mtime=@0 notes'],
+    ['a link that leads nowhere', 'ln -sf missing out.tar'],
+  ])('%s is kept, even with force', async (_, script) => {
+    const folder = folderWith({ notes: 'mine', 'saved.tar': await dockerArchive([await leaky('a')]) });
+    const tag = `docker-archive:${folder}/out.tar`;
+    expect([await fixTo(tag), await fixTo(tag)]).toEqual([1, 1]);
+    shell(`cd ${folder}; ${script}`);
+    await expect(fixTo(tag, { force: true })).rejects.toThrow(/is no archive that fix has written/);
+  });
+
+  test.each([
+    ['a list of pages', { 'index.json': ['a.html'] }],
+    ['an index with no layout around it', { 'index.json': { schemaVersion: 2, manifests: [] } }],
+    ['a damaged index', { 'index.json': { manifests: 'none' }, 'oci-layout': {} }],
+  ])('a folder with %s is kept, even with force', async (_, files) => {
+    await expect(fixTo(`oci:${folderWith(files)}:clean`, { force: true })).rejects.toThrow(/nor an OCI layout/);
+  });
+
+  test("another's name in a layout is taken only with force, and its other images stay", async () => {
+    const entry = (digit, annotations) => ({ digest: `sha256:${digit.repeat(64)}`, size: 1, annotations });
+    const manifests = [
+      entry('1'),
+      entry('2', { 'org.opencontainers.image.ref.name': 'v1', 'io.containerd.image.name': 'docker.io/acme/a:v1' }),
+    ];
+    const folder = folderWith({ 'oci-layout': {}, 'index.json': { schemaVersion: 2, manifests } });
+    for (const name of ['v1', 'acme/a:v1']) await expect(fixTo(`oci:${folder}:${name}`)).rejects.toThrow(/--force/);
+    await expect(fixTo(`oci:${folder}`, { force: true })).rejects.toThrow(/an image with no name/);
+    expect([await fixTo(`oci:${folder}:new`), await fixTo(`oci:${folder}:new`)]).toEqual([1, 1]);
+    expect(entriesIn(folder)).toEqual([...manifests, expect.anything()]);
+    await fixTo(`oci:${folder}:v1`, { force: true });
+    const names = entriesIn(folder).map(({ annotations }) => annotations?.['org.opencontainers.image.ref.name']);
+    expect([names, entriesIn(folder).at(-1).digest === manifests[1].digest]).toEqual([[undefined, 'new', 'v1'], false]);
+  });
+
+  test.each([
+    ['docker-archive:FOLDER/out.tar', 'out.tar'],
+    ['oci:FOLDER', 'index.json'],
+  ])("%s loses a killed run's temporary files, and not a live one's", async (tag, file) => {
+    const folder = folderWith();
+    const labels = JSON.stringify(new Ownership(60_000).labels());
+    const killed = labels.replace(`/${process.pid}"`, `/${shell('echo $$').toString().trim()}"`);
+    const stagings = [labels, killed].map((owner) => {
+      const staging = join(folder, `${file}.${randomUUID()}.tmp`);
+      mkdirSync(staging);
+      writeFileSync(join(staging, 'owner.json'), owner);
+      return staging;
+    });
+    mkdirSync(join(folder, 'lost+found'));
+    expect([await fixTo(tag.replace('FOLDER', folder)), stagings.map(existsSync)]).toEqual([1, [true, false]]);
+  });
 });

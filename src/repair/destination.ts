@@ -7,7 +7,8 @@ import { isFile, isImageName, isSameName, parseTarget, spellingsOf } from '../mo
 import type { TargetSpec } from '../model/spec.js';
 import { groupBy } from '../model/text.js';
 import { splitSelector } from '../sources/file-source.js';
-import { checkArchiveFile, checkLayoutFolder } from './write-image.js';
+import { checkArchiveFile } from './archive-file.js';
+import { checkLayoutSlot } from './layout-folder.js';
 
 /** Where a repaired image goes. */
 export type Destination = { text: string } & (
@@ -104,10 +105,13 @@ export class Originals {
   }
 }
 
-/** Throws where writing there would lose an original, or a file that is no earlier result. */
-export function checkDestination(destination: Destination, originals: Originals): void {
+/** Throws where writing there would lose an original, or a file or a layout's image that is no earlier result. */
+export function checkDestination(
+  destination: Destination,
+  { originals, force }: { originals: Originals; force: boolean },
+): void {
   const original = originals.at(destination);
   if (original) throw new Error(`${destination.text} would overwrite the original ${original.target}`);
-  if (destination.kind === 'oci') checkLayoutFolder(destination.path);
+  if (destination.kind === 'oci') checkLayoutSlot(destination, force);
   if (destination.kind === 'docker-archive') checkArchiveFile(destination.path);
 }

@@ -8,16 +8,19 @@ import { auditFleet } from './fleet.js';
 import { withMaskedErrors } from './known-values.js';
 import { type AuditOptions, checkOptions } from './options.js';
 import { planRun } from './plan.js';
+import type { RepairJob } from './publish.js';
 
 export interface FixOptions extends AuditOptions {
   /** The name of each new image, such as `{id}:clean`, `docker-archive:out/{id}.tar` or `oci:out:{id}`. */
   tag: string;
   /** Only plan: the report is then the original's. */
   dryRun?: boolean;
+  /** Take a name from an image that `fix` did not write, in the engine or in a layout. */
+  force?: boolean;
 }
 
 /** The images in a file have their names only once it is opened, so those are checked again as they are written. */
-function checkDestinations(template: string, specs: TargetSpec[], originals: Originals): void {
+function checkDestinations(specs: TargetSpec[], job: RepairJob): void {
   const planned = specs
     .filter(({ image }) => image)
     .map((spec, at) => {
@@ -25,7 +28,7 @@ function checkDestinations(template: string, specs: TargetSpec[], originals: Ori
       const named = isNamedLater
         ? { id: `image-${at}`, name: `image-${at}:tag-${at}` }
         : { id: spec.id, name: isFile(spec.image) ? undefined : spec.image };
-      return { spec, destination: destinationOf(template, named) };
+      return { spec, destination: destinationOf(job.tag, named) };
     });
   for (const [{ spec, destination }, other] of groupBy(planned, (each) => keyOf(each.destination)).values()) {
     if (other)
@@ -33,7 +36,7 @@ function checkDestinations(template: string, specs: TargetSpec[], originals: Ori
         `--tag gives ${destination.text} for both ${spec.target} and ${other.spec.target}. Use {id}, {name} or {tag} in it`,
       );
     try {
-      checkDestination(destination, originals);
+      checkDestination(destination, job);
     } catch (error) {
       throw new UsageError(`--tag: ${messageOf(error)}`);
     }
@@ -44,20 +47,18 @@ function checkDestinations(template: string, specs: TargetSpec[], originals: Ori
  * Writes a repaired image of each target under a new name, and returns the audit of those.
  * Rejects with a `UsageError` for wrong options or a bad config.
  */
-export function fix({ tag, dryRun = false, ...given }: FixOptions): Promise<Report> {
+export function fix({ tag, dryRun = false, force = false, ...given }: FixOptions): Promise<Report> {
   return withMaskedErrors(given, async () => {
     const options = checkOptions(given);
     if (typeof tag !== 'string' || !tag)
       throw new UsageError("fix needs the name of each new image, as in --tag '{id}:clean'");
+    if (typeof force !== 'boolean') throw new UsageError('force must be true or false');
     if (options.quick) throw new UsageError('fix rewrites layers, so it does not go with --quick');
     const plan = await planRun(options);
     const running = plan.specs.find(({ image }) => isContainer(image));
     if (running) throw new UsageError(`${running.target} is a container, and fix takes an image`);
-    const originals = new Originals(plan.specs);
-    checkDestinations(tag, plan.specs, originals);
-    return auditFleet(plan, options, {
-      mode: options.noStart ? 'no-start' : 'full',
-      repair: { tag, dryRun, originals, written: new Set() },
-    });
+    const repair: RepairJob = { tag, dryRun, force, originals: new Originals(plan.specs), written: new Set() };
+    checkDestinations(plan.specs, repair);
+    return auditFleet(plan, options, { mode: options.noStart ? 'no-start' : 'full', repair });
   });
 }

@@ -1,9 +1,10 @@
-import { existsSync } from 'node:fs';
-import { inspectImage, loadImage, tagImage } from '../engine/images.js';
+import { Ownership } from '../engine/ownership.js';
 import { Deadline } from '../model/time.js';
+import { isOwnArchive, writeDockerArchive } from '../repair/archive-file.js';
 import { type Destination, keyOf, type Originals } from '../repair/destination.js';
-import { dockerArchiveOf, type RepairedImage, writeDockerArchive, writeLayout } from '../repair/write-image.js';
-import type { OpenImage } from '../sources/open-image.js';
+import { hasOwnImage, writeLayout } from '../repair/layout-folder.js';
+import type { RepairedImage } from '../repair/repaired-image.js';
+import { type Candidate, EngineName } from './engine-name.js';
 import type { Services } from './services.js';
 
 /** What `fix` adds to a run. */
@@ -11,51 +12,52 @@ export interface RepairJob {
   /** The template of the new names. */
   tag: string;
   dryRun: boolean;
+  /** A name may be taken from an image that fix did not write. */
+  force: boolean;
   originals: Originals;
   /** The destinations that the run has written to, by `keyOf`. */
   written: Set<string>;
 }
 
-interface Publication {
+interface Publication extends Candidate {
   destination: Destination;
   parts(): Promise<RepairedImage>;
-  original: OpenImage;
-  isChanged: boolean;
 }
 
-async function toEngine(name: string, { parts, original, isChanged }: Publication, services: Services): Promise<void> {
-  const { engine } = (await services.engine()).session;
-  const deadline = new Deadline(services.options.timeout, services.signal);
-  const { engineId } = original;
-  if (engineId && !isChanged) return deadline.run((signal) => tagImage(engine, engineId, name, signal));
-  const existing = await deadline.run((signal) => inspectImage(engine, name, signal));
-  // An earlier run may have given the original this name as a second one, when it had nothing to repair.
-  if (existing && existing.id === engineId && existing.tags.length === 1)
-    throw new Error(`${name} is the original's only name`);
-  const image = await parts();
-  await services.queues.jobs(() =>
-    deadline.run((signal) => loadImage(engine, dockerArchiveOf(image, name, image.layersInEngine), signal)),
-  );
+/** Throws before the work of a rewrite where the engine's name may not be taken. */
+export async function checkEngineName(
+  destination: Destination,
+  candidate: Candidate,
+  { dryRun, force }: RepairJob,
+  services: Services,
+): Promise<void> {
+  if (destination.kind !== 'engine') return;
+  const name = new EngineName(destination.name, services);
+  // A dry run of an archive needs no engine.
+  const holder = await (dryRun ? name.holder().catch(() => undefined) : name.holder());
+  await name.checkFree(holder, candidate, force);
 }
 
 /** Gives an image its new name, whole or not at all. */
-export async function publish(publication: Publication, { written }: RepairJob, services: Services): Promise<void> {
-  const { destination, parts } = publication;
+export async function publish(
+  { destination, parts, ...candidate }: Publication,
+  { written, force }: RepairJob,
+  services: Services,
+): Promise<void> {
   const key = keyOf(destination);
   if (written.has(key))
     throw new Error(`another image of this run has become ${destination.text}. Use {name} and {tag} in --tag`);
   written.add(key);
-  if (destination.kind === 'engine') return toEngine(destination.name, publication, services);
+  if (destination.kind === 'engine') return new EngineName(destination.name, services).give(candidate, parts, force);
   const write = destination.kind === 'oci' ? writeLayout : writeDockerArchive;
   const image = await parts();
-  const deadline = new Deadline(services.options.timeout, services.signal);
-  await services.queues.jobs(() => deadline.run((signal) => write(image, destination.path, destination.name, signal)));
+  const { timeout } = services.options;
+  const [owner, deadline] = [new Ownership(timeout), new Deadline(timeout, services.signal)];
+  await services.queues.jobs(() => deadline.run((signal) => write(image, destination, { owner, signal, force })));
 }
 
 /** For `--resume`: whether what an earlier run wrote is still there. */
 export async function isPublished(destination: Destination, services: Services): Promise<boolean> {
-  if (destination.kind !== 'engine') return existsSync(destination.path);
-  const { engine } = (await services.engine()).session;
-  const deadline = new Deadline(services.options.timeout, services.signal);
-  return (await deadline.run((signal) => inspectImage(engine, destination.name, signal))) !== undefined;
+  if (destination.kind === 'engine') return (await new EngineName(destination.name, services).holder()) !== undefined;
+  return destination.kind === 'oci' ? hasOwnImage(destination) : isOwnArchive(destination.path);
 }

@@ -10,8 +10,8 @@ import { actionsOf, checkNoNewGap, checkNoneHidden, doubtOf, leftOf } from '../r
 import { repairedConfig } from '../repair/config-file.js';
 import { checkDestination, type Destination, destinationOf } from '../repair/destination.js';
 import { type Failure, type Plan, planRepair } from '../repair/plan.js';
+import type { RepairedImage } from '../repair/repaired-image.js';
 import { verifyRepair } from '../repair/verify.js';
-import type { RepairedImage } from '../repair/write-image.js';
 import { imageNameOf } from '../report/baseline.js';
 import { toGap } from '../report/findings.js';
 import type { Assessment, ImageResult } from '../report/image-report.js';
@@ -21,7 +21,7 @@ import { ImageLayers } from '../sources/image-layers.js';
 import type { OpenImage } from '../sources/open-image.js';
 import { assessImage } from './audit-image.js';
 import { builtTimesOf } from './build-scene.js';
-import { publish, type RepairJob } from './publish.js';
+import { checkEngineName, publish, type RepairJob } from './publish.js';
 import type { Services } from './services.js';
 import { sourceOfTask } from './source-lines.js';
 
@@ -82,7 +82,7 @@ class ImageRepair {
     const { spec, job, repair, services } = this;
     const { report } = first.result;
     const destination = destinationOf(job.tag, { id: spec.id, name: imageNameOf(report) });
-    checkDestination(destination, job.originals);
+    checkDestination(destination, job);
     const failing = this.failingIn(report);
     if (failing.length === 0 && report.gaps.length > 0) return;
     const plan = failing.length > 0 ? await this.plan(first, failing) : undefined;
@@ -94,6 +94,7 @@ class ImageRepair {
     repair.diff = source?.diffWithout(decisions.flatMap(({ action, finding }) => (action === 'remove' ? finding : [])));
     // A new name for an image that still has all its leaks would only mislead.
     if (plan && repair.actions.length === 0) return;
+    await checkEngineName(destination, { original: this.image, isChanged: plan !== undefined }, job, services);
     if (!job.dryRun) await this.write(plan, destination);
     repair.image = destination.text;
   }

@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { auditJson, cli } from '../support/command.js';
-import { folderWith } from '../support/files.js';
+import { auditJson, cli, MAIN } from '../support/command.js';
+import { folderWith, shell } from '../support/files.js';
 import { BUSYBOX, docker, inContainer, makeImage, running, withFiles } from '../support/images.js';
+import { imageFile } from '../support/in-memory.js';
 import { ENGINE, startProxy } from '../support/proxy.js';
 import { withReport } from '../support/reports.js';
 import { BASE_COMMIT } from '../support/repos.js';
@@ -95,12 +96,38 @@ describe.concurrent('fix', () => {
   test('never takes the only name of an original that is given by its id', async () => {
     const name = await withFiles({ 'tmp/left': '' });
     const { Id } = await inspect(name);
-    const { code, image } = await fixJson([Id, '--tag', name, '--no-start']);
+    const { code, image } = await fixJson([Id, '--tag', name, '--no-start', '--force']);
     expect([code, image.gaps[0].reason, (await inspect(name)).Id]).toEqual([
-      3,
+      1,
       expect.stringMatching(/original's only name/),
       Id,
     ]);
+  });
+
+  test('takes a name from its own result, and from another image or the original only with --force', async () => {
+    const [leaky, other, name] = [await withFiles({ 'tmp/left': '' }), await makeImage(), newName()];
+    const cache = folderWith();
+    const fixTo = async (source, ...flags) => {
+      const before = await inspect(name);
+      const { code, image } = await fixJson([source, '--tag', name, '--no-start', '--cache-dir', cache, ...flags]);
+      return [code, (await inspect(name)).Id === before.Id ? 'kept' : 'taken', ...image.gaps.map((gap) => gap.reason)];
+    };
+    await docker.getImage(leaky).tag({ repo: name });
+    expect(await fixTo(leaky)).toEqual([1, 'kept', expect.stringMatching(/is a name of the original/)]);
+    expect(await fixTo(other)).toEqual([3, 'kept', expect.stringMatching(/that fix did not write/)]);
+    expect(await fixTo(other, '--force')).toEqual([0, 'taken']);
+    // The first replaces an image that fix only named, and the second one that it repaired.
+    expect([await fixTo(leaky), await fixTo(other, '--no-cache')]).toEqual(Array(2).fill([0, 'taken']));
+  });
+
+  test.runIf(process.getuid?.() === 0)('writes into a folder and a file that are mount points', async () => {
+    const source = await imageFile({ layers: [{ 'tmp/left': '' }] });
+    const fix = `${process.execPath} ${MAIN} fix --no-cache --no-start ${source} --tag`;
+    const script = `mount -t tmpfs tmpfs volume; mount --bind real.tar out.tar
+      ${fix} oci:volume:clean >&2; ${fix} docker-archive:out.tar >&2; ls volume; tar -tf real.tar | head -n 1; ls`;
+    expect(shell('mkdir volume; : > real.tar; : > out.tar; unshare -m sh -e run', { run: script }).toString()).toBe(
+      'blobs\nindex.json\noci-layout\nmanifest.json\nout.tar\nreal.tar\nrun\nvolume\n',
+    );
   });
 
   test('leaves nothing where the load fails, and --resume then writes only what is missing', async () => {
