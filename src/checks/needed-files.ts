@@ -3,20 +3,25 @@ import type { Draft } from '../model/draft.js';
 import { pathMatcher } from '../model/glob.js';
 import { absolute, isWithin } from '../model/paths.js';
 import type { Offer } from '../model/repair.js';
-import { TESTS_FOLDER } from '../model/spec.js';
+import { type TargetSpec, TESTS_FOLDER } from '../model/spec.js';
 import { codeOf } from '../task/scripts.js';
+import { startCommandsOf } from '../task/start-commands.js';
 import type { TaskView } from '../task/task-view.js';
 import { USED_PATHS } from './grader-input/used-paths.js';
+import { storeOf } from './package-copy/cache-entries.js';
 
 type ResultOf = <T>(gatherer: Gatherer<T>) => T;
 
 export const NEEDED_BY_TESTS =
   'The tests use it. Move it to tests/, which the harness brings later, and read it there.';
 
-function isInStartSettings(path: string, { image: { config }, spec }: Scene): boolean {
-  const settings = [config.Entrypoint, config.Cmd, config.Env, spec.entrypoint, spec.command, spec.setup];
-  const words = [...settings, Object.values(spec.env)].flat().flatMap((text) => text?.split(/[\s=:;"']+/) ?? []);
-  return words.includes(path);
+/** A folder counts only below a watched one, as in `GOMODCACHE=/tmp/go`. Elsewhere it is as wide as `HOME`. */
+function isNamedIn(texts: (string | undefined)[], path: string, { watch }: TargetSpec): boolean {
+  const isBelowWatched = (word: string): boolean => watch.some((folder) => word !== folder && isWithin(word, folder));
+  return texts
+    .flatMap((text) => text?.split(/[\s=:;"']+/) ?? [])
+    .map((word) => word.replace(/(?<=.)\/$/, ''))
+    .some((word) => word === path || (isBelowWatched(word) && isWithin(path, word)));
 }
 
 /** The tests' own folder is /tests, and each of their paths is tried in the work folder too, where a copy of it may lie. */
@@ -27,8 +32,14 @@ function isUnusedCopyOfTests(path: string, { brief, workdir = '/' }: TaskView): 
 }
 
 function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | undefined {
-  const { task, spec, workdir = '/' } = scene;
-  if (isInStartSettings(path, scene)) return "The image's command or one of its variables names it.";
+  const { task, spec, image, workdir = '/' } = scene;
+  // No program counts on what it finds in its temporary folder.
+  const variables = (image.config.Env ?? []).filter((text) => !/^(TMPDIR|TE?MP)=/.test(text));
+  if (isNamedIn([...startCommandsOf(spec, image.config), ...variables, ...Object.values(spec.env)], path, spec))
+    return "The image's command or one of its variables names it.";
+  if (isNamedIn([spec.testCommand], path, spec)) return '"testCommand" names it.';
+  const store = storeOf(path);
+  if (store) return `It is in ${store}, from which builds read their packages. If that belongs there, allow it.`;
   if (pathMatcher((spec as { require?: string[] }).require ?? [])(path)) return '"require" asks for it.';
   // The harness replaces that folder, and the agent is to make a result anew.
   if (!task || isWithin(path, TESTS_FOLDER) || task.isResult(path)) return undefined;

@@ -4,6 +4,7 @@ import { MADE_AT_START, type Offer } from '../model/repair.js';
 import { processesOf } from '../model/runtime.js';
 import { uniqueBy } from '../model/text.js';
 import { codeOf } from '../task/scripts.js';
+import { startCommandsOf } from '../task/start-commands.js';
 
 export interface Variable {
   name: string;
@@ -37,12 +38,10 @@ export function removalOfVariable(
   const value = image.config.Env?.map(splitVariable).find(([own]) => own === name)?.[1];
   if (value === undefined) return MADE_AT_START;
   if (name === 'PATH') return { refusal: 'The task needs its PATH.' };
-  const { Entrypoint, Cmd, Healthcheck } = image.config;
   const isNamedIn = (text: string): boolean => text.split(/\W+/).includes(name);
-  const commands = [Entrypoint, Cmd, (Healthcheck as { Test?: string[] } | undefined)?.Test];
-  if ([...commands, spec.entrypoint, spec.command, spec.setup].flat().some((text) => text && isNamedIn(text)))
+  if (startCommandsOf(spec, image.config).some(isNamedIn))
     return { refusal: "The image's command or health check uses it. Pass it in when the container starts." };
-  if (task?.brief.tests.flatMap(codeOf).some(isNamedIn))
+  if ([spec.testCommand ?? '', ...(task?.brief.tests.flatMap(codeOf) ?? [])].some(isNamedIn))
     return { refusal: 'The tests use it. Have the harness pass it to them alone.' };
   return { action: 'remove-secret', variable: name, texts: textsOf(value) };
 }

@@ -16,6 +16,9 @@ function applyWhiteouts(tree: FileTree, lower: FileNode | undefined, upper: File
     upper.children?.delete(name);
     // A marker should be empty. Whatever it holds is still in the image.
     for (const inner of descend(node)) if (inner.entry.size > 0) tree.hidden.push(inner);
+    // So is its name. A secret in that is reported for the file that it hides, where there is one.
+    const isOwnSecret = node.entry.nameSecrets && !lower?.children?.get(name.slice(WHITEOUT.length))?.entry.nameSecrets;
+    if (isOwnSecret && node.entry.size === 0) tree.hidden.push(node);
     if (!lower || node.path !== node.entry.path) continue;
     if (name !== OPAQUE) tree.remove(lower, name.slice(WHITEOUT.length));
     else if (lower !== tree.root) for (const child of [...(lower.children?.keys() ?? [])]) tree.remove(lower, child);

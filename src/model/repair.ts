@@ -1,3 +1,5 @@
+import type { Ecosystem } from './entry.js';
+
 /** A change to an image that would mend one finding. Like a draft, it has real values. Paths are absolute. */
 export type Mend =
   | Removal
@@ -7,6 +9,23 @@ export type Mend =
   | { action: 'close-mode' }
   | TextRemoval;
 
+/** A release of the task's project that is in a cache or packed. */
+export interface RemovedRelease {
+  ecosystem?: Ecosystem;
+  name: string;
+  version?: string;
+  isBaseVersion: boolean;
+  /** Builds read it where it is. Any other only spares a download. */
+  isReadInPlace: boolean;
+}
+
+/** For a file that a build may have made from the fixed tree. */
+export interface Build {
+  /** The files that the task's patches change, by their paths in the project. */
+  patched: string[];
+  workTrees: string[];
+}
+
 export interface Removal {
   action: 'remove';
   /** The file or folder, where that is not the finding's own. */
@@ -15,6 +34,11 @@ export interface Removal {
   isRuledOut?: boolean;
   /** No audit would know it under another name, so it is removed only if it has none. */
   isForbidden?: boolean;
+  /** The cache of which it is one entry. */
+  cache?: string;
+  /** It stays where a manifest may ask for this. */
+  release?: RemovedRelease;
+  build?: Build;
 }
 
 export interface HistoryCut {
@@ -33,6 +57,7 @@ export interface Restoration {
   versions: { path: string; from: string; to: string }[];
   /** Why the finding will stay all the same. */
   shortfall?: string;
+  build?: Build;
 }
 
 export interface TextRemoval {

@@ -100,6 +100,10 @@ export class Edits {
     return [path, ...ancestorsOf(path)].some((each) => this.removed.has(each));
   }
 
+  drops({ layer, entry }: Pick<FileNode, 'layer' | 'entry'>): boolean {
+    return Boolean(this.layers.get(layer ?? -1)?.of(entry)?.isDropped);
+  }
+
   /** Whether a file is dropped, or gets other bytes. */
   loses({ layer, entry }: FileNode): boolean {
     const edit = this.layers.get(layer ?? -1)?.of(entry);

@@ -32,6 +32,8 @@ function* outlineOf(table: EntryTable, edits: LayerEdits | undefined, names: Set
 /** Changes to the files of an image, as edits of its layers. `view` is that of the layers alone, with no container. */
 export class ImageFiles {
   readonly edits = new Edits();
+  /** The folders that no entry describes and that lose one which no container sees, with that one's layer. */
+  private readonly impliedFolders = new Map<string, number>();
 
   constructor(
     readonly view: View,
@@ -61,11 +63,20 @@ export class ImageFiles {
     const { edits, view } = this;
     const nodes = top.exposure === 'lower-layer' ? [top] : descend(top);
     for (const node of nodes) edits.change(node, { isDropped: true });
-    if (top.exposure === 'lower-layer') return;
+    if (top.exposure === 'lower-layer') {
+      this.keepFolderOf(top.path, top.layer ?? 0);
+      return;
+    }
     edits.removed.set(top.path, top.layer);
     // Its earlier versions and their whiteouts would keep the folder there.
     for (const [layer, table] of top.children ? view.tree.layers.entries() : [])
       if (hasEntryIn(top.path, table)) edits.inLayer(layer).droppedFolders.add(top.path);
+  }
+
+  /** For an entry that is no node of the tree, such as a whiteout. */
+  dropEntry(layer: number, entry: Entry): void {
+    this.edits.inLayer(layer).set(entry, { isDropped: true });
+    this.keepFolderOf(entry.path, layer);
   }
 
   replace(node: FileNode, data: Data): void {
@@ -106,8 +117,13 @@ export class ImageFiles {
       const isLost = edits.lostContents.has(node.entry.content?.sha256 ?? '');
       if (isLost && !isAllowed(node.path)) edits.change(node, { isDropped: true });
     }
-    if (edits.removed.size > 0) this.settleRemovals();
+    if (edits.removed.size + this.impliedFolders.size > 0) this.settleRemovals();
     return edits;
+  }
+
+  private keepFolderOf(path: string, layer: number): void {
+    const [folder] = ancestorsOf(path).flatMap((each) => this.at(each) ?? []);
+    if (folder?.children && folder.entry.offset < 0) this.impliedFolders.set(folder.path, folder.layer ?? layer);
   }
 
   /** Dropping an entry may uncover a lower layer's file of that name, or lose a folder that only it implied. */
@@ -118,12 +134,16 @@ export class ImageFiles {
     const after = mergeLayers(
       view.tree.layers.map((table, layer) => EntryTable.from(outlineOf(table, edits.layers.get(layer), names))),
     );
+    const keep = (folder: string, layer: number): void => {
+      if (!edits.removes(folder) && !after.lookup(folder))
+        edits.add(layer, { path: folder, attributes: { ...WHITEOUT.attributes, mode: 0o755 } });
+    };
+    for (const [folder, layer] of this.impliedFolders) keep(folder, layer);
     for (const [path, layer = view.tree.layers.length - 1] of removed) {
       const folder = parentOf(path);
       if (edits.removes(folder)) continue;
       if (after.lookup(path, false)) edits.add(layer, { path: absolute(`.wh.${baseName(path)}`, folder), ...WHITEOUT });
-      else if (!after.lookup(folder))
-        edits.add(layer, { path: folder, attributes: { ...WHITEOUT.attributes, mode: 0o755 } });
+      else keep(folder, layer);
     }
   }
 }

@@ -85,6 +85,7 @@ test('the repaired tree is the old one less the plan, and its bytes are in no la
           if (data.startsWith('<bytes')) expect(`<bytes ${pax['SCHILY.xattr.user.origin']}>`).toBe(data);
         }
       }
+      if (leaks.length > 0) before.config.history.at(-1).comment = 'repaired by audit-cleanroom';
       expect(after.config).toEqual({ ...before.config, rootfs: { type: 'layers', diff_ids: after.tars.map(digest) } });
       repairs += Math.sign(leaks.length);
     }),

@@ -4,21 +4,25 @@ import { View } from '../filesystem/view.js';
 import { findGitFolders } from '../git/folders.js';
 import { openRepositories, type Repositories, type TaskClues } from '../git/repositories.js';
 import type { CheckedDraft } from '../model/draft.js';
+import type { Searches } from '../model/entry.js';
 import type { EntryTable } from '../model/entry-table.js';
 import type { ImageConfig } from '../model/image.js';
 import { MADE_AT_START, type Mend, Refusal, type TextRemoval } from '../model/repair.js';
 import type { Finding } from '../model/report.js';
-import { someOf } from '../model/text.js';
 import { pacer } from '../model/time.js';
 import type { Bytes } from '../scan/bytes.js';
+import type { ScanPool } from '../scan/pool.js';
 import type { Spool } from '../scan/spool.js';
-import { settingsThatKeep } from './config-file.js';
+import type { KnownValues } from '../secrets/values.js';
+import { removeBytecodeMadeWith } from './build-output.js';
 import type { Edits } from './edits.js';
 import { closeMode, evenTimes, remove, restore } from './file-mends.js';
 import { withBorrowers } from './git/borrowers.js';
 import { type CutResult, cutHistory } from './git/cut-history.js';
+import type { TaskWords } from './git/needed-history.js';
 import { ImageFiles } from './image-files.js';
-import { Survivors } from './survivors.js';
+import { type Applied, Review } from './review.js';
+import { Traces } from './secrets/traces.js';
 import { type Untouched, untouchedOf } from './verify.js';
 
 /** A finding that fails, with the drafts of all its versions and parts. */
@@ -29,14 +33,23 @@ export interface Failure {
 
 export interface PlanInput {
   failures: Failure[];
-  /** The paths of what an allow entry or the baseline lets stay. */
-  allowedPaths: Set<string>;
+  /** The drafts of the secrets that are reported, whether or not they fail. */
+  secrets: CheckedDraft[];
+  /** The drafts of what an allow entry or the baseline lets stay. */
+  allowed: CheckedDraft[];
   tables: EntryTable[];
   /** All layers, by position. */
   tars: Map<number, Bytes>;
   user: string;
   config: ImageConfig;
+  configFile: Buffer;
   clues: TaskClues & { fixCommit?: string };
+  task: TaskWords;
+  known: KnownValues;
+  attestations(): Promise<Buffer[]>;
+  pool: ScanPool;
+  /** Gives threads that search for something else than the run's. */
+  openPool(searches: Searches): ScanPool;
   /** Holds the new packs. */
   spool: Spool;
 }
@@ -68,17 +81,12 @@ const NO_REPAIR = 'There is no repair for this kind of finding.';
 interface Ground {
   input: PlanInput;
   view: View;
+  allowedPaths: Set<string>;
+  traces: Traces;
   repositories(): Promise<Repositories>;
   /** The reasons against mends that an earlier attempt made. */
   objections: Map<CheckedDraft, string>;
   signal: AbortSignal;
-}
-
-interface Applied {
-  decision: Decision;
-  draft: CheckedDraft;
-  mend: Mend;
-  paths: string[];
 }
 
 function reasonOf(error: unknown): string {
@@ -122,34 +130,28 @@ class Planner {
     return decision;
   }
 
+  /** A secret that is taken out also goes from the history, the labels and the entries that no container sees. */
+  dropTraces(): void {
+    const { traces, allowedPaths } = this.ground;
+    for (const secret of new Set(this.applied.flatMap(({ draft, mend }) => traces.secretsTakenOutBy(draft, mend)))) {
+      const mask = traces.maskOf(secret);
+      if (mask.texts.length > 0) this.textRemovals.push(mask);
+      traces.dropUnseen(secret, this.files, (path) => allowedPaths.has(path));
+    }
+  }
+
   /** Judges each mend by what all of them leave. Returns whether none has a new objection against it. */
   async review(): Promise<boolean> {
-    const { objections, repositories, signal } = this.ground;
-    const [known, survivors, pace] = [objections.size, new Survivors(this.files, repositories), pacer(signal)];
-    for (const applied of this.applied) {
-      await this.reviewOne(applied, survivors).catch((error) => objections.set(applied.draft, reasonOf(error)));
+    const { files, textRemovals, applied, ground } = this;
+    const { objections, signal } = ground;
+    const cuts = (await Promise.allSettled(this.cuts.values())).flatMap((cut) => ('value' in cut ? cut.value : []));
+    const review = new Review({ ...ground, ...ground.input, files, textRemovals, applied, cuts });
+    const [known, pace] = [objections.size, pacer(signal)];
+    for (const each of applied) {
+      await review.check(each).catch((error) => objections.set(each.draft, reasonOf(error)));
       await pace();
     }
     return objections.size === known;
-  }
-
-  private async reviewOne({ decision, mend, paths: [path = ''] }: Applied, survivors: Survivors): Promise<void> {
-    if (mend.action === 'remove') decision.twins = decision.twins.concat(await survivors.ofRemoval(path, mend));
-    if (mend.action === 'remove-secret') {
-      const keepers = settingsThatKeep(mend, this.input.config, this.textRemovals);
-      if (keepers.length > 0) throw new Refusal(`It is also in ${someOf(keepers)}, which the task may need.`);
-    }
-    if (mend.action === 'cut-history') {
-      const { goneRefs, laterFiles } = await this.cut(path);
-      const kept = laterFiles.filter(
-        (node) => !this.files.edits.loses(node) && !this.input.allowedPaths.has(node.path),
-      );
-      if (kept.length > 0)
-        throw new Refusal(
-          `Its work tree has later code, which no audit would know after the cut: ${someOf(kept.map((node) => node.path))}. Check out the base there.`,
-        );
-      decision.goneRefs = goneRefs;
-    }
   }
 
   private mendOf(draft: CheckedDraft): Mend {
@@ -168,9 +170,13 @@ class Planner {
     switch (mend.action) {
       case 'remove':
         this.checkNoneAllowedIn(mend.path ?? path);
+        if (mend.build) removeBytecodeMadeWith(path, mend.build, files);
         return remove(files, mend, draft, (each) => this.leaks.has(each));
       case 'restore':
-        return restore(files, { ...mend, files: mend.files.filter((each) => !this.input.allowedPaths.has(each.path)) });
+        return restore(files, {
+          ...mend,
+          files: mend.files.filter((each) => !this.ground.allowedPaths.has(each.path)),
+        });
       case 'even-times':
         return evenTimes(files, mend);
       case 'close-mode':
@@ -186,7 +192,9 @@ class Planner {
 
   /** An entry for the file itself does not save it: what fails there is another finding. */
   private checkNoneAllowedIn(folder: string): void {
-    const allowed = [...this.input.allowedPaths].find((path) => path.startsWith(`${folder}/`) && !this.leaks.has(path));
+    const allowed = [...this.ground.allowedPaths].find(
+      (path) => path.startsWith(`${folder}/`) && !this.leaks.has(path),
+    );
     if (allowed) throw new Refusal(`It has ${allowed} in it, which is allowed.`);
   }
 
@@ -204,7 +212,7 @@ class Planner {
       .filter((folders) => folders.some((folder) => folder.path === path))
       .sort((a, b) => b.length - a.length);
     if (!group?.[0]) throw new Refusal("The repository is in none of the image's layers.");
-    const allowed = group.find((folder) => input.allowedPaths.has(folder.path) && !this.leaks.has(folder.path));
+    const allowed = group.find((folder) => ground.allowedPaths.has(folder.path) && !this.leaks.has(folder.path));
     if (allowed) throw new Refusal(`${allowed.path} borrows its objects, and is allowed.`);
     const mends = asked.filter((mend) => group.some((folder) => folder.path === mend.path));
     const mend = {
@@ -212,7 +220,14 @@ class Planner {
       dropsFuture: mends.some(({ dropsFuture }) => dropsFuture),
       objects: mends.flatMap(({ objects }) => objects),
     } as const;
-    const context = { ...input.clues, files, repositories, spool: input.spool, signal: ground.signal };
+    const context = {
+      ...input.clues,
+      files,
+      repositories,
+      task: input.task,
+      spool: input.spool,
+      signal: ground.signal,
+    };
     const cutting = this.cuts.get(group[0].path) ?? cutHistory(group, mend, context);
     this.cuts.set(group[0].path, cutting);
     return cutting;
@@ -233,17 +248,21 @@ export async function planRepair(input: PlanInput, signal: AbortSignal): Promise
     opening ??= openRepositoriesIn(view, input, signal);
     return opening;
   };
+  const allowedPaths = new Set(input.allowed.flatMap(({ path }) => path ?? []));
+  const failing = input.failures.flatMap(({ drafts }) => drafts);
+  const traces = await Traces.find(input.secrets, failing, { ...input, view, repositories, signal });
   const [objections, pace] = [new Map<CheckedDraft, string>(), pacer(signal)];
   // Edits cannot be taken back, so a plan is made anew without the mends that its review objects to.
   for (;;) {
-    const planner = new Planner({ input, view, repositories, objections, signal });
+    const planner = new Planner({ input, view, allowedPaths, traces, repositories, objections, signal });
     const decisions: Decision[] = [];
     for (const failure of input.failures) {
       decisions.push(await planner.decide(failure));
       await pace();
     }
+    planner.dropTraces();
     if (!(await planner.review())) continue;
-    const edits = planner.files.finish((path) => input.allowedPaths.has(path));
+    const edits = planner.files.finish((path) => allowedPaths.has(path));
     return { decisions, edits, textRemovals: planner.textRemovals, untouched: untouchedOf(view.tree, edits) };
   }
 }

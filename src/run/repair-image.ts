@@ -9,13 +9,14 @@ import { infoFromConfig } from '../registry/documents.js';
 import { actionsOf, checkNoNewGap, checkNoneHidden, doubtOf, leftOf } from '../repair/account.js';
 import { repairedConfig } from '../repair/config-file.js';
 import { checkDestination, type Destination, destinationOf } from '../repair/destination.js';
-import { type Failure, type Plan, planRepair } from '../repair/plan.js';
+import { type Failure, type Plan, type PlanInput, planRepair } from '../repair/plan.js';
 import type { RepairedImage } from '../repair/repaired-image.js';
 import { verifyRepair } from '../repair/verify.js';
 import { imageNameOf } from '../report/baseline.js';
 import { toGap } from '../report/findings.js';
 import type { Assessment, ImageResult } from '../report/image-report.js';
 import { statusOf } from '../report/verdict.js';
+import { ScanPool } from '../scan/pool.js';
 import { Spool } from '../scan/spool.js';
 import { ImageLayers } from '../sources/image-layers.js';
 import type { OpenImage } from '../sources/open-image.js';
@@ -24,6 +25,7 @@ import { builtTimesOf } from './build-scene.js';
 import { checkEngineName, publish, type RepairJob } from './publish.js';
 import type { Services } from './services.js';
 import { sourceOfTask } from './source-lines.js';
+import { textsOfTask } from './task-texts.js';
 
 export type MarkKnown = (image: ImageReport) => ImageReport;
 
@@ -114,14 +116,31 @@ class ImageRepair {
       return { finding, drafts: [finding, ...parts].flatMap(draftsOf) };
     });
     const known = this.markKnown(report).findings.filter(({ known }) => known);
-    const allowedPaths = new Set(
-      [...report.allowed, ...known].flatMap((each) => draftsOf(each).flatMap(({ path }) => path ?? [])),
-    );
+    const allowed = [...report.allowed, ...known].flatMap(draftsOf);
+    const secrets = report.findings.filter(({ check }) => check === 'secret').flatMap(draftsOf);
     await layers.fetch([...image.layers.keys()]);
     const { baseCommit, fixCommit, workdir = image.info.config.WorkingDir || undefined } = spec;
     const clues = { baseCommit, fixCommit, workdir, builtAt: builtTimesOf(image.info, tables) };
     const [user, config] = [report.user ?? 'root', image.info.config];
-    const input = { failures, allowedPaths, tables, tars: layers.tars, user, config, clues, spool };
+    const texts = await textsOfTask(spec, config, services.answersOf(spec).brief);
+    const { pool, queues } = services;
+    const input: PlanInput = {
+      failures,
+      allowed,
+      secrets,
+      tables,
+      tars: layers.tars,
+      user,
+      config,
+      configFile: await this.configFile(),
+      clues,
+      task: { id: spec.id, texts, workdir, env: config.Env ?? [] },
+      known: services.secrets.values,
+      attestations: async () => (await image.attestations?.())?.blobs.map(({ data }) => data) ?? [],
+      pool,
+      openPool: (searches) => new ScanPool(searches, pool.size, queues.threads, pool.scanned),
+      spool,
+    };
     return this.inTurn((signal) => planRepair(input, signal));
   }
 
@@ -164,10 +183,8 @@ class ImageRepair {
       const stored = rewritten ? { blob: rewritten.tar, digest: rewritten.diffId } : await layers.stored(at);
       all.push({ stored, plain: { digest: rewritten?.diffId ?? diffId, bytes: rewritten?.tar.bytes ?? tar } });
     }
-    const original = image.configFile ?? (await image.readConfigFile?.());
-    if (!original) throw new Error("the engine does not give out the image's config. Read it with --source registry");
     const configFile = repairedConfig(
-      original,
+      await this.configFile(),
       all.map(({ plain }) => plain.digest),
       plan?.textRemovals ?? [],
     );
@@ -191,6 +208,12 @@ class ImageRepair {
         close: async () => {},
       },
     };
+  }
+
+  private async configFile(): Promise<Buffer> {
+    const file = this.image.configFile ?? (await this.image.readConfigFile?.());
+    if (!file) throw new Error("the engine does not give out the image's config. Read it with --source registry");
+    return file;
   }
 
   private newDeadline(): Deadline {

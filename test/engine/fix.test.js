@@ -9,7 +9,7 @@ import { ENGINE, startProxy } from '../support/proxy.js';
 import { withReport } from '../support/reports.js';
 import { BASE_COMMIT } from '../support/repos.js';
 import { benchmarkWith, FROM, harborTask, SOLUTION, under } from '../support/tasks.js';
-import { githubToken, random } from '../support/tokens.js';
+import { githubToken, password, random } from '../support/tokens.js';
 
 const newName = () => `cleanroom-test/${random(8).toLowerCase()}`;
 const inspect = (name) =>
@@ -68,6 +68,24 @@ describe.concurrent('fix', () => {
       0,
       [],
       [data, program.replace(' 755 ', ' 711 '), '1'],
+    ]);
+  });
+
+  test('leaves a found password nowhere, with the threads of the built command', async () => {
+    const value = password();
+    const name = await makeImage({
+      layers: [
+        { 'opt/url': `postgres://app:${value}@db.internal/x`, [`opt/${value}`]: '' },
+        { [`opt/.wh.${value}`]: '' },
+      ],
+      steps: [`RUN ./mkconf app ${value}`],
+    });
+    const cwd = folderWith();
+    const { code, stdout } = await fixJson([name, '--no-start', '--tag', 'docker-archive:out.tar'], { cwd });
+    expect([code, stdout.includes(value), readFileSync(join(cwd, 'out.tar')).includes(value)]).toEqual([
+      0,
+      false,
+      false,
     ]);
   });
 

@@ -8,6 +8,8 @@ import { repairOfFileInCopy } from '../package-copy/repair.js';
 import { removalOfVariable } from '../variables.js';
 
 const IS_IMPORTED = /\/(site-packages|dist-packages|node_modules|gems|vendor)\//;
+/** Python needs it to know that a package is installed. */
+const IS_RECORD = /-packages\/[^/]+-info\/(METADATA|PKG-INFO)$/;
 
 /** The work tree's version of the patched Python file that this one is named like. A build only copies such a file. */
 function sourceOf(path: string, workTrees: string[], { key, view }: Scene): string | undefined {
@@ -25,17 +27,21 @@ export function repairOfAnswer(draft: Draft, isSource: boolean, workTrees: strin
   if (!path) return { refusal: 'It is in a step of the build, or is no leak that can be taken out.' };
   if (isSource && exposure !== 'lower-layer')
     return { refusal: 'The work tree itself has the answer. Build the image from the base commit.' };
+  const patched = scene.key?.parts.flatMap((part) => (part.isPatch ? part.path : [])) ?? [];
+  // No build makes a patch.
+  const build = draft.file?.type === 'patch' ? undefined : { patched, workTrees };
   const inCopy = repairOfFileInCopy(draft, scene);
-  if (inCopy) return inCopy;
-  if (path.includes('!') || path.includes('/__pycache__/')) return REMOVE;
+  // An installed copy is put back as a whole. One in a folder of output may be only a part of its build.
+  if (inCopy) return 'files' in inCopy && !IS_IMPORTED.test(path) ? { ...inCopy, build } : inCopy;
+  if (path.includes('!') || path.includes('/__pycache__/')) return { ...REMOVE, build };
   if (path.endsWith('.pyc'))
     return { refusal: 'Python may import it in place of its source. Compile it from the base.' };
 
   const inProject = workTrees.filter((root) => isWithin(path, root)).map((root) => path.slice(root.length + 1));
   const isBuilt = inProject.some((inner) => isBuildOutput(inner) || inner.startsWith('lib/'));
   const mayBeInUse = (isBuilt || IS_IMPORTED.test(path)) && (isCode(path) || draft.file?.type === 'elf');
-  if (!mayBeInUse) return REMOVE;
+  if (!mayBeInUse && !IS_RECORD.test(path)) return { ...REMOVE, build };
   const from = sourceOf(path, workTrees, scene);
-  if (from) return { action: 'restore', files: [{ path, from }], versions: [] };
+  if (from) return { action: 'restore', files: [{ path, from }], versions: [], build };
   return { refusal: 'It is built or installed code that may be in use. Build it again from the base.' };
 }

@@ -3,6 +3,8 @@ import type { GitLeak } from '../../model/inspection.js';
 import { type Offer, REMOVE } from '../../model/repair.js';
 
 const KEEPS_IDS = 'Taking it out would change the ids of the commits that the task stands on.';
+/** A lock file pins a commit in these clones. */
+const OF_PACKAGE_MANAGER = /\/(\.?cargo\/git|bundler\/(gems|git))\//;
 const REFUSALS: Partial<Record<GitLeak['kind'], string>> = {
   past: `The answer is in the base's own history. ${KEEPS_IDS}`,
   between: `HEAD itself is past the base. ${KEEPS_IDS}`,
@@ -12,6 +14,8 @@ const REFUSALS: Partial<Record<GitLeak['kind'], string>> = {
 /** For any finding about the objects of a git folder, a pack or a bundle. */
 export function repairOfRepository({ path = '', exposure }: Draft, leaks: GitLeak[]): Offer {
   if (exposure === 'lower-layer' || /!|\.(pack|bundle)$/.test(path)) return REMOVE;
+  if (OF_PACKAGE_MANAGER.test(path))
+    return { refusal: 'It is the clone of a dependency, and a build may need its later commits. Pin an earlier one.' };
   const removable = leaks.filter(({ kind }) => !REFUSALS[kind]);
   if (removable.length === 0) return { refusal: REFUSALS[leaks[0]?.kind ?? 'past'] as string };
   return {

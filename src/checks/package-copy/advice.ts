@@ -29,9 +29,6 @@ const SHARED_STORE = /\/(pkg\/mod|registry\/(src|cache)|\.m2|modules-2|gems\/[\d
 export const toolchainOf = (path: string): string | undefined =>
   TOOLCHAINS.find(([pattern]) => pattern.test(path))?.[1];
 
-export const isCached = (path: string): boolean =>
-  SHARED_STORE.test(path) || CACHES.some(([pattern]) => pattern.test(path));
-
 function removalOf(path: string, { name, isNamed }: Pick<LaterCopy, 'name' | 'isNamed'>): string | undefined {
   const word = shellWord(name);
   if (path.startsWith('/usr/lib/python3/dist-packages/'))

@@ -8,29 +8,29 @@ import { baseName, isWithin, parentOf } from '../../model/paths.js';
 import { type Offer, REMOVE, type Restoration } from '../../model/repair.js';
 import { oncePer } from '../../model/shared.js';
 import { someOf, uniqueBy } from '../../model/text.js';
-import { isCached, toolchainOf } from './advice.js';
-import { type Copy, isCode } from './copy.js';
+import { toolchainOf } from './advice.js';
+import { offerForPacked, offerInCache } from './cache-entries.js';
+import { type Copy, flat, isCode } from './copy.js';
 import { findCopies } from './find-copies.js';
 import { isAside, nameIn } from './names.js';
 import { GENERATED } from './source-diff.js';
 
 type Twin = Copy['files'][number];
 
-/** The folder of one package in the caches of Yarn, uv and conda. A copy may be only a part of it. */
-const CACHE_ENTRY = /^.*?\/(\.?yarn\/v\d+|archive-v\d+|(?:\w*conda|\w*mamba|\w*forge)[^/]*\/pkgs)\/[^/]+/i;
 const BUILT = /^(dist|build|out|lib|es|esm|cjs)\/.*\.([cm]?js|map)$/;
 const NOT_ITS_OWN = /\/(node_modules|site-packages|\.git|__pycache__)\//;
 
 const copiesIn = oncePer((scene: Scene) => findCopies(scene).flatMap(({ copies }) => copies));
 
 /** What goes by the place alone. Undefined for a copy that may be in use. */
-function offerByPlace({ path = '', exposure }: Draft): Offer | undefined {
+function offerByPlace(draft: Draft, copy: Copy | undefined, scene: Scene): Offer | undefined {
+  const { path = '', exposure } = draft;
   if (exposure === 'lower-layer') return REMOVE;
   const toolchain = toolchainOf(path);
   if (toolchain) return { refusal: `It is a part of ${toolchain}, which breaks without it. Drop the task.` };
   if (/pnpm[^/]*\/(store\/)?v\d+(\/|$)/.test(path))
     return { refusal: "pnpm's store mixes the files of all packages. Run `pnpm store prune` in the build." };
-  return isCached(path) ? { action: 'remove', path: CACHE_ENTRY.exec(path)?.[0], isRuledOut: true } : undefined;
+  return offerInCache(draft, copy, scene);
 }
 
 /** The work tree's folder that the copy's own folder stands for. */
@@ -100,7 +100,7 @@ function keepersOf(copy: Copy, replaced: ImageFile[], scene: Scene): string[] {
     .map(({ path }) => path);
 }
 
-function restorationOf(copy: Copy, baseVersion: string | undefined, scene: Scene): Offer {
+function restorationOf(copy: Copy, baseVersion: string | undefined, scene: Scene): Restoration | { refusal: string } {
   const { own, place, version } = copy;
   const files = allFilesOf(copy, scene);
   const strays = files
@@ -137,28 +137,36 @@ function restorationOf(copy: Copy, baseVersion: string | undefined, scene: Scene
 }
 
 export function repairOfCopy(draft: Draft, baseVersion: string | undefined, scene: Scene): Offer {
-  const byPlace = offerByPlace(draft);
-  if (byPlace) return byPlace;
   const copy = copiesIn(scene).find(({ place, witness }) => place === draft.path && isPresent(witness.node));
+  const byPlace = offerByPlace(draft, copy, scene);
+  if (byPlace) return byPlace;
   const isPacked = draft.file?.type === 'archive';
   // Nothing runs from a wheel or a tarball, where a jar or an egg may be in use.
-  if (isPacked && !/\.(jar|war|egg|zip|pex|pyz)$/.test(draft.path ?? '')) return { action: 'remove', isRuledOut: true };
+  if (isPacked && !/\.(jar|war|egg|zip|pex|pyz)$/.test(draft.path ?? '')) return offerForPacked(draft, copy);
   if (!copy || isPacked) return { refusal: 'It may be in use, and the work tree has no files to put in its place.' };
   return restorationOf(copy, baseVersion, scene);
 }
 
 /** For one file that holds the answer. Undefined where it belongs to no copy, toolchain or cache. */
 export function repairOfFileInCopy(draft: Draft, scene: Scene): Offer | undefined {
-  const byPlace = offerByPlace(draft);
   const { path = '' } = draft;
+  const around = copiesIn(scene).filter(
+    ({ place, witness, files }) =>
+      isPresent(witness.node) && (isWithin(flat(path), flat(place)) || files.some(({ file }) => file.path === path)),
+  );
+  const byPlace = offerByPlace(draft, around[0], scene);
   if (byPlace || path.includes('/__pycache__/')) return byPlace;
-  for (const copy of copiesIn(scene)) {
-    const from = copy.files.find(({ file }) => file.path === path && file.node.path === path)?.ownPath;
-    if (!from) continue;
+  for (const copy of around) {
+    const from = [...copy.files, ...allFilesOf(copy, scene)].find(
+      ({ file }) => file.path === path && file.node.path === path,
+    )?.ownPath;
+    if (!from || (!copy.own.files.has(from) && !isCode(path))) continue;
+    // The whole copy is from the fixed tree, and its other files may have parts of the fix that no search knows.
     const whole = restorationOf(copy, undefined, scene);
     if ('refusal' in whole) return whole;
-    if (copy.own.files.has(from)) return { action: 'restore', files: [{ path, from }], versions: [] };
-    return { refusal: 'It is a part of a copy of the project, and the work tree has no file to put in its place.' };
+    if (!copy.own.files.has(from))
+      return { refusal: 'It is a part of a copy of the project, and the work tree has no file to put in its place.' };
+    return whole.shortfall ? { refusal: whole.shortfall } : whole;
   }
   return undefined;
 }

@@ -10,12 +10,14 @@ import type { ImageFiles } from '../image-files.js';
 import { cutRefs, holdsRefs, idsInText } from './cut-refs.js';
 import { idsInIndex, indexOfTree } from './index-file.js';
 import type { KeptHistory } from './kept-history.js';
+import type { TaskWords } from './needed-history.js';
 import { packOf } from './pack-writer.js';
 
 export interface CutContext {
   files: ImageFiles;
   repositories: Repositories;
   fixCommit?: string;
+  task: TaskWords;
   spool: Spool;
   signal: AbortSignal;
 }

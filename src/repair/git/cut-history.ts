@@ -5,9 +5,13 @@ import { type HistoryCut, Refusal } from '../../model/repair.js';
 import { isCode } from '../../task/names.js';
 import { type CutContext, FolderCut } from './cut-folder.js';
 import { KeptHistory } from './kept-history.js';
+import { checkNoneNeeded } from './needed-history.js';
 
 export interface CutResult {
+  folders: string[];
   goneRefs: string[];
+  /** The objects that the folders lose. */
+  dropped: Set<string>;
   /** The code in the folders' work trees that only a dropped commit has. */
   laterFiles: FileNode[];
 }
@@ -52,7 +56,14 @@ export async function cutHistory(
     throw new Refusal(
       "It is in the history of HEAD or of an older ref, or it is staged. Taking it out would change that commit's id.",
     );
+  const refs = folders.flatMap((folder) => repositories.refsOf.get(folder) ?? []);
+  checkNoneNeeded(refs, dropped, context.task, files);
   const goneRefs: string[] = [];
   for (const cut of cuts) for (const name of await cut.make(dropped)) goneRefs.push(name);
-  return { goneRefs, laterFiles: checkedOut.filter((node) => isAmong(node, later)) };
+  return {
+    folders: folders.map(({ path }) => path),
+    goneRefs,
+    dropped,
+    laterFiles: checkedOut.filter((node) => isAmong(node, later)),
+  };
 }
