@@ -2,6 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { modules, projectLayer, under, zipOf } from '../../test/support/projects.js';
 import { inLayers, repaired } from '../../test/support/repairs.js';
+import { FIXED_SOURCE, GOLD } from '../../test/support/repos.js';
 import { symlink, tarOf } from '../../test/support/tars.js';
 
 const tgzOf = async (files) => gzipSync(await tarOf(files));
@@ -165,6 +166,16 @@ test.each([
   expect([actions, left]).toEqual(
     goes ? [['remove /opt/saved.tar.gz'], {}] : [[], { '/opt/saved.tar.gz': expect.stringMatching(/1 other file/) }],
   );
+});
+
+test.each([
+  ['opt/saved.tar', tarOf, /1 other file/],
+  ['opt/saved.egg', zipOf, /may be in use/],
+])('%s does not go for the sake of one member that has the answer', async (path, pack, reason) => {
+  const files = { ...WHEEL, 'stock/money.py': FIXED_SOURCE, 'other-1.dist-info/METADATA': 'Name: other\nVersion: 1\n' };
+  const layers = [PYTHON, { [path]: await pack(files) }];
+  const { actions, left } = await repaired({ layers, config: { WorkingDir: '/work' } }, { patch: GOLD });
+  expect([actions, left[`/${path}`]]).toEqual([[], expect.stringMatching(reason)]);
 });
 
 test('a cache in a watched folder is no litter to be swept', async () => {

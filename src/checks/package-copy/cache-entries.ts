@@ -104,7 +104,7 @@ function countOthers(copy: Copy): number {
 }
 
 /** For a wheel or a tarball, from which nothing runs. It goes only if it is one release. */
-export function offerForPacked({ path = '' }: Draft, copy: Copy | undefined): Offer {
+export function offerForPacked(path: string, copy: Copy | undefined): Offer {
   const isNamedSo =
     NAMED_LIKE_RELEASE.test(path) &&
     (!copy || new RegExp(String.raw`${patternOf(shortNameOf(copy))}-v?\d`, 'i').test(baseName(path)));

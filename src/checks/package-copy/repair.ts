@@ -19,6 +19,9 @@ type Twin = Copy['files'][number];
 
 const BUILT = /^(dist|build|out|lib|es|esm|cjs)\/.*\.([cm]?js|map)$/;
 const NOT_ITS_OWN = /\/(node_modules|site-packages|\.git|__pycache__)\//;
+/** Nothing runs from a wheel or a tarball. */
+const RUNS_PACKED = /\.(jar|war|egg|pex|pyz)$/;
+const IN_USE = { refusal: 'It may be in use, and the work tree has no files to put in its place.' };
 
 const copiesIn = oncePer((scene: Scene) => findCopies(scene).flatMap(({ copies }) => copies));
 
@@ -141,9 +144,9 @@ export function repairOfCopy(draft: Draft, baseVersion: string | undefined, scen
   const byPlace = offerByPlace(draft, copy, scene);
   if (byPlace) return byPlace;
   const isPacked = draft.file?.type === 'archive';
-  // Nothing runs from a wheel or a tarball, where a jar or an egg may be in use.
-  if (isPacked && !/\.(jar|war|egg|zip|pex|pyz)$/.test(draft.path ?? '')) return offerForPacked(draft, copy);
-  if (!copy || isPacked) return { refusal: 'It may be in use, and the work tree has no files to put in its place.' };
+  const { path = '' } = draft;
+  if (isPacked && !RUNS_PACKED.test(path) && !path.endsWith('.zip')) return offerForPacked(path, copy);
+  if (!copy || isPacked) return IN_USE;
   return restorationOf(copy, baseVersion, scene);
 }
 
@@ -156,6 +159,8 @@ export function repairOfFileInCopy(draft: Draft, scene: Scene): Offer | undefine
   );
   const byPlace = offerByPlace(draft, around[0], scene);
   if (byPlace || path.includes('/__pycache__/')) return byPlace;
+  const packed = around.find(({ place }) => path.startsWith(`${place}!`));
+  if (packed) return RUNS_PACKED.test(packed.place) ? IN_USE : offerForPacked(packed.place, packed);
   for (const copy of around) {
     const from = [...copy.files, ...allFilesOf(copy, scene)].find(
       ({ file }) => file.path === path && file.node.path === path,
