@@ -53,6 +53,16 @@ test('a changelog that is forbidden too still gives its build away', async () =>
   expect([actions, image.status]).toEqual([[], 'failed']);
 });
 
+test('so does one that a later layer has deleted', async () => {
+  const layers = [
+    PROJECT,
+    { 'work/build/NEWS.md': NEWS, 'work/build/all.js': 's(2)' },
+    { 'work/build/.wh.NEWS.md': '' },
+  ];
+  const { left } = await repaired({ layers, config: { WorkingDir: '/work' } }, { patch: PATCH, failOn: 'warning' });
+  expect(left).toEqual({ '/work/build/NEWS.md': expect.stringContaining('/work/build/all.js') });
+});
+
 test('the bytecode of all patched files goes with that which has the answer', async () => {
   const patch = patchOf({ 'app/guard.py': GUARD, 'app/limits.py': 'MOST = 2\n' });
   const bytecode = { 'guard.cpython-311.pyc': GUARD, 'limits.cpython-311.pyc': '2', 'other.cpython-311.pyc': '3' };

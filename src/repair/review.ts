@@ -38,6 +38,8 @@ export class Review {
   private readonly staying: CheckedDraft[];
   /** The failing files that a build may have made from the fixed tree. */
   private readonly built: { draft: CheckedDraft; build: Build }[];
+  /** Several mends may take out one of them. */
+  private readonly madeWith = new Map<CheckedDraft, string[]>();
   /** By a cache's entry: each of its files that holds the answer asks for the same removal. */
   private readonly dependents = new Map<string, string[]>();
 
@@ -95,7 +97,9 @@ export class Review {
   }
 
   private async checkBuildIsGone(draft: CheckedDraft, build: Build): Promise<void> {
-    const others = (await this.output.madeWith(draft, build)).filter((path) => !this.attempt.allowedPaths.has(path));
+    const made = this.madeWith.get(draft) ?? (await this.output.madeWith(draft, build));
+    this.madeWith.set(draft, made);
+    const others = made.filter((path) => !this.attempt.allowedPaths.has(path));
     if (others.length > 0)
       throw new Refusal(
         `Its build was made from the fixed tree, so the fix may be in ${someOf(others.sort())} too. Build it again from the base.`,

@@ -30,6 +30,7 @@ export function repairOfAnswer(draft: Draft, isSource: boolean, workTrees: strin
   const patched = scene.key?.parts.flatMap((part) => (part.isPatch ? part.path : [])) ?? [];
   // No build makes a patch.
   const build = draft.file?.type === 'patch' ? undefined : { patched, workTrees };
+  if (exposure === 'lower-layer') return { ...REMOVE, build };
   const inCopy = repairOfFileInCopy(draft, scene);
   // An installed copy is put back as a whole. One in a folder of output may be only a part of its build.
   if (inCopy) return 'files' in inCopy && !IS_IMPORTED.test(path) ? { ...inCopy, build } : inCopy;

@@ -143,8 +143,9 @@ export function repairOfCopy(draft: Draft, baseVersion: string | undefined, scen
   const copy = copiesIn(scene).find(({ place, witness }) => place === draft.path && isPresent(witness.node));
   const byPlace = offerByPlace(draft, copy, scene);
   if (byPlace) return byPlace;
-  const isPacked = draft.file?.type === 'archive';
-  const { path = '' } = draft;
+  const { path = '', file } = draft;
+  const isPacked = file?.type === 'archive';
+  // A zip may be on an import path. It goes only for a member that has the answer.
   if (isPacked && !RUNS_PACKED.test(path) && !path.endsWith('.zip')) return offerForPacked(path, copy);
   if (!copy || isPacked) return IN_USE;
   return restorationOf(copy, baseVersion, scene);
