@@ -2,7 +2,7 @@ import { UsageError } from '../model/errors.js';
 import { isContainer } from '../model/reference.js';
 import type { Report } from '../model/report.js';
 import { auditFleet } from './fleet.js';
-import { withMaskedErrors } from './known-values.js';
+import { asLibraryCall } from './library-call.js';
 import { type AuditOptions, checkOptions } from './options.js';
 import { planRun } from './plan.js';
 
@@ -11,7 +11,7 @@ import { planRun } from './plan.js';
  * Rejects with a `UsageError` for wrong options or a bad config.
  */
 export function audit(given: AuditOptions = {}): Promise<Report> {
-  return withMaskedErrors(given, async () => {
+  return asLibraryCall(given, async () => {
     const options = checkOptions(given);
     const mode = options.quick ? 'quick' : options.noStart ? 'no-start' : 'full';
     const plan = await planRun(options);

@@ -5,7 +5,7 @@ import type { TargetSpec } from '../model/spec.js';
 import { groupBy } from '../model/text.js';
 import { checkDestination, destinationOf, keyOf, Originals } from '../repair/destination.js';
 import { auditFleet } from './fleet.js';
-import { withMaskedErrors } from './known-values.js';
+import { asLibraryCall } from './library-call.js';
 import { type AuditOptions, checkOptions } from './options.js';
 import { planRun } from './plan.js';
 import type { RepairJob } from './publish.js';
@@ -48,7 +48,7 @@ function checkDestinations(specs: TargetSpec[], job: RepairJob): void {
  * Rejects with a `UsageError` for wrong options or a bad config.
  */
 export function fix({ tag, dryRun = false, force = false, ...given }: FixOptions): Promise<Report> {
-  return withMaskedErrors(given, async () => {
+  return asLibraryCall(given, async () => {
     const options = checkOptions(given);
     if (typeof tag !== 'string' || !tag)
       throw new UsageError("fix needs the name of each new image, as in --tag '{id}:clean'");

@@ -2,10 +2,8 @@ import { randomBytes, randomUUID, scryptSync } from 'node:crypto';
 import { VALUE_KEY } from '../model/entry.js';
 import { UsageError } from '../model/errors.js';
 import { nameIsListed } from '../model/patterns.js';
-import { forgetPasswords } from '../secrets/passwords.js';
 import { Redactor } from '../secrets/redactor.js';
 import { type KnownValue, SHORTEST_KNOWN_VALUE } from '../secrets/values.js';
-import { type OutRequest, withOutFolder } from './out-folder.js';
 
 /** Searches are cached under their key, so it is a salted, slow hash of the value. */
 export function secretEnvValues(names: string[], salt: () => string): KnownValue[] {
@@ -51,18 +49,4 @@ export function passedIn(decoyNames: string[], passEnv: string[]): { env: string
 export function redactorFor(secretEnv: unknown): Redactor {
   const values = [secretEnv].flat().flatMap((name) => process.env[String(name)]?.trim() || []);
   return new Redactor(values.filter((value) => value.length >= 4));
-}
-
-/** Around each call of the library: it has `--out` to itself, and an error that leaves it is masked like a report. */
-export async function withMaskedErrors<T>(
-  options: { secretEnv?: unknown } & OutRequest,
-  step: () => Promise<T>,
-): Promise<T> {
-  try {
-    return await withOutFolder({ out: options?.out, signal: options?.signal }, step);
-  } catch (error) {
-    throw redactorFor(options?.secretEnv).error(error);
-  } finally {
-    forgetPasswords();
-  }
 }

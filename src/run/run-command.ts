@@ -6,7 +6,7 @@ import type { Report } from '../model/report.js';
 import type { PackedFile } from '../scan/archives/tar-writer.js';
 import { Bytes } from '../scan/bytes.js';
 import { auditFleet } from './fleet.js';
-import { withMaskedErrors } from './known-values.js';
+import { asLibraryCall } from './library-call.js';
 import {
   type AuditOptions,
   checkOptions,
@@ -51,7 +51,7 @@ export function run({
   onOutput,
   ...given
 }: RunOptions): Promise<Report> {
-  return withMaskedErrors(given, async () => {
+  return asLibraryCall(given, async () => {
     if (!Array.isArray(argv) || !argv[0])
       throw new UsageError('no command: write it after the image, as in `run IMAGE -- ls /`');
     const options = checkOptions({ ...given, targets: [target] });

@@ -133,8 +133,8 @@ describe.concurrent('a folder of tasks, with no config', () => {
     expect(verdicts(result)).toEqual({
       all: ['error answer-content /srv/task/solution.sh', 'error answer-content /srv/task/tests/test_line.py'],
       file: ['error answer-content /etc/motd'],
-      inputs: [],
-      upload: ['error answer-content /app/hint', 'error answer-content /app/solve.sh'],
+      inputs: ['gap task'],
+      upload: ['error answer-content /app/hint', 'error answer-content /app/solve.sh', 'gap task'],
     });
     expect(result.image.findings[0].fix).toContain("in the task's folder, which the harness puts at /srv/task");
     expect([result.report.images[2].leftOut, readdirSync(join(cwd, 'inputs/data'))]).toEqual([
@@ -240,6 +240,27 @@ describe.concurrent("a pull request's check", () => {
       code: 2,
       stderr: expect.stringContaining('cannot compare'),
     });
+  });
+
+  test('the default config is read as it stands at the ref, also where it is new or gone', async () => {
+    const cwd = benchmarkWith(harborTask('tasks/a'));
+    const flags = [
+      'tasks',
+      '--image',
+      await withFiles({ 'opt/notes': SOLUTION }),
+      '--no-start',
+      '--changed-since',
+      'HEAD',
+    ];
+    const config = '{"allow": [{"path": "/opt/notes", "check": "answer-content"}], "forbid": ["/opt/*"]}';
+    await bash(`${COMMIT_ALL}; echo '${config}' > audit.config.json`, cwd);
+    const forbidden = 'error forbidden-file /opt/notes';
+    const found = async (...more) => (await auditJson([...flags, ...more], { cwd })).findings;
+    expect(await found()).toEqual([...LEAK, forbidden]);
+    expect((await cli(flags, { cwd })).stdout).toContain('It would silence answer-content /opt/notes in a.');
+    expect(await found('--accept-config-changes')).toEqual([forbidden]);
+    await bash(`${COMMIT_ALL}; rm audit.config.json`, cwd);
+    expect(await found()).toEqual([...LEAK, forbidden]);
   });
 
   test("a task's own config holds for that task alone, and the report shows each use", async () => {

@@ -1,6 +1,6 @@
 import type { Scene } from '../../evidence/scene.js';
 import type { Draft } from '../../model/draft.js';
-import type { GitFacts } from '../../model/inspection.js';
+import type { GitFacts, GitLeak } from '../../model/inspection.js';
 import { baseName, isWithin } from '../../model/paths.js';
 import { MADE_AT_START, type Offer, REMOVE } from '../../model/repair.js';
 import { hitOf } from '../../secrets/detector.js';
@@ -44,11 +44,9 @@ function spellingsOf({ identity, name }: Draft<SecretFacts>, { image, values }: 
 export function repairOfSecret(draft: Draft<SecretFacts>, scene: Scene, git: GitFacts): Offer {
   const { place, name = '', path } = draft;
   const repository = git.repositories.find((each) => each.path === path && each.exposure === draft.exposure);
-  if (repository)
-    return repairOfRepository(
-      draft,
-      repository.leaks.filter(({ secret }) => secret),
-    );
+  const isOwn = ({ secret }: GitLeak): boolean =>
+    secret !== undefined && secretDraft(secret, place, { subject: '' }, scene.values).identity === draft.identity;
+  if (repository) return repairOfRepository(draft, repository.leaks.filter(isOwn));
   if (place === 'file') return repairOfFile(draft, scene);
   if (place === 'process' || place === 'output') return MADE_AT_START;
   const texts = [...new Set(spellingsOf(draft, scene))];
