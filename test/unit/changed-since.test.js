@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { audit, exitCodeOf, mergeReports } from '../../src/index.js';
 import { FORMATS } from '../../src/report/formats/index.js';
 import { imageFile } from '../support/in-memory.js';
-import { benchmarkWith, COMMIT_ALL, composeWith, harborTask, terminalTask } from '../support/tasks.js';
+import { benchmarkWith, COMMIT_ALL, composeWith, harborTask, PATCH, terminalTask } from '../support/tasks.js';
 import { githubToken } from '../support/tokens.js';
 
 const image = await imageFile({ layers: [{ 'opt/key': githubToken(), 'srv/in': 'x' }] });
@@ -147,6 +147,19 @@ describe('the settings at the ref', () => {
     expect([outcome(report), settingsOf(report)]).toEqual([expected, settings]);
   });
 
+  test('gain a patch in place of another, and root as their user', async () => {
+    const before = {
+      ...config({ patch: 'a.patch', user: 'agent' }),
+      'a.patch': PATCH,
+      'b.patch': PATCH.replaceAll('zone', 'ring'),
+    };
+    const [{ compared, user }] = (await pullRequest(before, config({ patch: 'b.patch', user: 'root' }))()).images;
+    expect([compared, user]).toEqual([
+      ['the gold patch', 'the answer solution', 'the answer tests', 'the answer a.patch'],
+      'root',
+    ]);
+  });
+
   test("do not hold what the task's harness does", async () => {
     const report = await pullRequest(config(), { 'tasks/a/task.toml': '[agent]\nuser = "1000"\n' })();
     expect([report.images[0].user, settingsOf(report)]).toEqual(['1000', []]);
@@ -164,6 +177,7 @@ describe('a task is selected by a change to', () => {
     ['its Dockerfile', composed({ build: { dockerfile: '../../shared/x' } }), ['c']],
     ["its build's context", composed({ build: '../../shared' }), ['c']],
     ['a folder that it mounts', composed({ volumes: ['../../shared:/in:ro'] }), ['c']],
+    ['no word of its command', composed({ command: ['echo', `${'wait'.repeat(99)}..`] }), []],
     ['nothing that it uses', { 'tasks/a/lib': link('../../shared/y'), 'tasks/b/loop': link('.') }, []],
   ])('%s', async (_, before, ids) => {
     const { images } = await pullRequest({ 'shared/x': '1', 'shared/y': '1', ...before }, { 'shared/x': '2' })();

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, parse, relative, resolve, sep } from 'node:path';
 import { promisify } from 'node:util';
 import { decodeText, readTextFile } from '../../config/text-file.js';
@@ -48,6 +48,14 @@ async function compare(folder: string, ref: string): Promise<Repository> {
   }
 }
 
+function targetOf(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Each link that a path leads through, and last where it ends. It need not exist. */
 function wayTo(path: string): string[] {
   const way: string[] = [];
@@ -55,11 +63,10 @@ function wayTo(path: string): string[] {
   let at = parse(resolve(path)).root;
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     const next = resolve(at, name);
-    const isLink = existsSync(`${at}${sep}`) && lstatSync(next, { throwIfNoEntry: false })?.isSymbolicLink();
-    if (!isLink || way.length > MOST_LINKS) at = next;
+    const target = way.length < MOST_LINKS ? targetOf(next) : undefined;
+    if (target === undefined) at = next;
     else {
       way.push(next);
-      const target = readlinkSync(next);
       names.unshift(parse(target).root, ...target.split(sep));
     }
   }

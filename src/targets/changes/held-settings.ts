@@ -1,24 +1,20 @@
 /** A change may not silence or narrow its own audit. Of its settings, only those count that ask for more. */
+import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { SETTINGS } from '../../config/schema.js';
-import { mergeSettings, type Settings } from '../../config/settings.js';
+import type { Settings } from '../../config/settings.js';
 import type { AllowEntry } from '../../model/report.js';
 import type { Proposal, SeverityEntry } from '../../model/spec.js';
 
 type Key = keyof Settings;
 
 /** Each item of these lists is more to look for. */
-const ASK_FOR_MORE: Key[] = ['watch', 'protect', 'forbid', 'require', 'answers', 'packages'];
+const ASK_FOR_MORE: Key[] = ['watch', 'protect', 'forbid', 'require', 'packages', 'failingTests'];
 /** Any value of these asks for more than none does. */
-const ASK_FOR_SOME: Key[] = [
-  'patch',
-  'testPatch',
-  'failingTests',
-  'fixCommit',
-  'testCommand',
-  'allowEnv',
-  'allowProcesses',
-];
+const ASK_FOR_SOME: Key[] = ['fixCommit', 'testCommand', 'allowEnv', 'allowProcesses'];
+/** No other value of these keys asks for more. */
+const STRICTEST: Settings = { gitHistory: 'forbidden', user: 'root' };
+const PATCHES = ['patch', 'testPatch'] as const;
 const PLAIN_KEYS = (Object.keys(SETTINGS) as Key[]).filter((key) => key !== 'allow' && key !== 'severity');
 
 /** A new reason, or another order of its keys, makes no new entry. */
@@ -39,10 +35,22 @@ export function entriesAdded<Entry extends object>(earlier: Entry[], now: Entry[
 export const heldAllow = (earlier: AllowEntry[], now: AllowEntry[]): AllowEntry[] =>
   entriesAdded(earlier, now).length > 0 ? earlier : now;
 
+const union = (first: unknown, second: unknown): unknown =>
+  first && second ? [...new Set([first, second].flat())] : (first ?? second);
+
 function heldValue(key: Key, earlier: Settings, now: Settings): unknown {
-  if (ASK_FOR_MORE.includes(key)) return mergeSettings({ [key]: now[key] }, { [key]: earlier[key] })[key];
+  if (ASK_FOR_MORE.includes(key)) return union(now[key], earlier[key]);
   if (ASK_FOR_SOME.includes(key)) return earlier[key] ?? now[key];
-  return key === 'gitHistory' && now[key] === 'forbidden' ? now[key] : earlier[key];
+  if (key === 'patch' || key === 'testPatch') return now[key] ?? earlier[key];
+  return key in STRICTEST && now[key] === STRICTEST[key] ? now[key] : earlier[key];
+}
+
+/** A patch that another takes the place of is still looked for, as an answer. */
+function replacedPatches(earlier: Settings, now: Settings): string[] {
+  const replaced = PATCHES.flatMap((key) =>
+    now[key] && !isDeepStrictEqual(earlier[key], now[key]) ? (earlier[key] ?? []) : [],
+  );
+  return replaced.flatMap((patch) => ('file' in patch && existsSync(patch.file) ? patch.file : []));
 }
 
 const raises = ({ level }: SeverityEntry): boolean => level === 'error';
@@ -61,6 +69,7 @@ export function holdSettings(earlier: Settings, now: Settings): HeldSettings {
   const [allow, severity] = [entriesAdded(allowEarlier, allowNow), entriesAdded(severityEarlier, severityNow)];
   const held: Settings = {
     ...Object.fromEntries(PLAIN_KEYS.map((key) => [key, heldValue(key, earlier, now)])),
+    answers: [...new Set([now.answers ?? [], earlier.answers ?? [], replacedPatches(earlier, now)].flat())],
     allow: heldAllow(allowEarlier, allowNow),
     severity: [...severityEarlier, ...severity.filter(raises)],
   };
