@@ -7,7 +7,7 @@ import { type ComposeFile, serviceSchema } from './schema.js';
 
 /** They name, limit, order or publish a container. Any key that is not known here may do more. */
 const HARMLESS_KEY =
-  /^(x-.*|container_name|hostname|domainname|labels|annotations|logging|restart|stop_\w+|init|tty|stdin_open|attach|ports|expose|networks|links|depends_on|healthcheck|profiles|pull_policy|deploy|scale|cpu\w*|mem\w*|oom_\w+|pids_limit|shm_size|ulimits|sysctls|blkio_config|storage_opt|gpus|read_only|cap_drop|dns\w*|mac_address|pre_stop)$/;
+  /^(x-.*|container_name|hostname|domainname|labels|annotations|logging|restart|stop_\w+|init|tty|stdin_open|attach|ports|expose|networks|links|depends_on|healthcheck|profiles|pull_policy|deploy|scale|cpu\w*|mem\w*|oom_\w+|pids_limit|shm_size|ulimits|sysctls|blkio_config|storage_opt|gpus|read_only|cap_drop|dns\w*|extra_hosts|mac_address|pre_stop)$/;
 const HARMLESS_VALUE: Record<string, RegExp> = {
   network_mode: /^(none|bridge)$/,
   ipc: /^(private|shareable|none)$/,
