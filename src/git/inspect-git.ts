@@ -118,7 +118,9 @@ class GitInspection {
     const { candidates, workdir } = this.request;
     const isInWorkFolder = ({ workTree }: Checkout): boolean =>
       workTree !== undefined && workdir !== undefined && isWithin(workdir, workTree);
-    const uncloned = this.tasks.filter(({ timeline, origin }) => isInWorkFolder(timeline.checkout) && !origin);
+    const uncloned = this.tasks.filter(
+      ({ timeline: { checkout } }) => isInWorkFolder(checkout) && !this.mayBeClone(checkout),
+    );
     const commits: Record<CommittedFile['commit'], (Commit | undefined)[]> = {
       'given-base': given,
       'uncloned-base': uncloned.map(({ timeline }) => timeline.upstreamBase),
@@ -134,6 +136,13 @@ class GitInspection {
           if (blobId) committed.push({ blobId, path, commit });
         }
     return committed;
+  }
+
+  /** Its remote may have been removed, but what is fetched comes in a pack. */
+  private mayBeClone({ folder }: Checkout): boolean {
+    const { graph, refsOf } = this.repositories;
+    const isFetched = graph.stores.some((store) => store.folder === folder && (store.origin || store.packs.length > 0));
+    return isFetched || (refsOf.get(folder) as Refs).logs.some(({ text }) => /\t(clone|pull)\b|\t\t/.test(text));
   }
 
   private blobSearch(known: KnownFiles, history: PublicHistory): BlobSearch {

@@ -25,6 +25,9 @@ function namePart(pattern: string): Part {
   return { kind: 'name', matches: (name) => name === pattern || tests.some((test) => test(name)) };
 }
 
+/** As it is written, and with its braces expanded. */
+export const readingsOf = (glob: string): string[] => [...new Set([glob, ...braceExpand(glob)])];
+
 function partsOf(glob: string): Part[] {
   const anchored = glob.replace(/^\*\*(?=[^/])/, '**/*').replace(/\/$/, '/**');
   const names = posix.normalize(`/${anchored}`).split('/').filter(Boolean);
@@ -43,7 +46,7 @@ export class Glob {
 
   constructor(glob: string) {
     const starts: number[] = [];
-    for (const reading of new Set([glob, ...braceExpand(glob)])) {
+    for (const reading of readingsOf(glob)) {
       starts.push(this.parts.length);
       this.parts.push(...partsOf(reading.normalize()));
     }

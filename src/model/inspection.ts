@@ -58,7 +58,7 @@ export interface CommittedFile {
   path: string;
   /**
    * - `given-base`: the task's `baseCommit`, or the commit of a submodule that it pins.
-   * - `uncloned-base`: the guessed base of the repository in the work folder, where that has no remote.
+   * - `uncloned-base`: the guessed base of the repository in the work folder, where nothing shows that to be a clone.
    * - `task-head`, `other-head`: the `HEAD` of the repository in the work folder, and of any other.
    */
   commit: 'given-base' | 'uncloned-base' | 'task-head' | 'other-head';

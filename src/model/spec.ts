@@ -100,7 +100,10 @@ export interface TargetSpec extends TargetSettings {
   id: string;
   /** What to open: a name in the engine, or a name with a scheme such as `oci:`. Empty for a task that has none. */
   image: string;
-  /** The config's entries that name no `images`. All targets share this one list, which may be long. */
+  /**
+   * The config's entries that name no `images`; for an archive whose names are not yet known, all of them. Targets share
+   * this list, since it may be long.
+   */
   fleetAllow: AllowEntry[];
   /** Further names of the image, such as its tags in an archive. */
   aliases?: string[];

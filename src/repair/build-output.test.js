@@ -27,6 +27,7 @@ test.each([
   ['work/build/NEWS.md', 'work/dist/program'],
   ['work/public/NEWS.md', 'work/public/bundle.js'],
   ['srv/www/NEWS.md', 'srv/www/js/cee.js'],
+  ['srv/www/NEWS.md', 'srv/www/app.js'],
   ['opt/node_modules/other/NEWS.md', 'opt/node_modules/other/all.js'],
 ])('%s gives away %s, so neither is touched', async (changelog, built) => {
   const { after, left } = await withBuild({ [changelog]: NEWS, [built]: 's(2)' });
@@ -39,7 +40,7 @@ test.each([
     'work/build/NEWS.md',
     { 'work/build/cee.js': BASE['src/cee.js'], 'work/build/a.log': 'ok' },
   ],
-  ['a tool', 'opt/notes/NEWS.md', { 'opt/notes/tool.js': 'run()', 'work/build/all.js': 's(1)' }],
+  ['other notes', 'opt/notes/NEWS.md', { 'opt/notes/plan.md': 'Run it.', 'work/build/all.js': 's(1)' }],
   ["the project's source", 'work/NEWS.new.md', { 'work/build/all.js': 's(1)' }],
 ])('a changelog beside %s goes', async (_, changelog, others) => {
   const { actions, findings } = await withBuild({ [changelog]: NEWS, ...others });

@@ -42,7 +42,10 @@ export class BuildOutput {
     // In a folder of any other name, code may be a stray copy. A changelog or a source map is put there by a build.
     const ofProject = outputFolderOf(path, root) ?? (isCode(path) ? undefined : untracked);
     const installed = PACKAGE.exec(path)?.[0];
-    const output = installed ?? ofProject;
+    const isShipped =
+      path.endsWith('.map') || (isProse(path) && patched.some((each) => baseName(each) === baseName(path)));
+    const elsewhere = !root && isShipped && parentOf(path) !== '/' ? parentOf(path) : undefined;
+    const output = installed ?? ofProject ?? elsewhere;
     if (!output && (patched.length === 0 || parentOf(path) === '/')) return [];
 
     const folder = output || untracked || parentOf(path);

@@ -1,10 +1,10 @@
 import { pathMatcher } from '../model/glob.js';
 import { matchesWildcard } from '../model/patterns.js';
 import type { AllowEntry, ImageReport, Report } from '../model/report.js';
-import { isInScope } from '../model/scope.js';
+import { isInScope, ScopedEntries } from '../model/scope.js';
 import { oncePer } from '../model/shared.js';
 import type { TargetSpec } from '../model/spec.js';
-import { sortedBy, uniqueBy } from '../model/text.js';
+import { groupBy, sortedBy, uniqueBy } from '../model/text.js';
 import { type AllowCandidate, EntryIndex } from './entry-index.js';
 
 const BUILT_IN: AllowEntry[] = [
@@ -16,12 +16,15 @@ const BUILT_IN: AllowEntry[] = [
 export const hasExpired = (entry: AllowEntry, today: string): boolean =>
   entry.expires !== undefined && entry.expires < today;
 
-const ownEntriesOf = (spec: TargetSpec): AllowEntry[] => spec.allow.filter((entry) => isInScope(entry.images, spec));
-
 /** The entries that apply to any of the targets, each once. */
 export function entriesInScope(specs: TargetSpec[]): AllowEntry[] {
-  const shared = [...new Set(specs.map(({ fleetAllow }) => fleetAllow))].flat();
-  return [...new Set([...shared, ...specs.flatMap(ownEntriesOf)])];
+  const shared = [...groupBy(specs, ({ fleetAllow }) => fleetAllow)].flatMap(([entries, some]) => {
+    const scoped = new ScopedEntries(entries.filter(({ images }) => images));
+    return [...entries.filter(({ images }) => !images), ...some.flatMap((spec) => scoped.covering(spec))];
+  });
+  return [
+    ...new Set([...shared, ...specs.flatMap((spec) => spec.allow.filter(({ images }) => isInScope(images, spec)))]),
+  ];
 }
 
 const globOf = oncePer(({ path }: AllowEntry) => pathMatcher(path ? [path] : []));
@@ -53,9 +56,9 @@ export function entriesCovering(...lists: AllowEntry[][]): (candidate: AllowCand
 
 /** Gives the entry that covers a finding or gap: the target's own before the fleet's, and an expired one last. */
 export function allowlistFor(spec: TargetSpec, today: string): (candidate: AllowCandidate) => AllowEntry | undefined {
-  const entriesFor = entriesCovering(ownEntriesOf(spec), spec.fleetAllow, BUILT_IN);
+  const entriesFor = entriesCovering(spec.allow, spec.fleetAllow, BUILT_IN);
   return (candidate) => {
-    const entries = entriesFor(candidate);
+    const entries = entriesFor(candidate).filter(({ images }) => isInScope(images, spec));
     return entries.find((entry) => !hasExpired(entry, today)) ?? entries[0];
   };
 }

@@ -84,9 +84,11 @@ function hasSeenAnswers(old: Finding, { holds, file }: Finding): boolean {
 
 const isRenamed = (other: Named, image: Named): boolean => !keysOf(other).some((key) => keysOf(image).includes(key));
 
-/** Another tag of a repository may be another version of the task, or another task. */
-const isSameTask = (other: Named, image: Named): boolean =>
-  !hasNoTaskId(image) || (other.tag && image.tag ? isSameName(other.tag, image.tag) : !isRenamed(other, image));
+/** Another tag of a repository may be another task, and so may the same id in another repository. */
+function isSameTask(other: Named, image: Named): boolean {
+  if (!hasNoTaskId(image)) return isSameName(withoutTag(imageNameOf(other)), withoutTag(imageNameOf(image)));
+  return other.tag && image.tag ? isSameName(other.tag, image.tag) : !isRenamed(other, image);
+}
 
 /** For two findings of one fingerprint. A secret's has its value's digest. Of a folder, the report has only what it says. */
 function hasSameBytes(old: Finding, now: Finding): boolean {

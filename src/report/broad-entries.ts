@@ -7,6 +7,7 @@ import {
   SEVERITIES,
   type Severity,
 } from '../model/report.js';
+import { oncePer } from '../model/shared.js';
 import { groupBy, plural } from '../model/text.js';
 import { keyOfEntry } from './allowlist.js';
 import { allowScopesIn } from './formats/allow-entries.js';
@@ -22,17 +23,21 @@ const ANSWER_CHECKS = new Set([
   'protected-readable',
 ]);
 
-export const concernsAnswer = ({ check }: { check: string }): boolean => ANSWER_CHECKS.has(check);
+/** A forbidden file is often an answer. Its path may be an exception to the rule, but its fingerprint is of one task. */
+export const concernsAnswer = ({ check }: { check: string }, { fingerprint }: Partial<AllowEntry>): boolean =>
+  ANSWER_CHECKS.has(check) || (check === 'forbidden-file' && fingerprint !== undefined);
 
 export interface Breadth {
-  /** The config's entries that name no `images`. */
+  /** The entries at the config's top level. */
   fleetAllow: AllowEntry[];
-  /** The run has only some targets of its list, so what an entry would silence in the others is unknown. */
+  /** What an entry would silence in other targets of the list is unknown. */
   isPartial: boolean;
   failOn: Severity;
 }
 
 type AllowedFinding = Finding & Pick<Allowed, 'allowedBy'>;
+
+const keysOf = oncePer((entries: AllowEntry[]) => new Set(entries.map(keyOfEntry)));
 
 function narrowed({ source: _, ...entry }: AllowEntry, images: string): string {
   return JSON.stringify({ ...entry, images });
@@ -43,11 +48,12 @@ export function refuseBroadEntries(
   images: ImageReport[],
   { fleetAllow, isPartial, failOn }: Breadth,
 ): { images: ImageReport[]; notices: string[] } {
-  const unscoped = new Set(fleetAllow.map(keyOfEntry));
+  const unscoped = keysOf(fleetAllow);
   const isBroad = (each: Allowed): each is AllowedFinding =>
     'check' in each &&
-    concernsAnswer(each) &&
-    (each.allowedBy.source === 'preset' ? !each.allowedBy.images : unscoped.has(keyOfEntry(each.allowedBy)));
+    concernsAnswer(each, each.allowedBy) &&
+    !each.allowedBy.images &&
+    (each.allowedBy.source === 'preset' || unscoped.has(keyOfEntry(each.allowedBy)));
   const uses = images.flatMap((image) => image.allowed.filter(isBroad).map((item) => ({ image, item })));
   const refusals = [...groupBy(uses, ({ item }) => keyOfEntry(item.allowedBy)).values()]
     .map((same) => ({ same, tasks: new Set(same.map(({ image }) => image)).size }))

@@ -44,9 +44,10 @@ export async function reportOf(run: FinishedRun, services: RunServices): Promise
   const redactor = secrets.redactor.with([], passwords);
   const finished = [...results.values()].flat();
   const masked = passwords.length > 0 && finished.length > 1 ? redactor.deep(finished) : finished;
+  // A repair writes each image before the others are known.
   const refusal = refuseBroadEntries(masked, {
     fleetAllow: redactor.deep(specs[0]?.fleetAllow ?? []),
-    isPartial: specs.length < plan.listed.length,
+    isPartial: (job.repair ? 1 : specs.length) < plan.listed.length,
     failOn: policy.failOn,
   });
   const images = refusal.images.map(knownAmong(plan, masked, baseline, options));

@@ -5,6 +5,7 @@ import { shardOf } from '../model/shard.js';
 import type { TargetSpec } from '../model/spec.js';
 import { digestOf, plural } from '../model/text.js';
 import { hasTests } from '../prove/task.js';
+import { refuseBroadEntries } from '../report/broad-entries.js';
 import type { ImageResult } from '../report/image-report.js';
 import type { Plan } from '../targets/resolve.js';
 import { auditTarget } from './audit-target.js';
@@ -48,16 +49,19 @@ async function resumeOrAudit(
   folder: ResultsFolder | undefined,
   disclosure: Disclosure,
   markKnown: MarkKnown,
+  isOneOfMany: boolean,
   services: Services,
 ): Promise<ImageResult[]> {
   const { signal, options, job } = services;
+  const breadth = { fleetAllow: spec.fleetAllow, isPartial: isOneOfMany, failOn: options.failOn };
+  const judgeForRepair: MarkKnown = (image) => markKnown(refuseBroadEntries([image], breadth).images[0] ?? image);
   signal.throwIfAborted();
   const key = folder && job.mode !== 'run' ? await resumeKey(spec, services) : undefined;
   const saved = options.resume && key ? await folder?.savedImages(key) : undefined;
   const unmarked =
     saved && (await stillHolds(saved, spec, services))
       ? saved.map((report) => ({ report, passwords: [] }))
-      : await auditTarget(spec, markKnown, services);
+      : await auditTarget(spec, judgeForRepair, services);
   // The gaps of a cancelled audit say nothing about the image.
   signal.throwIfAborted();
   const results = await Promise.all(
@@ -85,7 +89,7 @@ async function auditShard(
   const progress = { done: 0, total: specs.length };
   const auditOne = async (spec: TargetSpec, ofRound: Services): Promise<ImageResult[]> => {
     try {
-      const results = await resumeOrAudit(spec, folder, disclosure, markKnown, ofRound);
+      const results = await resumeOrAudit(spec, folder, disclosure, markKnown, plan.listed.length > 1, ofRound);
       progress.total += results.length - 1;
       for (const { report } of results)
         options.onProgress?.({ done: ++progress.done, total: progress.total, image: outlineOf(report) });

@@ -85,6 +85,8 @@ class ImageRepair {
     const { report } = first.result;
     const destination = destinationOf(job.tag, { id: spec.id, name: imageNameOf(report) });
     checkDestination(destination, job);
+    // With a refused allow entry, its findings may be neither taken out nor published.
+    if (this.markKnown(report).allowed.length < report.allowed.length) return;
     const failing = this.failingIn(report);
     if (failing.length === 0 && report.gaps.length > 0) return;
     const plan = failing.length > 0 ? await this.plan(first, failing) : undefined;

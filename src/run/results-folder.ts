@@ -8,7 +8,7 @@ import type { ImageReport, Report } from '../model/report.js';
 import { digestOf } from '../model/text.js';
 import { safeJson } from '../report/formats/escape.js';
 import { FORMATS } from '../report/formats/index.js';
-import { removeStaleReports } from './stale-reports.js';
+import { removeStaleReports, STALE } from './stale-reports.js';
 
 /** For each finished target, which files under `images/` are its result, and what they held. */
 const RECEIPTS = '.resume';
@@ -42,6 +42,7 @@ export class ResultsFolder {
     for (const image of images) {
       const file = `${image.id.replace(/[^\w-]+/g, '_').slice(-100)}-${digestOf([image.target, image.id, image.image], 8)}.json`;
       await writeAtomically(join(this.folder, 'images', file), `${safeJson(image, 2)}\n`);
+      await rm(join(this.folder, 'images', file + STALE), { force: true });
       receipt.push({ file, digest: digestOf(image) });
     }
     if (!key) return;
@@ -55,7 +56,7 @@ export class ResultsFolder {
       JSON.parse(await readFile(join(this.folder, ...path), 'utf8'));
     try {
       const receipt = await read<Receipt>(RECEIPTS, key);
-      const images = await Promise.all(receipt.map(({ file }) => read<ImageReport>('images', file)));
+      const images = await Promise.all(receipt.map(({ file }) => read<ImageReport>('images', file + STALE)));
       return images.length > 0 && images.every((image, at) => digestOf(image) === receipt[at]?.digest)
         ? images
         : undefined;

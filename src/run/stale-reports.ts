@@ -1,6 +1,6 @@
 /** A report stands under its own name in `--out` only if the last run there finished. Until then it is `NAME.stale`. */
 import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
-import { rename, rm, writeFile } from 'node:fs/promises';
+import { readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { FORMATS } from '../report/formats/index.js';
 import { Spool } from '../scan/spool.js';
@@ -8,6 +8,7 @@ import { Spool } from '../scan/spool.js';
 export const STALE = '.stale';
 /** It is there where only a merge has failed since the stale report was current. */
 const MERGING = '.merging';
+const IMAGE_RESULT = { name: /-[\da-f]{8}\.json$/, signature: /^\{\s+"target": / };
 const MOST_LINKS = 40;
 const END = 4096;
 
@@ -31,9 +32,13 @@ export async function markReportsStale(folder: string, isMerge: boolean): Promis
     if (isMerge && file === FORMATS.json.file) await writeFile(join(folder, MERGING), '');
     await rename(path, path + STALE);
   }
+  for (const name of await readdir(join(folder, 'images')).catch(() => [])) {
+    const path = join(folder, 'images', name);
+    if (IMAGE_RESULT.name.test(name) && isReport(path, IMAGE_RESULT.signature)) await rename(path, path + STALE);
+  }
 }
 
-/** For when the new reports are all there. */
+/** For when the new reports are all there. The stale result of an image that this run lacks stays, for `--resume`. */
 export async function removeStaleReports(folder: string): Promise<void> {
   for (const name of [MERGING, ...Object.values(FORMATS).map(({ file }) => file + STALE)])
     await rm(join(folder, name), { force: true });

@@ -68,11 +68,16 @@ export function looksLikeRealPassword(value: string): boolean {
   return plain.length >= 8 && classes >= 2 && (/\d/.test(plain) || isGenerated) && !isMadeUp && couldBePassword(value);
 }
 
-/** Letters of both cases and digits, mixed more than in a name such as `Python3Dev`. */
+/** A commit or a digest. */
+const HASH = /^[\da-f]{40}([\da-f]{24}([\da-f]{64})?)?$/;
+
+/** Letters and digits, mixed more than in a name such as `Python3Dev`. In one case, it is longer than a commit's short id. */
 export function looksGenerated(word: string): boolean {
-  const runs = word.match(/[A-Za-z\d]{10,}/g) ?? [];
-  const partsOf = (run: string): number => run.match(/[A-Z]+[a-z]*|[a-z]+|\d+/g)?.length ?? 0;
-  return runs.some((run) => [/[a-z]/, /[A-Z]/, /\d/].every((kind) => kind.test(run)) && partsOf(run) >= 4);
+  return (word.match(/[A-Za-z\d]{10,}/g) ?? []).some((run) => {
+    const parts = run.match(/[A-Z]+[a-z]*|[a-z]+|\d+/g)?.length ?? 0;
+    const hasBothCases = /[a-z]/.test(run) && /[A-Z]/.test(run);
+    return parts >= 4 && /\d/.test(run) && (hasBothCases || (run.length > 12 && !HASH.test(run)));
+  });
 }
 
 function caseChanges(value: string): number {

@@ -22,7 +22,7 @@ function keysOf(image: string): string[] {
 /** Finds the entries of the config's `images` that apply to a target, and remembers which have been used. */
 export class ConfigEntries {
   readonly fleetAllow: AllowEntry[];
-  private readonly scopedAllow: AllowEntry[];
+  private readonly allAllow: AllowEntry[];
   private readonly byId: Index;
   private readonly byImage: Index;
   private readonly byImageAlone: Index;
@@ -42,16 +42,20 @@ export class ConfigEntries {
     this.byImageAlone = indexBy((entry) => (entry.id ? [] : imageKeys(entry)));
     const { allow = [] } = config.settings;
     this.fleetAllow = allow.filter(({ images }) => !images);
-    this.scopedAllow = allow.filter(({ images }) => images);
-    this.allow = new ScopedEntries(this.scopedAllow);
+    const scoped = allow.filter(({ images }) => images);
+    this.allAllow = [...scoped, ...this.fleetAllow];
+    this.allow = new ScopedEntries(scoped);
     this.severity = new ScopedEntries(config.settings.severity ?? []);
   }
 
-  /** The config's top level, less `fleetAllow` and the `allow` and `severity` entries of other targets. */
-  settingsFor(target: NamedTarget, areAliasesKnown: boolean): Settings {
+  /** The config's top level, less the `allow` and `severity` entries of other targets. */
+  settingsFor(target: NamedTarget, areAliasesKnown: boolean): { settings: Settings; fleetAllow: AllowEntry[] } {
+    const { settings } = this.config;
     // An archive's images get their names only once it is opened.
-    if (isFile(target.image) && !areAliasesKnown) return { ...this.config.settings, allow: this.scopedAllow };
-    return { ...this.config.settings, allow: this.allow.covering(target), severity: this.severity.covering(target) };
+    if (isFile(target.image) && !areAliasesKnown)
+      return { settings: { ...settings, allow: [] }, fleetAllow: this.allAllow };
+    const own = { allow: this.allow.covering(target), severity: this.severity.covering(target) };
+    return { settings: { ...settings, ...own }, fleetAllow: this.fleetAllow };
   }
 
   hasId(id: string): boolean {

@@ -3,10 +3,9 @@ import { join, resolve } from 'node:path';
 import { DEFAULT_CONFIG, type ImageEntry } from '../config/config.js';
 import { DEFAULTS, mergeSettings, type Settings } from '../config/settings.js';
 import { type LoadedTaskConfig, loadTaskConfig, refuseStrayAnswers } from '../config/task-config.js';
-import type { TaskConfig } from '../model/report.js';
 import type { NamedTarget } from '../model/scope.js';
 import { DEFAULT_WATCH } from '../model/settings.js';
-import type { TargetSettings } from '../model/spec.js';
+import type { TargetSettings, TargetSpec } from '../model/spec.js';
 import { derivedSettings, statedSettings } from './columns.js';
 import type { Row } from './row.js';
 import type { Source, SpecOptions } from './source.js';
@@ -66,13 +65,14 @@ export async function settingsOf(
   named: NamedTarget,
   entries: ImageEntry[],
   options: SpecOptions,
-): Promise<{ settings: TargetSettings; taskConfig?: TaskConfig; notices: string[] }> {
+): Promise<{ settings: TargetSettings; notices: string[] } & Pick<TargetSpec, 'fleetAllow' | 'taskConfig'>> {
   const taskConfig = await taskConfigOf(source.row, options);
   const stated = statedBy(source, options);
   const levels = [stated.settings, ...entries.map((each) => each.settings), taskConfig?.settings ?? {}];
-  const top = options.entries.settingsFor(named, source.aliases !== undefined);
+  const { settings: top, fleetAllow } = options.entries.settingsFor(named, source.aliases !== undefined);
   return {
     settings: merged(source, task, top, levels, options),
+    fleetAllow,
     taskConfig: taskConfig?.shown,
     notices: stated.notices,
   };

@@ -112,12 +112,12 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
   };
   // A task may yet be renamed to its path, and its id then becomes an alias.
   const everyName = { ...names, aliases: [...(aliases ?? []), ...(row.task ? [row.task.path, names.id] : [])] };
-  const { settings, taskConfig, notices } = await settingsOf(source, task, everyName, entries, options);
+  const { settings, fleetAllow, taskConfig, notices } = await settingsOf(source, task, everyName, entries, options);
   const gaps = [...layoutGaps(source), ...(facts?.gaps ?? [])];
   const spec: TargetSpec = {
     ...settings,
     ...names,
-    fleetAllow: options.entries.fleetAllow,
+    fleetAllow,
     preset: preset?.name,
     folder: row.task && row.folder,
     build,

@@ -160,6 +160,16 @@ describe('the settings at the ref', () => {
     ]);
   });
 
+  test.each([
+    ['keep its entries', { allow: [KEY] }, { allow: [KEY] }, 'passed'],
+    ['keep its rules', { allow: [KEY], forbid: ['/srv/in'] }, { allow: [KEY] }, 'failed'],
+  ])('follow a task that is moved, and %s', async (_, before, after, status) => {
+    const own = { 'instruction.md': 'Of this task alone.' };
+    const moved = { 'tasks/c': null, ...harborTask('tasks/new/d', { ...own, 'audit.config.json': after }) };
+    const report = await pullRequest(harborTask('tasks/c', { ...own, 'audit.config.json': before }), moved)();
+    expect(outcome(report)).toEqual([`d ${status}`]);
+  });
+
   test("do not hold what the task's harness does", async () => {
     const report = await pullRequest(config(), { 'tasks/a/task.toml': '[agent]\nuser = "1000"\n' })();
     expect([report.images[0].user, settingsOf(report)]).toEqual(['1000', []]);

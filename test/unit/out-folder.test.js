@@ -29,10 +29,11 @@ describe('an older report', () => {
   ])('is stale after %s, and gone after the next run', async (_, failing) => {
     const options = await afterAudit();
     await expect(failing(options)).rejects.toThrow();
-    expect(reportsIn(options.out)).toEqual(STALE);
+    const endingsOfImages = () => readdirSync(join(options.out, 'images')).map((name) => name.replace(/^[^.]*/, ''));
+    expect([reportsIn(options.out), endingsOfImages()]).toEqual([STALE, ['.json.stale']]);
     await expect(readReport(options.out)).rejects.toThrow('the last run there has not finished');
     await audit(options);
-    expect(reportsIn(options.out)).toEqual(REPORTS);
+    expect([reportsIn(options.out), endingsOfImages()]).toEqual([REPORTS, ['.json']]);
   });
 
   test("is told from a file of the user's with its name", async () => {

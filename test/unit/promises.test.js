@@ -10,7 +10,7 @@ import { imageFile, makeImage, noStart } from '../support/in-memory.js';
 import { layoutOf } from '../support/layouts.js';
 import { FIXED_SOURCE, GOLD, repoLayer } from '../support/repos.js';
 import { archiveParts, symlink } from '../support/tars.js';
-import { encode, githubToken, password, random } from '../support/tokens.js';
+import { encode, githubToken, hex, password, random } from '../support/tokens.js';
 import { WRAPPINGS } from '../support/wrappings.js';
 
 const runs = (count) => ({ seed: 11, numRuns: Number(process.env.FUZZ_RUNS ?? count), endOnFailure: true });
@@ -147,9 +147,11 @@ test('a password that one image reveals is shown for no other: in shards, in a s
 });
 
 test('a step shows no word that looks generated, even where no image tells what it is', async () => {
-  const kept = 'RUN git checkout 2f417ddf74a5 Python3Dev /tmp/tmp.tdJ4wKut6a python3.11-dev';
-  const { image } = await noStart(await makeImage({ layers: [{ a: 'x' }], steps: [`${kept} -u q7Zr4${random(9)}`] }));
-  expect(image.layers[1].createdBy).toBe(`${kept} -u [redacted]`);
+  const kept = `RUN git diff 2f417ddf74a5 ${hex(40)} Python3Dev /tmp/tmp.tdJ4wKut6a python3.11-dev`;
+  const { image } = await noStart(
+    await makeImage({ layers: [{ a: 'x' }], steps: [`${kept} -u q7Zr4${random(9)} a1b2${hex(20)}`] }),
+  );
+  expect(image.layers[1].createdBy).toBe(`${kept} -u [redacted] [redacted]`);
 });
 
 test('a warm run equals a cold one after any change to the image or to what is asked', async () => {

@@ -3,7 +3,7 @@ import { audit, run, UsageError } from '../../src/index.js';
 import { Redactor } from '../../src/secrets/redactor.js';
 import { makeImage, noStart, withFiles } from '../support/in-memory.js';
 import { digest } from '../support/tars.js';
-import { encode, githubToken, password } from '../support/tokens.js';
+import { encode, githubToken, password, random } from '../support/tokens.js';
 
 test.each([
   ['audit', (options) => audit(options)],
@@ -19,8 +19,8 @@ test.each([
   expect(error.stack).not.toContain(OWN);
 });
 
-// In one case, since a step never shows a word that looks generated.
-const PW = password().toLowerCase();
+// It does not look generated, since a step never shows such a word.
+const PW = `q7${random(14, 'abcdefghijklmnopqrstuvw')}`;
 const inUrl = (value) => ({ url: `postgres://app:${value}@db.internal/x` });
 
 test.each([

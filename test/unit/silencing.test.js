@@ -1,12 +1,12 @@
 // An allow entry or a baseline silences what it was meant for, and no more.
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { audit, exitCodeOf } from '../../src/index.js';
+import { audit, exitCodeOf, fix } from '../../src/index.js';
 import { pathMatcher } from '../../src/model/glob.js';
 import { matchesWildcard } from '../../src/model/patterns.js';
 import { entriesCovering } from '../../src/report/allowlist.js';
 import { EntryIndex } from '../../src/report/entry-index.js';
-import { fileWith } from '../support/files.js';
+import { fileWith, folderWith } from '../support/files.js';
 import { repoImage } from '../support/repos.js';
 import { archiveParts, dockerArchive } from '../support/tars.js';
 import { githubToken } from '../support/tokens.js';
@@ -41,6 +41,31 @@ describe("an entry with no images, for a task's answer", async () => {
   test('is refused where a part of the list is left out', async () => {
     for (const part of [{ shard: '1/2' }, { exclude: two }])
       expect(statuses(await audited([one, two], { allow: [{ fingerprint }] }, part))).toEqual(['failed']);
+  });
+
+  test('is refused before fix writes an image', async () => {
+    const tag = `oci:${folderWith()}:{name}`;
+    const report = await fix({
+      targets: [one, two],
+      config: { allow: [{ fingerprint }] },
+      noStart: true,
+      noCache: true,
+      tag,
+    });
+    expect(report.images.map(({ status, repair }) => [status, repair.image])).toEqual([
+      ['failed', undefined],
+      ['failed', undefined],
+    ]);
+  });
+
+  test("is refused for a forbidden file's fingerprint, and not for its path", async () => {
+    const targets = await Promise.all(
+      ['a', 'b'].map((name) => tagged(`a/${name}:1`, { layers: [{ 'solution/s': name }] })),
+    );
+    const withEntries = (...allow) => audited(targets, { forbid: ['/solution'], allow });
+    const [{ fingerprint }] = (await withEntries()).images[0].findings;
+    expect(statuses(await withEntries({ fingerprint }))).toEqual(['failed', 'failed']);
+    expect(statuses(await withEntries({ check: 'forbidden-file', path: '/solution/s' }))).toEqual(['passed', 'passed']);
   });
 
   test("is refused in a user's preset", async () => {
@@ -89,13 +114,14 @@ describe('a baseline', () => {
     expect(exitCodeOf(await audited([await tagged(`acme/tasks:${tag}`, after)], config, { baseline }))).toBe(code);
   });
 
-  test('knows other bytes in a task of the same id', async () => {
+  test('knows other bytes in a task of the same id and repository', async () => {
     const configOf = async (tag, text) => ({
       forbid: ['/solution'],
       images: [{ id: 'dock', image: await tagged(tag, solved(text)) }],
     });
     const baseline = fileWith('known.json', await audited([], await configOf('acme/tasks:v1', 'one')));
     expect(exitCodeOf(await audited([], await configOf('acme/tasks:v2', 'two'), { baseline }))).toBe(0);
+    expect(exitCodeOf(await audited([], await configOf('other/tasks:v1', 'two'), { baseline }))).toBe(1);
   });
 });
 
@@ -141,11 +167,16 @@ describe('the index of allow entries', () => {
     fc.assert(property, { seed: 5, numRuns: Number(process.env.FUZZ_RUNS ?? 150) });
   });
 
-  test.each(['/tmp/in/f#.txt', '/tmp/in/f#.*', '**/f#.txt', '/tmp/*/f#.{txt,log}', '/**/f#.txt/**'])(
-    'leaves one of 2,000 entries like %s to compare',
-    (form) => {
-      const index = new EntryIndex(Array.from({ length: 2000 }, (_, at) => ({ path: form.replace('#', at) })));
-      expect(index.near({ fingerprint: '0', path: '/tmp/in/f77.txt' })).toEqual([{ path: form.replace('#', 77) }]);
-    },
-  );
+  test.each([
+    '/tmp/in/f#.txt',
+    '/tmp/in/f#.*',
+    '**/f#.txt',
+    '/tmp/*/f#.{txt,log}',
+    '/**/f#.txt/**',
+    '/tmp/in/*f#.*',
+    '/tmp/in/{f,g}#.{txt,log}',
+  ])('leaves one of 2,000 entries like %s to compare', (form) => {
+    const index = new EntryIndex(Array.from({ length: 2000 }, (_, at) => ({ path: form.replace('#', at) })));
+    expect(index.near({ fingerprint: '0', path: '/tmp/in/f77.txt' })).toEqual([{ path: form.replace('#', 77) }]);
+  });
 });

@@ -130,13 +130,23 @@ describe('a clone is not public because it has a remote', () => {
     expect(image.allowed).toMatchObject([{ path: '/work/tests/a.key', allowedBy: { source: 'built-in' } }]);
   });
 
-  test("with no remote, a token is a warning in the tests of the work folder's base, and nowhere else", async () => {
+  test('a test key counts under another name', async () => {
+    const script = `${adding('tests/a.key', privateKey())}; mkdir $R/root; cp tests/a.key $R/root/id_rsa`;
+    expect((await noStart(await withRepo(script))).findings).toEqual(secrets('/root/id_rsa'));
+  });
+
+  test("where the work folder's repository is no clone, a token is a warning in its base's tests alone", async () => {
     const script = `${adding('tests/a.py', githubToken())}; ${adding('deploy.yml', githubToken())}
       echo ${githubToken()} > tests/b.py; git add -A; git commit -qm build`;
-    expect((await noStart(await withRepo(script))).findings).toEqual([
-      ...secrets('/work/deploy.yml', '/work/tests/b.py'),
+    const others = secrets('/work/deploy.yml', '/work/tests/b.py');
+    expect((await noStart(await withRepo(`rm -rf .git; git init -q; ${script}`))).findings).toEqual([
+      ...others,
       'warning secret /work/tests/a.py',
     ]);
+    // The sample is a clone whose remote was removed.
+    expect((await noStart(await withRepo(script))).findings).toEqual(
+      [...others, 'error secret /work/tests/a.py'].sort(),
+    );
   });
 });
 

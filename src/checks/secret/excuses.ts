@@ -37,8 +37,10 @@ export type Excuse = 'public' | { reason: string } | { doubt: Doubt };
 const isTestData = ({ path }: { path: string }): boolean => TEST_DATA.test(`/${path}`);
 
 /** A repository may be private, whatever its remote. Only the task can say that one is public, by its base commit. */
-function excuseByGit(committed: CommittedFile[], hit: SecretHit): Excuse | undefined {
-  const isInGivenBase = committed.some(({ commit }) => commit === 'given-base');
+function excuseByGit({ path, node }: ImageFile, sameBytes: CommittedFile[], hit: SecretHit): Excuse | undefined {
+  const isInGivenBase = sameBytes.some(({ commit }) => commit === 'given-base');
+  // Under another name, as in ~/.ssh, a key is in use.
+  const committed = sameBytes.filter((file) => [path, node.path].some((each) => each.endsWith(`/${file.path}`)));
   if (isVendors(hit)) {
     const isOwnFixture = (file: CommittedFile): boolean => file.commit === 'uncloned-base' && isTestData(file);
     return isInGivenBase || committed.some(isOwnFixture) ? { doubt: 'in-base' } : undefined;
@@ -80,7 +82,7 @@ export class Excuses {
     if (PUBLIC_TEST_KEYS.has(hit.digest)) return 'public';
     const contents = [item.content, item.node.entry.content as Content];
     const committed = contents.flatMap(({ blobId }) => this.committed.get(blobId) ?? []);
-    return this.excuseByPackage(item, hit) ?? excuseByGit(committed, hit) ?? this.excuseBySource(item, hit);
+    return this.excuseByPackage(item, hit) ?? excuseByGit(item, committed, hit) ?? this.excuseBySource(item, hit);
   }
 
   private excuseByPackage(item: ImageFile, hit: SecretHit): Excuse | undefined {

@@ -1,6 +1,7 @@
 import type { ContentKind, EntryType } from '../../model/entry.js';
 import { literalGlob } from '../../model/glob.js';
 import { REMOVE } from '../../model/repair.js';
+import { isCode } from '../../task/names.js';
 import { defineCheck } from '../check.js';
 import { locate, removalAdvice } from '../files.js';
 
@@ -41,5 +42,11 @@ export const unexpectedFile = defineCheck({
       fix: `${removalAdvice({ exposure, isCopiedIn })} If it belongs there, add ${JSON.stringify(literalGlob(path))} to "allow".`,
     };
   },
-  repair: () => REMOVE,
+  repair: ({ path = '', facts }, { task, view }) => {
+    const node = view.tree.lookup(path);
+    const mayBeInput = node && task?.copiesByName({ node }) && facts.kind !== 'elf' && !isCode(path);
+    return mayBeInput
+      ? { refusal: 'The Dockerfile puts it there by name, so it may be an input of the task.' }
+      : REMOVE;
+  },
 });

@@ -31,6 +31,11 @@ test.each([
       files: { 'usr/bin/start': '#!/bin/sh\n. /opt/prepare.sh', 'opt/prepare.sh': 'git diff HEAD..graded' },
     },
   ],
+  ['/root/.bashrc, which the task runs, names refs/heads/graded', { files: { 'root/.bashrc': 'git checkout graded' } }],
+  [
+    '/work/Makefile, which the task runs, names refs/heads/graded',
+    { config: { testCommand: 'make check' }, files: { 'work/Makefile': 'check:\n\tgit checkout graded\n' } },
+  ],
   ['The instruction names refs/heads/graded', { task: taskWith({ 'instruction.md': 'Merge the branch `graded`.' }) }],
   ["The task's solution looks for lost commits", { task: taskWith({ 'solution/solve.sh': 'git reflog | head' }) }],
 ])('a cut is refused: %s', async (why, options) => {
@@ -39,7 +44,7 @@ test.each([
 });
 
 test('a cut is made where the task names only what stays, or uses the word for something else', async () => {
-  const testCommand = 'git checkout main -- tests; git diff v0.1 HEAD; git reflog expire --all\npytest -k graded';
+  const testCommand = 'git checkout main -- tests; git diff v0.1 HEAD; git reflog expire --all && pytest -k graded';
   const { actions, findings } = await cut({ config: { testCommand }, image: { Env: ['MODE=graded'] } });
   expect([actions, findings]).toEqual([['cut-history /work/.git'], []]);
 });

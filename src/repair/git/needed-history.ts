@@ -29,10 +29,27 @@ const HOLDS_A_REF = /branch|commit|(^|_)(ref|rev|revision|tag|sha)(_|$)/i;
 const SEARCHES_LOST_COMMITS = /\bgit\b.*\b(reflog(?! (expire|delete))|lost-found|(?<!no-)dangling|fsck.*unreachable)\b/;
 /** SWE-smith has a branch for each task of an image, such as `owner__repo.1a2b3c4d.kind__x7k2m9qa`. */
 const BRANCH_OF_A_TASK = /\/[\w.-]+__[\w.-]+\.[0-9a-f]{7,}\.[\w.-]+$/;
+/** Files of commands that no one starts as scripts. */
+const HOLDS_COMMANDS =
+  /\/((GNU)?[Mm]akefile|justfile|package\.json|tox\.ini|\.?(bash\.)?bashrc|\.?(bash_)?profile)$|\.mk$/;
+/** What a program reads from the work folder without being told to. */
+const READ_BY: [RegExp, string][] = [
+  [/\bmake\b/, 'Makefile makefile GNUmakefile'],
+  [/\bjust\b/, 'justfile'],
+  [/\b(npm|yarn|pnpm)\b/, 'package.json'],
+  [/\btox\b/, 'tox.ini'],
+];
 const WAYS_OUT = "Keep the later commits out in the build, or drop them in the harness's start-up step.";
 
 const wordsIn = (text: string): string[] =>
   text.split(/[^\w./+-]+|\.{2,}/).flatMap((word) => word.replace(/\.$/, '') || []);
+
+/** What a shell runs as it starts. */
+function startFilesIn({ view: { tree } }: ImageFiles): string[] {
+  const homes = ['/root', ...Array.from(tree.lookup('/home')?.children?.values() ?? [], ({ path }) => path)];
+  const own = homes.flatMap((home) => ['.bashrc', '.bash_profile', '.profile'].map((name) => `${home}/${name}`));
+  return ['/etc/profile', '/etc/bash.bashrc', ...own];
+}
 
 /** The texts, and the image's scripts that they run, directly or through a shell script. */
 function withScripts({ texts, workdir = '/', env }: TaskWords, files: ImageFiles): TaskText[] {
@@ -42,17 +59,19 @@ function withScripts({ texts, workdir = '/', env }: TaskWords, files: ImageFiles
       .findLast(([name]) => name === 'PATH')?.[1]
       .split(':') ?? [];
   const scripts = new Map<string, TaskText>();
-  const callers = texts.flatMap(({ text, isProse }) => (isProse ? [] : text));
+  const callers = [...texts.flatMap(({ text, isProse }) => (isProse ? [] : text)), ...startFilesIn(files)];
   for (const caller of callers) {
-    for (const word of new Set(wordsIn(caller))) {
+    const implied = READ_BY.flatMap(([program, names]) => (program.test(caller) ? names : []));
+    for (const word of new Set([caller, ...implied].flatMap(wordsIn))) {
       const folders = word.includes('/') ? [workdir] : [workdir, ...onPath];
       const [node] = folders.flatMap((folder) => files.view.tree.lookup(absolute(word, folder)) ?? []);
       if (node?.entry.content?.kind !== 'text' || scripts.has(node.path)) continue;
       const script = { name: node.path, text: files.read(node).read(0, LIMITS.documentBytes).toString() };
-      if (!/\.(py|[cm]?js|rb)$/.test(node.path) && !script.text.startsWith('#!') && !isShell(script)) continue;
+      const holdsCommands = isShell(script) || HOLDS_COMMANDS.test(node.path);
+      if (!holdsCommands && !/\.(py|[cm]?js|rb)$/.test(node.path) && !script.text.startsWith('#!')) continue;
       const text = codeOf(script).join('\n');
       scripts.set(node.path, { subject: `${node.path}, which the task runs,`, text });
-      if (isShell(script)) callers.push(text);
+      if (holdsCommands) callers.push(text);
     }
   }
   return [...texts, ...scripts.values()];
@@ -63,7 +82,7 @@ function revisionsIn(texts: TaskText[]): Map<string, string> {
   const revisions = new Map<string, string>();
   for (const { subject, text, isProse } of texts) {
     // A command or a list of arguments may go on in the next line.
-    const lines = text.replace(/[,\\[(]\s*\n/g, ' ').split('\n');
+    const lines = text.replace(/[,\\[(]\s*\n/g, ' ').split(/\n|&&|\|\|/);
     for (const line of lines.filter((each) => (isProse ? SPEAKS_OF_GIT : RUNS_GIT).test(each)))
       for (const word of wordsIn(line)) revisions.set(word, subject);
   }

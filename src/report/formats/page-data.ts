@@ -82,7 +82,7 @@ function findingItem(finding: Finding, { user }: ImageReport): Unplaced {
     step: stepText(layer?.createdBy ?? ''),
     parts: parts?.flatMap((part) => [subjectOf(part), part.fingerprint]),
     allow: allowSubjectsOf(finding).map((subject) => safeJson(subject).slice(1, -1)),
-    needsImages: concernsAnswer(finding) || undefined,
+    needsImages: concernsAnswer(finding, { fingerprint }) || undefined,
   };
 }
 

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join, parse, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, parse, relative, resolve, sep } from 'node:path';
 import { promisify } from 'node:util';
 import { decodeText, readTextFile } from '../../config/text-file.js';
 import { messageOf, UsageError } from '../../model/errors.js';
@@ -21,6 +21,8 @@ interface Repository {
   /** The paths that differ, and every folder above them. */
   tracked: Set<string>;
   untracked: Set<string>;
+  /** Where each folder stood that files were moved from, by where they are now. */
+  origins: Map<string, string>;
 }
 
 function withFolders(names: string, repository: string): Set<string> {
@@ -32,6 +34,19 @@ function withFolders(names: string, repository: string): Set<string> {
   return paths;
 }
 
+/** `listing` has a status, the old name and the new one for each file. */
+function originsIn(listing: string, repository: string): Map<string, string> {
+  const origins = new Map<string, string>();
+  for (const [, old = '', now = ''] of listing.matchAll(/R\d*\0([^\0]+)\0([^\0]+)\0/g)) {
+    let [from, to] = [resolve(repository, old), resolve(repository, now)];
+    while (basename(from) === basename(to) && from !== to) {
+      [from, to] = [dirname(from), dirname(to)];
+      if (!existsSync(from)) origins.set(to, from);
+    }
+  }
+  return origins;
+}
+
 async function compare(folder: string, ref: string): Promise<Repository> {
   const text = async (...args: string[]): Promise<string> => (await git(folder, args)).toString();
   try {
@@ -39,7 +54,14 @@ async function compare(folder: string, ref: string): Promise<Repository> {
     const diff = ['diff', '--name-only', '--no-renames', '--ignore-submodules=none', '-z'];
     const tracked = (await text(...diff, commit, '--')) + (await text(...diff, '--cached', commit, '--'));
     const untracked = await text('ls-files', '--others', '--exclude-standard', '-z');
-    return { folder, commit, tracked: withFolders(tracked, folder), untracked: withFolders(untracked, folder) };
+    const moves = await text('diff', '--name-status', '--find-renames', '--diff-filter=R', '-z', commit, '--');
+    return {
+      folder,
+      commit,
+      tracked: withFolders(tracked, folder),
+      untracked: withFolders(untracked, folder),
+      origins: originsIn(moves, folder),
+    };
   } catch (error) {
     const cause = (error as { stderr?: Buffer }).stderr?.toString().trim().split('\n')[0] || messageOf(error);
     throw new UsageError(
@@ -90,6 +112,12 @@ export class GitChanges {
     const repositories: Repository[] = [];
     for (const folder of new Set(folders)) repositories.push(await compare(folder, ref));
     return new GitChanges(ref, repositories);
+  }
+
+  /** Where a folder stood at the ref, if git sees that it was moved. */
+  originOf(folder: string): string | undefined {
+    const real = realpathSync(folder);
+    return this.repositoryWith(real)?.origins.get(real);
   }
 
   /** Whether git tracks a change to it. A pull request can bring no other. */

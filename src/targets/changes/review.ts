@@ -1,4 +1,5 @@
 /** `--changed-since`: which targets a change bears on, and the settings that they are audited with. */
+import { basename, join, relative } from 'node:path';
 import type { LoadedConfig } from '../../config/config.js';
 import type { Preset } from '../../config/preset.js';
 import type { AllowEntry } from '../../model/report.js';
@@ -53,7 +54,10 @@ export class ChangeReview {
   async review(now: Resolved, layoutPreset: Preset | undefined): Promise<Reviewed> {
     const { fleet, changes } = this;
     const preset = this.earlier.preset ?? layoutPreset;
-    const earlier = await this.earlierSpec(now, preset && { ...preset, exclude: [] });
+    const earlier = await this.earlierSpec(
+      { ...now, row: this.beforeMove(now.row) },
+      preset && { ...preset, exclude: [] },
+    );
     const { held, proposal, isChanged } = holdSettings(earlier, now.spec);
     const isOther = earlier.image !== now.spec.image || preset?.exclude.includes(now.spec.id);
     const isTouched = isChanged || isOther || fleet.isChanged || pathsOf(now).some((path) => changes.bearsOn(path));
@@ -63,6 +67,19 @@ export class ChangeReview {
       proposal: { ...proposal, fleetAllow: fleet.added },
       // A target with no folder cannot be shown to be unchanged.
       isUnchanged: now.spec.folder !== undefined && !isTouched,
+    };
+  }
+
+  /** A task that was moved or renamed has the settings of its earlier place and id. */
+  private beforeMove(row: Row): Row {
+    const path = row.task && this.changes.originOf(row.folder);
+    if (!row.task || !path) return row;
+    const fields = new Map([...row.fields, ['id', basename(path)]]);
+    return {
+      ...row,
+      fields,
+      origin: join(path, basename(row.origin)),
+      task: { ...row.task, path: relative('.', path) },
     };
   }
 
