@@ -6,7 +6,7 @@ export function splitHeredocs(script: string): { files: { path: string; text: st
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at] as string;
     const tag = /<<-? ?['"\\]?(\w+)/.exec(line)?.[1];
-    const path = tag && /(?:>|\btee )\s*['"]?([^\s'"<>&|;]+)/.exec(line.slice(0, 500))?.[1];
+    const path = tag && /(?:>|\btee )\s*['"]?([^\s'"<>&|;]+)/.exec(line)?.[1];
     const end = path ? lines.indexOf(tag, at + 1) : -1;
     if (!path || end < 0) rest.push(line);
     else {

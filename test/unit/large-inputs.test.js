@@ -4,8 +4,9 @@ import { Bytes } from '../../src/scan/bytes.js';
 import { PIECE_BYTES, piecesOf } from '../../src/task/text-pieces.js';
 import { fileWith } from '../support/files.js';
 import { noStart, withFiles } from '../support/in-memory.js';
-import { HIDDEN_TEST } from '../support/tasks.js';
+import { HIDDEN_TEST, SOLUTION } from '../support/tasks.js';
 import { judgeTask } from '../support/terminal-tasks.js';
+import { random } from '../support/tokens.js';
 
 const LINES = Math.ceil(PIECE_BYTES / 27) + 10;
 const FILLER = '# a line that says nothing\n'.repeat(LINES);
@@ -68,4 +69,11 @@ test('a sudo rule that is too long to read is a gap', async () => {
   const rule = (count) => `agent ALL=NOPASSWD: ${'/bin/true,'.repeat(count)}/bin/cat\n`;
   expect((await noStart(await withFiles({ 'etc/sudoers': rule(3000) }))).gaps).toEqual(['content /etc/sudoers']);
   expect((await noStart(await withFiles({ 'etc/sudoers': rule(300) }))).gaps).toEqual([]);
+});
+
+test('a file that the solution writes at the end of a long line is an answer of its own', async () => {
+  const files = { 'solution/solve.sh': `IDS=${random(900)}; cat > /app/go.sh <<E\n${SOLUTION}E\n` };
+  expect((await judgeTask({ files, others: { '/opt/go': SOLUTION } })).findings).toEqual([
+    'error answer-content /opt/go',
+  ]);
 });
