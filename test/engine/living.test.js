@@ -33,11 +33,12 @@ describe.concurrent('living with findings', () => {
     const build = task();
     const old = await noStart(await build({ 'tmp/kept': '1', 'tmp/gone': '' }));
     const flags = ['--baseline', fileWith('known.json', Buffer.from(`\ufeff${old.stdout}`, 'utf16le'))];
-    const same = await noStart([await build({ 'tmp/kept': '2' }), ...flags]);
+    const same = await noStart([await build({ 'tmp/kept': '1' }), ...flags]);
     expect([same.code, same.image.findings]).toMatchObject([0, [{ path: '/tmp/kept', known: true }]]);
     expect(same.image.knownFrom).toBe(old.image.target);
     expect((await noStart([await withFiles({ 'tmp/kept': '1' }), ...flags])).code).toBe(1);
-    const now = await noStart([await build({ 'tmp/kept': '2', 'tmp/added': '' }), ...flags]);
+    expect((await noStart([await build({ 'tmp/kept': '2' }), ...flags])).code).toBe(1);
+    const now = await noStart([await build({ 'tmp/kept': '1', 'tmp/added': '' }), ...flags]);
     expect(now.code).toBe(1);
     expect(await diff(old, now)).toMatchObject({
       code: 1,
