@@ -31,6 +31,14 @@ export interface BuildPlan {
   target?: string;
 }
 
+/** Another service that has nothing but the image which the task builds for it, and that the agent reaches only by network. */
+export interface SideCar {
+  name: string;
+  build: BuildPlan;
+  /** Its gap, which is among the task's until that image is seen to hold nothing. */
+  reason: string;
+}
+
 /** A file or folder of the task that its harness puts into the container. */
 export interface Mount {
   source: string;
@@ -114,6 +122,8 @@ export interface TargetSpec extends TargetSettings {
   build?: BuildPlan;
   /** How the task says that its image is made, also where it is not built in this run. */
   recipe?: BuildPlan;
+  /** Only where the task is built. */
+  sideCars?: SideCar[];
   terminal?: TerminalTask;
   /** SWE-bench's `eval.sh`, which applies the hidden tests and runs them. */
   evalScript?: string;

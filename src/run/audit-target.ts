@@ -10,6 +10,7 @@ import { buildImage, type FoundImages, findImages } from './open-target.js';
 import { type MarkKnown, repairImage } from './repair-image.js';
 import { resultKey } from './result-key.js';
 import type { Services } from './services.js';
+import { clearSideCars } from './side-cars.js';
 
 function specFor(spec: TargetSpec, name: string | undefined, isAlone: boolean): TargetSpec {
   return { ...spec, id: idInArchive(spec.id, name, isAlone), image: isAlone ? spec.image : `${spec.image}:${name}` };
@@ -50,8 +51,7 @@ async function storedOrAudited(
   return results;
 }
 
-/** Builds, pulls or finds the images of a target, and audits each. `fix` leaves alone what `markKnown` marks. */
-export async function auditTarget(spec: TargetSpec, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
+async function auditImagesOf(spec: TargetSpec, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
   const { build } = spec;
   const gaps = new Gaps();
   const deadline = new Deadline(services.options.timeout, services.signal);
@@ -62,4 +62,16 @@ export async function auditTarget(spec: TargetSpec, markKnown: MarkKnown, servic
   if (results) return results;
   const failure = { ...judgeWithoutImage(spec, services.job.mode), spec, gaps: [...spec.gaps, ...gaps.all] };
   return [assess(failure, services.secrets.redactor, services.policy).result];
+}
+
+/** Builds, pulls or finds the images of a target, and audits each. `fix` leaves alone what `markKnown` marks. */
+export async function auditTarget(spec: TargetSpec, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
+  const { gaps, passwords } = await clearSideCars(spec, services, (each, own) => auditImagesOf(each, markKnown, own));
+  const results = await auditImagesOf({ ...spec, gaps }, markKnown, services);
+  if (passwords.length === 0) return results;
+  const redactor = services.secrets.redactor.with([], passwords);
+  return results.map((result) => ({
+    report: redactor.deep(result.report),
+    passwords: [...result.passwords, ...passwords],
+  }));
 }

@@ -50,11 +50,12 @@ async function currentImages(spec: TargetSpec, saved: Identity[], services: Serv
 }
 
 /**
- * A saved result stands if it has no gap and its name still means the same image, whose repair is still there. A container or a mount may always
- * have changed.
+ * A saved result stands if it has no gap and its name still means the same image, whose repair is still there. A container, a mount or another
+ * service may always have changed.
  */
 export async function stillHolds(saved: ImageReport[], spec: TargetSpec, services: Services): Promise<boolean> {
-  const mayHaveChanged = sourceOf(spec, services.options).scheme === 'container' || spec.mounts.length > 0;
+  const mayHaveChanged =
+    sourceOf(spec, services.options).scheme === 'container' || spec.mounts.length > 0 || spec.sideCars?.length;
   if (mayHaveChanged || !spec.image || saved.some(({ gaps }) => gaps.length > 0)) return false;
   const originals = saved.map((image) => (image.repair ? { imageId: image.repair.original } : image));
   const current = await currentImages(spec, originals, services).catch(() => []);

@@ -54,6 +54,7 @@ export async function shardDigests(
     folder,
     build,
     recipe,
+    sideCars,
     terminal,
     evalScript,
     mounts,

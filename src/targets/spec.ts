@@ -122,6 +122,7 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
     folder: row.task && row.folder,
     build,
     recipe: facts?.build,
+    sideCars: build && facts?.sideCars,
     terminal: facts?.terminal && { ...facts.terminal, recipe: facts.build },
     evalScript: facts?.evalScript,
     mounts: facts?.mounts ?? [],

@@ -62,6 +62,17 @@ export function servicesInReach(compose: ComposeFile, agent: string, base: strin
   });
 }
 
+/** Whether the file gives a service nothing but its build: no command, variable or mount. */
+export function hasOnlyBuild(service: Record<string, unknown>): boolean {
+  const isPlain = (key: string): boolean =>
+    ['build', 'image', 'working_dir', 'user'].includes(key) || HARMLESS_KEY.test(key);
+  return (
+    Boolean(service.build) &&
+    Object.keys(service).every(isPlain) &&
+    !BUILD_INPUTS.some((key) => Object(service.build)[key])
+  );
+}
+
 /** The keys of the agent's service that are not obeyed, and that may give it more than it has here. */
 export function settingsInReach(service: Record<string, unknown>, { networks }: ComposeFile): string[] {
   const isHarmless = (key: string, value: unknown): boolean =>

@@ -5,11 +5,11 @@ import { describeIssues } from '../../config/json-file.js';
 import { readTextFile } from '../../config/text-file.js';
 import { messageOf, UsageError } from '../../model/errors.js';
 import { isInFolder } from '../../model/host-paths.js';
-import type { BuildPlan } from '../../model/spec.js';
+import type { BuildPlan, SideCar } from '../../model/spec.js';
 import type { TaskFacts } from '../layouts/layout.js';
 import { hostAccessIn } from './host-access.js';
 import { leftOutGap, mountsOf } from './mounts.js';
-import { servicesInReach, settingsInReach } from './reach.js';
+import { hasOnlyBuild, servicesInReach, settingsInReach } from './reach.js';
 import { type Assignments, type ComposeFile, composeSchema, type Service, serviceSchema } from './schema.js';
 import { Variables } from './variables.js';
 
@@ -125,8 +125,15 @@ export async function readCompose(file: string, root: string, harness: ComposeHa
     const reason = `${relative(root, file)} uses "extends" or "include", which are not read, so the container may differ from the harness's`;
     gaps.push({ probe: 'task', reason });
   }
+  const others = servicesInReach(filled, name, base);
+  const sideCars = others.flatMap((other): SideCar | never[] => {
+    const stated = filled.services?.[other] ?? {};
+    const parsed = hasOnlyBuild(stated) ? serviceSchema.safeParse(stated).data : undefined;
+    const own = parsed && buildOf(parsed, base, root, new Variables(known));
+    return own ? { name: other, build: own, reason: leftOutGap(`the service ${other}`).reason } : [];
+  });
   const inReach = [
-    ...servicesInReach(filled, name, base).map((other) => `the service ${other}`),
+    ...others.map((other) => `the service ${other}`),
     ...settingsInReach(filled.services?.[name] ?? {}, filled).map((key) => `the setting ${key}`),
   ];
   const [user, workdir] = [service.user || undefined, service.working_dir || undefined];
@@ -143,6 +150,7 @@ export async function readCompose(file: string, root: string, harness: ComposeHa
       platform: service.platform?.includes('/') ? service.platform : undefined,
     },
     build,
+    sideCars,
     mounts,
     hostAccess: hostAccessIn(compose, { file, root, agent: name, variables: known }),
     gaps: [...gaps, ...inReach.map(leftOutGap)],

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Settings } from '../../config/settings.js';
 import type { GapDraft } from '../../model/gaps.js';
 import type { HostAccess } from '../../model/host-access.js';
-import type { BuildPlan, Mount, TaskStep, TerminalTask } from '../../model/spec.js';
+import type { BuildPlan, Mount, SideCar, TaskStep, TerminalTask } from '../../model/spec.js';
 
 /** A task's folder, with its `task.toml` or `task.yaml` parsed. */
 export interface TaskFiles {
@@ -18,6 +18,7 @@ export interface TaskFacts {
   image?: string;
   settings: Settings;
   build?: BuildPlan;
+  sideCars?: SideCar[];
   terminal?: Omit<TerminalTask, 'recipe'>;
   evalScript?: string;
   mounts?: Mount[];
