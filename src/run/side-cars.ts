@@ -1,12 +1,16 @@
 /** Another service is not started. But where it has only its image, it can serve no file that the image lacks. */
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import type { PasswordDigest } from '../model/entry.js';
 import type { GapDraft } from '../model/gaps.js';
+import { baseName } from '../model/paths.js';
 import type { Finding, ImageReport } from '../model/report.js';
 import type { SideCar, TargetSpec } from '../model/spec.js';
 import { digestOf } from '../model/text.js';
 import { concernsAnswer } from '../report/broad-entries.js';
 import type { ImageResult } from '../report/image-report.js';
-import { nameAndSize, type Recipe } from '../task/brief.js';
 import type { Services } from './services.js';
 
 /** What the task says of the agent's container does not hold for this one, and excuses nothing in it. */
@@ -35,17 +39,28 @@ const mayLeak = (finding: Finding): boolean =>
   finding.severity !== 'note' &&
   (concernsAnswer(finding, {}) || ['secret', 'unread-data', 'forbidden-file'].includes(finding.check));
 
-/** A warning for a file that the agent's own Dockerfile copies too is judged in the agent's image. */
-function doubtsIn({ findings, gaps }: ImageReport, recipe: Recipe | undefined): string[] {
-  const isAgentsToo = ({ severity, path = '', file }: Finding): boolean =>
-    severity === 'warning' &&
-    (recipe?.copied.some(({ source }) => source === nameAndSize(path, file?.size ?? -1)) ?? false);
-  return [
-    ...findings
-      .filter((each) => mayLeak(each) && !isAgentsToo(each))
-      .map(({ check, path, name }) => `Its image has a finding of ${check} at ${path ?? name}.`),
-    ...gaps.map(({ reason }) => `Its image was not wholly examined: ${reason}`),
-  ];
+/** Whether the agent's own Dockerfile copies a file of this name and these bytes. It is then judged in the agent's image. */
+async function isAgentsToo({ path = '', file }: Finding, task: TargetSpec, services: Services): Promise<boolean> {
+  const { build } = task;
+  if (!build || !file?.sha256) return false;
+  const copied = services.answersOf(task).brief?.recipe?.copied ?? [];
+  const alike = copied.filter(({ source }) => source.size === file.size && baseName(source.name) === baseName(path));
+  for (const name of new Set(alike.map(({ source }) => source.name))) {
+    const hash = createHash('sha256');
+    await pipeline(createReadStream(join(build.context, name)), hash);
+    if (hash.digest('hex') === file.sha256) return true;
+  }
+  return false;
+}
+
+async function doubtsIn({ findings, gaps }: ImageReport, task: TargetSpec, services: Services): Promise<string[]> {
+  const doubts: string[] = [];
+  for (const finding of findings.filter(mayLeak)) {
+    const { severity, check, path, name } = finding;
+    if (severity === 'warning' && (await isAgentsToo(finding, task, services))) continue;
+    doubts.push(`Its image has a finding of ${check} at ${path ?? name}.`);
+  }
+  return [...doubts, ...gaps.map(({ reason }) => `Its image was not wholly examined: ${reason}`)];
 }
 
 /** Builds and scans each side-car. The gap of a clean one goes, and that of any other says what was found. */
@@ -58,10 +73,8 @@ export async function clearSideCars(
   const passwords: PasswordDigest[] = [];
   for (const sideCar of services.job.mode === 'quick' ? [] : (task.sideCars ?? [])) {
     const results = await audit(specOf(task, sideCar), withoutStart(services));
-    doubts.set(
-      sideCar.reason,
-      results.flatMap(({ report }) => doubtsIn(report, services.answersOf(task).brief?.recipe)),
-    );
+    const lines = await Promise.all(results.map(({ report }) => doubtsIn(report, task, services)));
+    doubts.set(sideCar.reason, lines.flat());
     passwords.push(...results.flatMap((each) => each.passwords));
   }
   const gaps = task.gaps.flatMap((gap) => {

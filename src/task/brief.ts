@@ -15,8 +15,8 @@ export const nameAndSize = (path: string, size: number): string => `${size} ${ba
 export interface Recipe {
   /** How many steps it adds to the history of its base. */
   steps: number;
-  /** The files that it copies by their own name or by that of their folder, with the `nameAndSize` of each source. */
-  copied: { path: string; source: string }[];
+  /** The files that it copies by their own name or by that of their folder, each with its source in the context. */
+  copied: { path: string; source: { name: string; size: number } }[];
   /** The `nameAndSize` of every file of its context. */
   context: string[];
   /** The paths that it writes to by itself. */

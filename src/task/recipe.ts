@@ -96,7 +96,7 @@ export function readRecipe(
         for (const { name, size, below } of filesOf(source, context)) {
           // With one file as its source, the destination is a folder or the new name.
           const paths = [posix.join(destination, below), ...(name === source ? [destination] : [])];
-          recipe.copied.push(...paths.map((path) => ({ path: placed(path), source: nameAndSize(name, size) })));
+          recipe.copied.push(...paths.map((path) => ({ path: placed(path), source: { name, size } })));
         }
     }
   }

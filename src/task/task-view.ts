@@ -49,7 +49,7 @@ export class TaskView {
     this.given = withRole('edit', 'other');
     this.written = setOf(solutionWrites);
     this.copied = setOf([...copied.map(({ path }) => path), ...(recipe?.written ?? [])]);
-    this.sources = new Set(copied.map(({ source }) => source));
+    this.sources = new Set(copied.map(({ source }) => nameAndSize(source.name, source.size)));
   }
 
   /** The files that the task itself adds to its base, and that are there when the agent starts. */

@@ -175,6 +175,7 @@ test('another service is a gap, unless it has only its image and that holds no a
     withDepot('hint', 'harbour-loop-seventeen'),
     withDepot('input', input),
     withDepot('key', githubToken()),
+    withDepot('lookalike', input.replace(';4', ';9')),
     withDepot('solution', SOLUTION),
     withDepot('told', input, { environment: { WORST: 'harbour-loop-seventeen' } }),
   );
@@ -185,6 +186,7 @@ test('another service is a gap, unless it has only its image and that holds no a
     ['incomplete', 'Its image has a finding of answer-content at /srv/served.'],
     ['passed'],
     ['incomplete', 'Its image has a finding of secret at /srv/served.'],
+    ['incomplete', 'Its image has a finding of answer-content at /srv/served.'],
     ['incomplete', 'Its image has a finding of answer-content at /srv/served.'],
     ['incomplete'],
   ]);
