@@ -262,6 +262,9 @@ export interface Report {
   images: ImageReport[];
 }
 
+/** Lower is graver. */
+export const rankOf = ({ severity }: { severity: Severity }): number => SEVERITIES.indexOf(severity);
+
 export function fails(finding: Finding, failOn: Severity): boolean {
   return !finding.known && SEVERITIES.indexOf(finding.severity) <= SEVERITIES.indexOf(failOn);
 }

@@ -1,5 +1,5 @@
 /** A file that has the answer shows that its build was made from the fixed tree. The rest of that build may have it unseen. */
-import { originalsOfBackup, sourceOfPyc } from '../filesystem/file-roles.js';
+import { NOT_ITS_OWN, originalsOfBackup, sourceOfPyc } from '../filesystem/file-roles.js';
 import type { ImageFile } from '../filesystem/view.js';
 import type { Repositories } from '../git/repositories.js';
 import type { Draft } from '../model/draft.js';
@@ -10,7 +10,6 @@ import type { ImageFiles } from './image-files.js';
 
 const OUTPUT_FOLDER = /^.*?\/(dist|_?build|out|target|obj|es|esm|cjs|umd|\.next|\.nuxt|\.output|_site)(?=\/)/;
 const PACKAGE = /^.*\/(node_modules(\/@[^/]+)?|site-packages|dist-packages|gems)\/[^/]+(?=\/)/;
-const NOT_ITS_OWN = /\/(node_modules|site-packages|\.git|__pycache__)\//;
 const USUAL_STEM = /^(__init__|index|main|mod|lib|utils?|)$/;
 
 const stemOf = (path: string): string => baseName(path).replace(/[.$].*/s, '');

@@ -1,6 +1,6 @@
 import { withoutTag } from '../model/image.js';
 import { isSameName, spellingsOf } from '../model/reference.js';
-import { type Finding, type ImageReport, SEVERITIES, type Severity } from '../model/report.js';
+import { type Finding, type ImageReport, rankOf, type Severity } from '../model/report.js';
 import { digestOf, groupBy } from '../model/text.js';
 import { statusOf } from './verdict.js';
 
@@ -111,14 +111,13 @@ export const withParts = (findings: Finding[]): Finding[] => findings.flatMap((e
  * new. So is one with other bytes, unless they are surely the same task.
  */
 export function isKnownIn(images: ImageReport[], image: Named): (finding: Finding) => boolean {
-  const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
   const seen = groupBy(
     images.flatMap(({ findings }) => withParts(findings)),
     ({ fingerprint }) => fingerprint,
   );
   const areSameTask = images.every((other) => isSameTask(other, image));
   const isSame = (old: Finding, now: Finding): boolean =>
-    rank(old) <= rank(now) && hasSeenAnswers(old, now) && (areSameTask || hasSameBytes(old, now));
+    rankOf(old) <= rankOf(now) && hasSeenAnswers(old, now) && (areSameTask || hasSameBytes(old, now));
   // A report from before a check existed may list its file under `unopened`.
   const wasListed = ({ check, path, severity }: Finding): boolean =>
     severity !== 'error' &&
@@ -132,8 +131,8 @@ export function isKnownIn(images: ImageReport[], image: Named): (finding: Findin
     seen.get(finding.fingerprint)?.some((old) => isSame(old, finding)) ?? wasListed(finding);
   // A report may have the files of a copy one by one, and no finding for the copy itself.
   const isKnownByParts = (finding: Finding): boolean => {
-    const known = finding.parts?.filter((part) => rank(part) <= rank(finding) && isKnown(part)) ?? [];
-    const holds = finding.parts?.flatMap((part) => (rank(part) <= rank(finding) ? (part.holds ?? []) : [])) ?? [];
+    const known = finding.parts?.filter((part) => rankOf(part) <= rankOf(finding) && isKnown(part)) ?? [];
+    const holds = finding.parts?.flatMap((part) => (rankOf(part) <= rankOf(finding) ? (part.holds ?? []) : [])) ?? [];
     return known.length > 0 && holds.every((answer) => known.some((part) => part.holds?.includes(answer)));
   };
   return (finding) => isKnown(finding) || isKnownByParts(finding);

@@ -4,7 +4,7 @@ import {
   type Allowed,
   type Finding,
   type ImageReport,
-  SEVERITIES,
+  rankOf,
   type Severity,
 } from '../model/report.js';
 import { oncePer } from '../model/shared.js';
@@ -71,8 +71,7 @@ export function refuseBroadEntries(
       }),
     );
     if (back.length === 0) return image;
-    const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
-    const findings = [...image.findings, ...back].sort((a, b) => rank(a) - rank(b));
+    const findings = [...image.findings, ...back].sort((a, b) => rankOf(a) - rankOf(b));
     const allowed = image.allowed.filter((each) => !refused.has(each));
     return { ...image, findings, allowed, status: statusOf({ findings, gaps: image.gaps }, failOn) };
   };

@@ -1,6 +1,6 @@
 import type { CheckedDraft } from '../model/draft.js';
 import { isWithin } from '../model/paths.js';
-import { type Allowed, type Finding, SEVERITIES } from '../model/report.js';
+import { type Allowed, type Finding, rankOf, SEVERITIES } from '../model/report.js';
 import { plural, uniqueBy } from '../model/text.js';
 import { fingerprintOf } from './findings.js';
 
@@ -72,6 +72,5 @@ export function foldCopies(
       replaced.set(first, unlessAllowed(attachParts(standingFor(whole, parts), parts)));
     }
   }
-  const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
-  return findings.flatMap((each) => replaced.get(each) ?? each).sort((a, b) => rank(a) - rank(b));
+  return findings.flatMap((each) => replaced.get(each) ?? each).sort((a, b) => rankOf(a) - rankOf(b));
 }

@@ -6,7 +6,7 @@ import { PasswordFinder, spellingsWorthMasking } from './passwords.js';
 import { looksGenerated } from './plausibility.js';
 import { linesOfValue } from './values.js';
 
-const MASK = '[redacted]';
+export const MASK = '[redacted]';
 /** In these fields our own words and digests stay, since masking one would break whatever reads it. */
 const OWN_FIELD =
   /^(kind|check|(defaultS|s)everity|place|exposure|status|source|probe|why|fingerprint|sha256|imageId|digest)$/;

@@ -1,6 +1,6 @@
 import type { Scene } from '../../evidence/scene.js';
 import { isInstalled } from '../../filesystem/answer-names.js';
-import { originalsOfBackup } from '../../filesystem/file-roles.js';
+import { NOT_ITS_OWN, originalsOfBackup } from '../../filesystem/file-roles.js';
 import { isSameFile } from '../../filesystem/file-tree.js';
 import { type ImageFile, isPresent } from '../../filesystem/view.js';
 import type { Draft } from '../../model/draft.js';
@@ -18,7 +18,6 @@ import { GENERATED } from './source-diff.js';
 type Twin = Copy['files'][number];
 
 const BUILT = /^(dist|build|out|lib|es|esm|cjs)\/.*\.([cm]?js|map)$/;
-const NOT_ITS_OWN = /\/(node_modules|site-packages|\.git|__pycache__)\//;
 /** Nothing runs from a wheel or a tarball. */
 const RUNS_PACKED = /\.(jar|war|egg|pex|pyz)$/;
 const IN_USE = { refusal: 'It may be in use, and the work tree has no files to put in its place.' };

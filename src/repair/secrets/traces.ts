@@ -6,6 +6,7 @@ import { ancestorsOf } from '../../model/paths.js';
 import type { Mend, TextRemoval } from '../../model/repair.js';
 import { groupBy } from '../../model/text.js';
 import { SecretDetector } from '../../secrets/detector.js';
+import { MASK } from '../../secrets/redactor.js';
 import type { ImageFiles } from '../image-files.js';
 import { takesOut } from '../takes-out.js';
 import { type ValueSources, valuesOf } from './found-values.js';
@@ -101,7 +102,7 @@ export class Traces {
 
   /** For a path in a message. */
   masked(text: string): string {
-    return this.spellingsIn(text).reduce((result, each) => result.replaceAll(each.text, '[redacted]'), text);
+    return this.spellingsIn(text).reduce((result, each) => result.replaceAll(each.text, MASK), text);
   }
 
   private hitsOf(secret: CheckedDraft): Hit[] {
