@@ -22,7 +22,7 @@ await bundle();
 chmodSync('dist/cli/main.js', 0o755);
 
 const { z } = await import('zod');
-const { configSchema } = await import('../dist/config/schema.js');
+const { configSchema } = await import('../dist/task/config/schema.js');
 const schema = {
   title: 'audit-cleanroom config',
   ...z.toJSONSchema(configSchema, { target: 'draft-7', reused: 'ref' }),

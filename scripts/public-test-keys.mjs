@@ -2,7 +2,7 @@
 // Given the Lib/test folders of CPython releases, rewrites the list of their secrets' digests. Run `npm run build` first.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { hitOf, SecretDetector } from '../dist/secrets/detector.js';
+import { hitOf, SecretDetector } from '../dist/scan/secrets/detector.js';
 
 const scanner = new SecretDetector();
 const digests = new Set();
@@ -13,7 +13,7 @@ for (const folder of process.argv.slice(2)) {
   }
 }
 writeFileSync(
-  'src/secrets/public-test-keys.ts',
+  'src/scan/secrets/public-test-keys.ts',
   `/**
  * Digests of the keys in CPython's test suite. A Python built from source has no manifest to vouch for them.
  * Written by scripts/public-test-keys.mjs.

@@ -23,7 +23,7 @@ const TEST_TOOLS = {
 };
 
 async function engineThatAnswers() {
-  const { Engine } = await import('../dist/engine/client.js');
+  const { Engine } = await import('../dist/image/engine/client.js');
   const engine = await Engine.connect(undefined, 5000, new AbortController().signal).catch(() => undefined);
   engine?.close();
   return engine?.address;

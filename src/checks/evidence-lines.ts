@@ -1,4 +1,4 @@
-import { looksLikeRealPassword } from '../secrets/plausibility.js';
+import { looksLikeRealPassword } from '../scan/secrets/plausibility.js';
 
 const SETS_A_SECRET = /(pass(word|wd|phrase)?|secret|token|key|credentials?|auth)\w{0,20}['"\]]{0,2} {0,9}(=>?|:=?|,)/i;
 

@@ -1,10 +1,11 @@
-import type { FileNode } from '../filesystem/file-tree.js';
-import type { Draft, Redacted } from '../model/draft.js';
-import { holdsSecret, UNKNOWN_OWNER } from '../model/entry.js';
-import type { RepositoryFacts } from '../model/inspection.js';
-import { isWithin } from '../model/paths.js';
-import type { Finding, Severity } from '../model/report.js';
+import type { RepositoryFacts } from '../facts/git/facts.js';
+import type { FileNode } from '../facts/view/file-tree.js';
+import { holdsSecret, UNKNOWN_OWNER } from '../scan/entry.js';
+import type { Severity } from '../task/policy.js';
+import { isWithin } from '../util/paths.js';
 import type { OffLimits } from './check.js';
+import type { Draft, Redacted } from './draft.js';
+import type { Finding } from './finding.js';
 
 export type Location = Pick<Draft, 'place' | 'path' | 'exposure' | 'layer' | 'file' | 'sha256' | 'aliases'>;
 

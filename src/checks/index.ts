@@ -15,7 +15,7 @@ import { unexpectedFile } from './unexpected-file/check.js';
 import { unexpectedProcess } from './unexpected-process/check.js';
 import { unreadData } from './unread-data/check.js';
 
-const LISTED = [
+export const CHECKS = [
   unexpectedFile,
   unexpectedEnv,
   unexpectedProcess,
@@ -31,16 +31,4 @@ const LISTED = [
   forbiddenFile,
   missingFile,
   unreadData,
-] as const;
-
-type AllOf<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
-  ? All
-  : never;
-
-export const CHECKS = LISTED as readonly unknown[] as Check[];
-
-/** The settings that the checks declare, as one table. */
-export const CHECK_SETTINGS: AllOf<NonNullable<(typeof LISTED)[number]['settings']>> = Object.assign(
-  {},
-  ...CHECKS.map(({ settings }) => settings),
-);
+] as unknown[] as Check[];

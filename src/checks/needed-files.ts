@@ -1,13 +1,13 @@
-import type { Gatherer, Scene } from '../evidence/scene.js';
-import type { Draft } from '../model/draft.js';
-import { pathMatcher } from '../model/glob.js';
-import { absolute, isWithin } from '../model/paths.js';
-import type { Offer } from '../model/repair.js';
-import { type TargetSpec, TESTS_FOLDER } from '../model/spec.js';
-import { codeOf } from '../task/scripts.js';
-import { startCommandsOf } from '../task/start-commands.js';
-import type { TaskView } from '../task/task-view.js';
+import { codeOf } from '../facts/brief/scripts.js';
+import { startCommandsOf } from '../facts/brief/start-commands.js';
+import type { TaskView } from '../facts/brief/task-view.js';
+import type { Gatherer, Scene } from '../facts/scene.js';
+import { type Task, TESTS_FOLDER } from '../task/task.js';
+import { pathMatcher } from '../util/glob.js';
+import { absolute, isWithin } from '../util/paths.js';
+import type { Draft } from './draft.js';
 import { USED_PATHS } from './grader-input/used-paths.js';
+import type { Offer } from './offer.js';
 import { storeOf } from './package-copy/cache-entries.js';
 
 type ResultOf = <T>(gatherer: Gatherer<T>) => T;
@@ -16,7 +16,7 @@ export const NEEDED_BY_TESTS =
   'The tests use it. Move it to tests/, which the harness brings later, and read it there.';
 
 /** A folder counts only below a watched one, as in `GOMODCACHE=/tmp/go`. Elsewhere it is as wide as `HOME`. */
-function isNamedIn(texts: (string | undefined)[], path: string, { watch }: TargetSpec): boolean {
+function isNamedIn(texts: (string | undefined)[], path: string, { watch }: Task): boolean {
   const isBelowWatched = (word: string): boolean => watch.some((folder) => word !== folder && isWithin(word, folder));
   return texts
     .flatMap((text) => text?.split(/[\s=:;"']+/) ?? [])
@@ -32,21 +32,21 @@ function isUnusedCopyOfTests(path: string, { brief, workdir = '/' }: TaskView): 
 }
 
 function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | undefined {
-  const { task, spec, image, workdir = '/' } = scene;
+  const { taskView, task, image, workdir = '/' } = scene;
   // No program counts on what it finds in its temporary folder.
   const variables = (image.config.Env ?? []).filter((text) => !/^(TMPDIR|TE?MP)=/.test(text));
-  if (isNamedIn([...startCommandsOf(spec, image.config), ...variables, ...Object.values(spec.env)], path, spec))
+  if (isNamedIn([...startCommandsOf(task, image.config), ...variables, ...Object.values(task.env)], path, task))
     return "The image's command or one of its variables names it.";
-  if (isNamedIn([spec.testCommand], path, spec)) return '"testCommand" names it.';
+  if (isNamedIn([task.testCommand], path, task)) return '"testCommand" names it.';
   const store = storeOf(path);
   if (store) return `It is in ${store}, from which builds read their packages. If that belongs there, allow it.`;
-  if (pathMatcher((spec as { require?: string[] }).require ?? [])(path)) return '"require" asks for it.';
+  if (pathMatcher(task.require)(path)) return '"require" asks for it.';
   // The harness replaces that folder, and the agent is to make a result anew.
-  if (!task || isWithin(path, TESTS_FOLDER) || task.isResult(path)) return undefined;
-  if (isUnusedCopyOfTests(path, task) && !task.names(path)) return undefined;
+  if (!taskView || isWithin(path, TESTS_FOLDER) || taskView.isResult(path)) return undefined;
+  if (isUnusedCopyOfTests(path, taskView) && !taskView.names(path)) return undefined;
   if (resultOf(USED_PATHS).some((used) => isWithin(path, used.path) && !isWithin(workdir, used.path)))
     return NEEDED_BY_TESTS;
-  return task.namesItself(path)
+  return taskView.namesItself(path)
     ? 'The instruction names it, so the task needs a version of it without the leak.'
     : undefined;
 }

@@ -1,10 +1,10 @@
-import type { Scene } from '../evidence/scene.js';
-import { splitVariable } from '../model/image.js';
-import { MADE_AT_START, type Offer } from '../model/repair.js';
-import { processesOf } from '../model/runtime.js';
-import { uniqueBy } from '../model/text.js';
-import { codeOf } from '../task/scripts.js';
-import { startCommandsOf } from '../task/start-commands.js';
+import { codeOf } from '../facts/brief/scripts.js';
+import { startCommandsOf } from '../facts/brief/start-commands.js';
+import { processesOf } from '../facts/runtime.js';
+import type { Scene } from '../facts/scene.js';
+import { splitVariable } from '../image/info.js';
+import { uniqueBy } from '../util/text.js';
+import { MADE_AT_START, type Offer } from './offer.js';
 
 export interface Variable {
   name: string;
@@ -14,9 +14,9 @@ export interface Variable {
 }
 
 /** Each variable once, from the image, the container's settings and every process. */
-export function variablesOf({ spec, image, runtime }: Scene): Variable[] {
+export function variablesOf({ task, image, runtime }: Scene): Variable[] {
   // A task's own variables reach the agent, whether or not the audit starts a container.
-  const ofTask = spec.folder ? Object.entries(spec.env).map((pair) => pair.join('=')) : [];
+  const ofTask = task.folder ? Object.entries(task.env).map((pair) => pair.join('=')) : [];
   const sources = [
     { env: image.config.Env ?? [], origin: "the image's ENV" },
     { env: runtime?.configured.env ?? ofTask, origin: "the container's settings" },
@@ -32,16 +32,16 @@ export function variablesOf({ spec, image, runtime }: Scene): Variable[] {
 /** `textsOf` gives what is to be masked of its value in the image's history. */
 export function removalOfVariable(
   name: string,
-  { image, spec, task }: Scene,
+  { image, task, taskView }: Scene,
   textsOf: (value: string) => string[],
 ): Offer {
   const value = image.config.Env?.map(splitVariable).find(([own]) => own === name)?.[1];
   if (value === undefined) return MADE_AT_START;
   if (name === 'PATH') return { refusal: 'The task needs its PATH.' };
   const isNamedIn = (text: string): boolean => text.split(/\W+/).includes(name);
-  if (startCommandsOf(spec, image.config).some(isNamedIn))
+  if (startCommandsOf(task, image.config).some(isNamedIn))
     return { refusal: "The image's command or health check uses it. Pass it in when the container starts." };
-  if ([spec.testCommand ?? '', ...(task?.brief.tests.flatMap(codeOf) ?? [])].some(isNamedIn))
+  if ([task.testCommand ?? '', ...(taskView?.brief.tests.flatMap(codeOf) ?? [])].some(isNamedIn))
     return { refusal: 'The tests use it. Have the harness pass it to them alone.' };
   return { action: 'remove-secret', variable: name, texts: textsOf(value) };
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Report } from '../model/report.js';
+import type { Report } from '../report/report.js';
 import { audit } from '../run/audit.js';
 import { type AuditOptions, RESULT_OPTIONS } from '../run/options.js';
 import { addFlags, addFleetFlags, addOutputFlags } from './flags.js';

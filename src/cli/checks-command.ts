@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Check } from '../checks/check.js';
 import { CHECKS } from '../checks/index.js';
-import { UsageError } from '../model/errors.js';
-import { didYouMean } from '../model/spelling.js';
+import { UsageError } from '../util/errors.js';
+import { didYouMean } from '../util/spelling.js';
 import type { Invocation } from './invocation.js';
 import { print } from './terminal.js';
 

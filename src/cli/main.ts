@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { constants } from 'node:os';
 import { CommanderError } from 'commander';
-import { messageOf, UsageError } from '../model/errors.js';
-import { takeChargeOfV8 } from '../model/garbage.js';
-import { prefilter } from '../secrets/prefilter.js';
+import { prefilter } from '../scan/secrets/prefilter.js';
+import { messageOf, UsageError } from '../util/errors.js';
+import { takeChargeOfV8 } from '../util/garbage.js';
 import type { Invocation } from './invocation.js';
 import { createProgram } from './program.js';
 import { markOutStale } from './refused-run.js';

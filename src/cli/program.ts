@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { VERSION } from '../model/version.js';
+import { VERSION } from '../util/version.js';
 import { addAuditCommand } from './audit-command.js';
 import { addChecksCommand } from './checks-command.js';
 import { addFixCommand } from './fix-command.js';

@@ -1,9 +1,9 @@
 import pc from 'picocolors';
-import { durationText, sizeText, someOf } from '../model/text.js';
 import { labelOf } from '../report/formats/causes.js';
 import { plain } from '../report/formats/escape.js';
 import { statusMark } from '../report/formats/text.js';
 import type { Activity, BuildProgress, Progress } from '../run/options.js';
+import { durationText, sizeText, someOf } from '../util/text.js';
 import { usesColor } from './terminal.js';
 
 const isInteractive = process.stderr.isTTY && !process.env.CI && process.env.TERM !== 'dumb';

@@ -1,13 +1,14 @@
 import { type Command, Option } from 'commander';
-import { type Report, SEVERITIES, type Severity } from '../model/report.js';
 import { diffReports } from '../report/diff.js';
 import { renderDiff } from '../report/formats/diff-text.js';
 import { safeJson } from '../report/formats/escape.js';
 import { mergeReports } from '../report/merge.js';
+import type { Report } from '../report/report.js';
 import { withOutFolder } from '../run/out-folder.js';
 import { ResultsFolder } from '../run/results-folder.js';
 import { mergeInputIn } from '../run/stale-reports.js';
 import { readReport } from '../run/stored-report.js';
+import { SEVERITIES, type Severity } from '../task/policy.js';
 import { addOutputFlags } from './flags.js';
 import type { Invocation } from './invocation.js';
 import { type OutputFlags, print, printReport, usesColor } from './terminal.js';

@@ -1,6 +1,6 @@
-import { exitCodeOf, type Report } from '../model/report.js';
 import { plain } from '../report/formats/escape.js';
 import { FORMATS, type FormatName } from '../report/formats/index.js';
+import { exitCodeOf, type Report } from '../report/report.js';
 import { redactorFor } from '../run/known-values.js';
 
 export interface OutputFlags {

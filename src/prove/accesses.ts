@@ -1,4 +1,4 @@
-import type { TraceEvent } from '../model/runtime.js';
+import type { TraceEvent } from '../facts/runtime.js';
 
 /** The paths that a traced script went for, each in the order of its first use. */
 export interface Accesses {

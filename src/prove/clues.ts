@@ -1,4 +1,4 @@
-import type { View } from '../filesystem/view.js';
+import type { View } from '../facts/view/view.js';
 import type { Accesses } from './accesses.js';
 import { PathsInText } from './names.js';
 import type { Written } from './outputs.js';

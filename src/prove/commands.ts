@@ -1,5 +1,5 @@
-import { parentOf, RAW_BYTE } from '../model/paths.js';
-import { shellWord } from '../model/text.js';
+import { parentOf, RAW_BYTE } from '../util/paths.js';
+import { shellWord } from '../util/text.js';
 
 /** A file of the image, or what an archive or a compressed file of the image holds. */
 export interface Source {

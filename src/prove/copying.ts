@@ -1,5 +1,5 @@
 /** Tells a file that the solution only copies from one that it reads and that happens to equal its output. */
-import { isWithin } from '../model/paths.js';
+import { isWithin } from '../util/paths.js';
 import type { Clues } from './clues.js';
 import type { Written } from './outputs.js';
 import { findPlaces } from './places.js';

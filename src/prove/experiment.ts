@@ -1,8 +1,8 @@
-import type { View } from '../filesystem/view.js';
-import type { Log } from '../model/errors.js';
-import { type Collected, Gaps } from '../model/gaps.js';
-import { baseName } from '../model/paths.js';
-import type { StepProof } from '../model/report.js';
+import type { View } from '../facts/view/view.js';
+import type { StepProof } from '../report/report.js';
+import type { Log } from '../util/errors.js';
+import { type Collected, Gaps } from '../util/gaps.js';
+import { baseName } from '../util/paths.js';
 import { joinAccesses } from './accesses.js';
 import { type Clues, cluesFor, type Flagged, type Observations } from './clues.js';
 import { makePlaceholder } from './commands.js';
@@ -19,7 +19,7 @@ import { type Yardstick, yardstickOf } from './yardstick.js';
 
 /** What an experiment needs from the run. */
 export interface Lab {
-  task: Runnable;
+  runnable: Runnable;
   workdir: string;
   flagged: Flagged[];
   /** What the task asks for and does not get. */
@@ -59,8 +59,8 @@ class StepExperiment {
     private readonly earlier: Step[],
     private readonly lab: Lab,
   ) {
-    this.isTraced = lab.hasTracer && lab.task.kind === 'terminal';
-    if (!lab.hasTracer && lab.task.kind === 'terminal') this.notes.add(NOTES.noTracer);
+    this.isTraced = lab.hasTracer && lab.runnable.kind === 'terminal';
+    if (!lab.hasTracer && lab.runnable.kind === 'terminal') this.notes.add(NOTES.noTracer);
   }
 
   async run(): Promise<StepOutcome> {
@@ -81,7 +81,7 @@ class StepExperiment {
     if (isUnjudged) this.addUntouchedGap(untouched);
 
     const observed = solved ? await this.observeWithSolution(solved, first) : await this.observeWithoutSolution(first);
-    const tries = this.gaps.take(await this.withClues(observed, (clues) => planTries(clues, this.lab.task.kind)));
+    const tries = this.gaps.take(await this.withClues(observed, (clues) => planTries(clues, this.lab.runnable.kind)));
     const { successes, tried, untried, acceptsAnything, hasGuessesLeft } = this.gaps.take(
       await trySuspects(tries, (commands) => this.trial(commands), isUnjudged ? untouched.verdict.reason : undefined),
     );
@@ -224,8 +224,8 @@ class StepExperiment {
 export async function runExperiment(lab: Lab): Promise<Collected<StepOutcome[]>> {
   const gaps = new Gaps();
   const outcomes: StepOutcome[] = [];
-  for (const [at, step] of lab.task.steps.entries()) {
-    const experiment = new StepExperiment(step, lab.task.steps.slice(0, at), lab);
+  for (const [at, step] of lab.runnable.steps.entries()) {
+    const experiment = new StepExperiment(step, lab.runnable.steps.slice(0, at), lab);
     const outcome = await gaps.attempt({ probe: 'prove' }, () => experiment.run());
     gaps.add(...experiment.gaps.all);
     if (outcome) outcomes.push(outcome);

@@ -1,9 +1,9 @@
+import type { CheckedDraft, Redacted, Wording } from '../checks/draft.js';
 import { type Location, locate, locateFolder, removalAdvice } from '../checks/files.js';
 import { NEEDED_BY_TESTS } from '../checks/needed-files.js';
-import type { View } from '../filesystem/view.js';
-import type { CheckedDraft, Redacted, Wording } from '../model/draft.js';
-import { REMOVE, RULED_OUT } from '../model/repair.js';
-import { plural } from '../model/text.js';
+import { REMOVE, RULED_OUT } from '../checks/offer.js';
+import type { View } from '../facts/view/view.js';
+import { plural } from '../util/text.js';
 import type { StepOutcome } from './experiment.js';
 import type { Doubt } from './moves.js';
 import { SUSPECT_CHECKS } from './suspects.js';

@@ -1,6 +1,6 @@
-import type { ImageFile } from '../filesystem/view.js';
-import { isWithin } from '../model/paths.js';
-import { groupBy } from '../model/text.js';
+import type { ImageFile } from '../facts/view/view.js';
+import { isWithin } from '../util/paths.js';
+import { groupBy } from '../util/text.js';
 import type { Clues } from './clues.js';
 import { copyFile } from './commands.js';
 import { folderFor, type Move, type Try } from './moves.js';

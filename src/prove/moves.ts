@@ -1,5 +1,5 @@
-import { baseName, parentOf } from '../model/paths.js';
-import { isTestProgram, saysAnswer } from '../task/names.js';
+import { isTestProgram, saysAnswer } from '../facts/brief/names.js';
+import { baseName, parentOf } from '../util/paths.js';
 import type { Clues } from './clues.js';
 import {
   applyPatch,

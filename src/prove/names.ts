@@ -1,4 +1,4 @@
-import { absolute, ancestorsOf, baseName } from '../model/paths.js';
+import { absolute, ancestorsOf, baseName } from '../util/paths.js';
 
 /** Interpreters, libraries, and what any program reads as it starts. */
 const SYSTEM = [

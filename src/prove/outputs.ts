@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import type { Container } from '../engine/container.js';
-import type { ContentKind } from '../model/entry.js';
-import type { Collected } from '../model/gaps.js';
-import { readChanges, readMounts } from '../runtime/changes.js';
-import { ContainerReader } from '../runtime/container-reader.js';
-import type { ProbeContext } from '../runtime/context.js';
+import type { Container } from '../image/engine/container.js';
+import { readChanges, readMounts } from '../sandbox/changes.js';
+import { ContainerReader } from '../sandbox/container-reader.js';
+import type { ProbeContext } from '../sandbox/context.js';
 import type { Bytes } from '../scan/bytes.js';
+import type { ContentKind } from '../scan/entry.js';
+import type { Collected } from '../util/gaps.js';
 import type { Ending } from './commands.js';
 import { HARNESS_FOLDERS } from './step.js';
 

@@ -1,4 +1,4 @@
-import { baseName, isWithin } from '../model/paths.js';
+import { baseName, isWithin } from '../util/paths.js';
 import type { Clues } from './clues.js';
 import { extensionOf, isBookkeeping, isNamedLikeTruth, isSystem } from './names.js';
 import type { Written } from './outputs.js';

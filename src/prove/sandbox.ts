@@ -1,17 +1,17 @@
-import type { Container } from '../engine/container.js';
-import { LimitError, type Log, LoggedError, messageOf } from '../model/errors.js';
-import type { ImageInfo } from '../model/image.js';
-import { LIMITS } from '../model/limits.js';
-import type { Healthcheck, TargetSpec } from '../model/spec.js';
-import { REWARD_FOLDER } from '../model/spec.js';
-import { sizeText } from '../model/text.js';
-import { abortable, Deadline, pause } from '../model/time.js';
-import type { ProbeContext } from '../runtime/context.js';
-import { commandLine, environmentFor } from '../runtime/launch.js';
-import { copyMountsInto, emptyVolumesFor, type PackedMount } from '../runtime/mounts.js';
-import { PATH_FLAGS } from '../runtime/strace.js';
-import type { TraceLog, Tracer } from '../runtime/tracer.js';
+import type { Container } from '../image/engine/container.js';
+import type { ImageInfo } from '../image/info.js';
+import type { ProbeContext } from '../sandbox/context.js';
+import { commandLine, environmentFor } from '../sandbox/launch.js';
+import { copyMountsInto, emptyVolumesFor, type PackedMount } from '../sandbox/mounts.js';
+import { PATH_FLAGS } from '../sandbox/strace.js';
+import type { TraceLog, Tracer } from '../sandbox/tracer.js';
 import { type HostEntry, packEntries } from '../scan/archives/tar-writer.js';
+import type { Healthcheck, Task } from '../task/task.js';
+import { REWARD_FOLDER } from '../task/task.js';
+import { LimitError, type Log, LoggedError, messageOf } from '../util/errors.js';
+import { LIMITS } from '../util/limits.js';
+import { sizeText } from '../util/text.js';
+import { abortable, Deadline, pause } from '../util/time.js';
 import { ScriptOutput } from './script-output.js';
 import type { Script } from './step.js';
 import { uploadOf } from './uploads.js';
@@ -19,7 +19,7 @@ import { REWARD_FILES } from './verdict.js';
 
 /** What all containers of one experiment share. */
 export interface Bench {
-  spec: TargetSpec;
+  task: Task;
   image: ImageInfo;
   /** The image in the engine. */
   imageId: string;
@@ -95,19 +95,19 @@ export class Sandbox {
 
   /** Gives a started container to `use`, and removes it after. */
   static async use<T>(bench: Bench, isTraced: boolean, use: (sandbox: Sandbox) => Promise<T>): Promise<T> {
-    const { spec, image, imageId, network, mounts, timeout, context } = bench;
+    const { task, image, imageId, network, mounts, timeout, context } = bench;
     const { session, toolbox } = context;
     // An image whose harness is not known may have a command that ends at once.
-    const argv = spec.entrypoint || spec.command || spec.terminal ? commandLine(bench) : [];
-    const memory = Math.min(Math.max(spec.terminal?.memory ?? 0, LIMITS.containerMemory), LIMITS.proofMemory);
+    const argv = task.entrypoint || task.command || task.terminal ? commandLine(bench) : [];
+    const memory = Math.min(Math.max(task.terminal?.memory ?? 0, LIMITS.containerMemory), LIMITS.proofMemory);
     const settings = {
       Image: imageId,
       platform: session.engine.platformToAskFor(image.platform),
       Entrypoint: argv.length > 0 ? argv : ['/bin/sh'],
       Cmd: [],
-      Env: environmentFor(spec, []),
-      User: spec.startUser,
-      WorkingDir: spec.startWorkdir,
+      Env: environmentFor(task, []),
+      User: task.startUser,
+      WorkingDir: task.startWorkdir,
       OpenStdin: true,
       Volumes: { [toolbox.folder]: {} },
       network,
@@ -174,7 +174,7 @@ export class Sandbox {
   }
 
   private async start(isTraced: boolean, needsSettling: boolean): Promise<void> {
-    const { spec, mounts, variables, tracer, settle, timeout, context } = this.bench;
+    const { task, mounts, variables, tracer, settle, timeout, context } = this.bench;
     await this.call(async (signal) => {
       await copyMountsInto(this.container, mounts, signal);
       if (isTraced) await tracer?.install(this.container);
@@ -191,8 +191,8 @@ export class Sandbox {
         variables,
       });
     const root = { user: '0:0', env: [], files: [], timeout, limitedBy: '--timeout' };
-    if (spec.setup) await this.runOrThrow('setup', { ...root, command: spec.setup });
-    if (spec.terminal?.healthcheck) await this.waitUntilHealthy(spec.terminal.healthcheck);
+    if (task.setup) await this.runOrThrow('setup', { ...root, command: task.setup });
+    if (task.terminal?.healthcheck) await this.waitUntilHealthy(task.terminal.healthcheck);
   }
 
   /** Puts a script's files into the container, and returns the command that starts it. */

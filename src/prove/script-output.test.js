@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { LIMITS } from '../model/limits.js';
+import { LIMITS } from '../util/limits.js';
 import { ScriptOutput } from './script-output.js';
 
 function outputOf(piecesFor) {

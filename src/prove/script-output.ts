@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
-import { LIMITS } from '../model/limits.js';
+import { LIMITS } from '../util/limits.js';
 
 const KEPT = LIMITS.proofOutputKept;
 

@@ -1,5 +1,5 @@
-import { type Healthcheck, type Mount, REWARD_FOLDER, TESTS_FOLDER } from '../model/spec.js';
 import type { HostEntry } from '../scan/archives/tar-writer.js';
+import { type Healthcheck, type Mount, REWARD_FOLDER, TESTS_FOLDER } from '../task/task.js';
 
 /** A shell command, and how the harness runs it. It starts in the work folder, and `$0` is its shell. */
 export interface Script {

@@ -1,7 +1,7 @@
-import { Manifests } from '../filesystem/manifests.js';
-import type { ImageFile, View } from '../filesystem/view.js';
-import { baseName, isWithin } from '../model/paths.js';
-import { groupBy, sortedBy } from '../model/text.js';
+import { Manifests } from '../facts/view/manifests.js';
+import type { ImageFile, View } from '../facts/view/view.js';
+import { baseName, isWithin } from '../util/paths.js';
+import { groupBy, sortedBy } from '../util/text.js';
 import type { Clues } from './clues.js';
 import type { Ending, Source } from './commands.js';
 import { isBookkeeping, isNamedLikeTruth, isSystem } from './names.js';

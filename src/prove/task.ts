@@ -1,5 +1,5 @@
-import type { TargetSpec } from '../model/spec.js';
-import { digestOf } from '../model/text.js';
+import type { Task } from '../task/task.js';
+import { digestOf } from '../util/text.js';
 import { loadRepositoryStep } from './repository-step.js';
 import type { Script, Step } from './step.js';
 import { loadTerminalStep } from './terminal-steps.js';
@@ -19,18 +19,18 @@ async function digestStep({ solution, tests, uploads, ...rest }: Step): Promise<
   return digestOf([rest, await ofScript(solution), await ofScript(tests), uploads.map(({ name }) => name)]);
 }
 
-export const hasTests = ({ terminal, testCommand, evalScript }: TargetSpec): boolean =>
+export const hasTests = ({ terminal, testCommand, evalScript }: Task): boolean =>
   Boolean(terminal ?? testCommand ?? evalScript);
 
 /** Undefined for a target with no tests. `timeout` is for each run whose time the task does not limit. */
-export async function loadTask(spec: TargetSpec, user: string, timeout: number): Promise<Runnable | undefined> {
-  const { terminal } = spec;
+export async function loadRunnable(task: Task, user: string, timeout: number): Promise<Runnable | undefined> {
+  const { terminal } = task;
   if (terminal?.gradedApart)
     throw new Error("its tests run in a verifier's container of their own, which --prove does not start");
   const agent: Script = { command: '', user, env: [], timeout, limitedBy: '--timeout', files: [] };
   const steps = terminal
-    ? await Promise.all(terminal.steps.map((step) => loadTerminalStep(step, terminal, spec, agent)))
-    : [(await loadRepositoryStep(spec, agent)) ?? []].flat();
+    ? await Promise.all(terminal.steps.map((step) => loadTerminalStep(step, terminal, task, agent)))
+    : [(await loadRepositoryStep(task, agent)) ?? []].flat();
   if (steps.length === 0) return undefined;
   return {
     kind: terminal ? 'terminal' : 'repository',

@@ -1,8 +1,8 @@
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
-import type { Phase, TargetSpec, TaskStep, TerminalTask } from '../model/spec.js';
-import { TESTS_FOLDER } from '../model/spec.js';
 import type { HostEntry } from '../scan/archives/tar-writer.js';
+import type { Phase, Task, TaskStep, TerminalTask } from '../task/task.js';
+import { TESTS_FOLDER } from '../task/task.js';
 import { type Script, SOLUTION_FOLDERS, type Step } from './step.js';
 import { listUploads, readScripts, scriptsWithCarriageReturns, uploadOf } from './uploads.js';
 
@@ -30,7 +30,7 @@ async function solutionFiles(step: TaskStep, target: string, taskFolder: string)
 export async function loadTerminalStep(
   step: TaskStep,
   { harness, parser = 'pytest' }: TerminalTask,
-  { folder = '', mounts }: TargetSpec,
+  { folder = '', mounts }: Task,
   fallback: Script,
 ): Promise<Step> {
   const isHarbor = harness === 'harbor';

@@ -1,7 +1,7 @@
-import { type Collected, Gaps } from '../model/gaps.js';
-import { LIMITS } from '../model/limits.js';
-import { baseName, isWithin, parentOf } from '../model/paths.js';
-import { digestOf, groupBy, plural, uniqueBy } from '../model/text.js';
+import { type Collected, Gaps } from '../util/gaps.js';
+import { LIMITS } from '../util/limits.js';
+import { baseName, isWithin, parentOf } from '../util/paths.js';
+import { digestOf, groupBy, plural, uniqueBy } from '../util/text.js';
 import type { Clues } from './clues.js';
 import { copyFolder, makeEmpty, makeFolder } from './commands.js';
 import { laterCopyTries } from './later-copies.js';

@@ -1,7 +1,7 @@
-import { type Collected, Gaps } from '../model/gaps.js';
-import { LIMITS } from '../model/limits.js';
-import { isWithin, parentOf } from '../model/paths.js';
-import { groupBy, plural } from '../model/text.js';
+import { type Collected, Gaps } from '../util/gaps.js';
+import { LIMITS } from '../util/limits.js';
+import { isWithin, parentOf } from '../util/paths.js';
+import { groupBy, plural } from '../util/text.js';
 import type { Move, Try } from './moves.js';
 import type { Trial } from './trial.js';
 

@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { isInFolder } from '../model/host-paths.js';
 import { entryOf, type HostEntry } from '../scan/archives/tar-writer.js';
 import { Bytes } from '../scan/bytes.js';
 import { hostEntry, listFolder } from '../scan/host-folder.js';
+import { isInFolder } from '../util/host-paths.js';
 
 const SCRIPT = /\.(sh|bash|py|[cm]?js|ts|rb|pl|bats|exp|R)$/;
 

@@ -1,5 +1,5 @@
-import type { TestResult } from '../model/report.js';
-import { REWARD_FOLDER } from '../model/spec.js';
+import type { TestResult } from '../report/report.js';
+import { REWARD_FOLDER } from '../task/task.js';
 import { NOT_RUN } from './repository-step.js';
 
 export interface Verdict {

@@ -1,7 +1,10 @@
 /** What a report says of a repair. */
-import { isWithin } from '../model/paths.js';
-import type { Finding, Gap, ImageReport, LeftFinding, RepairAction, SourceLine } from '../model/report.js';
-import { plural, someOf, sortedBy } from '../model/text.js';
+
+import type { Finding, SourceLine } from '../checks/finding.js';
+import type { ImageReport, LeftFinding, RepairAction } from '../report/report.js';
+import type { Gap } from '../util/gaps.js';
+import { isWithin } from '../util/paths.js';
+import { plural, someOf, sortedBy } from '../util/text.js';
 import type { Decision } from './plan.js';
 
 const MOST_PATHS = 100;

@@ -1,11 +1,12 @@
 /** A file that has the answer shows that its build was made from the fixed tree. The rest of that build may have it unseen. */
-import { NOT_ITS_OWN, originalsOfBackup, sourceOfPyc } from '../filesystem/file-roles.js';
-import type { ImageFile } from '../filesystem/view.js';
-import type { Repositories } from '../git/repositories.js';
-import type { Draft } from '../model/draft.js';
-import { ancestorsOf, baseName, isWithin, parentOf } from '../model/paths.js';
-import type { Build } from '../model/repair.js';
-import { isCode, isProse } from '../task/names.js';
+
+import type { Draft } from '../checks/draft.js';
+import type { Build } from '../checks/offer.js';
+import { isCode, isProse } from '../facts/brief/names.js';
+import type { Repositories } from '../facts/git/repositories.js';
+import { NOT_ITS_OWN, originalsOfBackup, sourceOfPyc } from '../facts/view/file-roles.js';
+import type { ImageFile } from '../facts/view/view.js';
+import { ancestorsOf, baseName, isWithin, parentOf } from '../util/paths.js';
 import type { ImageFiles } from './image-files.js';
 
 const OUTPUT_FOLDER = /^.*?\/(dist|_?build|out|target|obj|es|esm|cjs|umd|\.next|\.nuxt|\.output|_site)(?=\/)/;

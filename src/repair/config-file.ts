@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type ImageConfig, type ImageInfo, splitVariable } from '../model/image.js';
-import type { TextRemoval } from '../model/repair.js';
-import { MASK } from '../secrets/redactor.js';
+import type { TextRemoval } from '../checks/offer.js';
+import { type ImageConfig, type ImageInfo, splitVariable } from '../image/info.js';
+import { MASK } from '../scan/secrets/redactor.js';
 
 /** It ends the comment of the last step. A label would be inherited by each image that is built on this one. */
 const MARK = 'repaired by audit-cleanroom';

@@ -1,11 +1,11 @@
 /** Who may need a release that is to be taken out of a cache. */
 import { parse as parseToml } from 'smol-toml';
-import { isInstalled } from '../filesystem/answer-names.js';
-import { isLink } from '../filesystem/file-tree.js';
-import { type ImageFile, isPresent } from '../filesystem/view.js';
-import type { Ecosystem } from '../model/entry.js';
-import { isWithin } from '../model/paths.js';
-import type { RemovedRelease } from '../model/repair.js';
+import type { RemovedRelease } from '../checks/offer.js';
+import { isInstalled } from '../facts/view/answer-names.js';
+import { isLink } from '../facts/view/file-tree.js';
+import { type ImageFile, isPresent } from '../facts/view/view.js';
+import type { Ecosystem } from '../scan/entry.js';
+import { isWithin } from '../util/paths.js';
 import type { ImageFiles } from './image-files.js';
 
 /** `asksFor` tells whether a manifest may lead to the release. */

@@ -7,7 +7,7 @@ import { layoutOf } from '../../test/support/layouts.js';
 import { under } from '../../test/support/projects.js';
 import { partsOfArchive } from '../../test/support/repairs.js';
 import { archiveParts, dockerArchive } from '../../test/support/tars.js';
-import { Ownership } from '../engine/ownership.js';
+import { Ownership } from '../image/engine/ownership.js';
 import { audit, fix } from '../index.js';
 import { destinationOf } from './destination.js';
 

@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { UsageError } from '../model/errors.js';
-import { withoutTag } from '../model/image.js';
-import { ancestorsOf } from '../model/paths.js';
-import { isFile, isImageName, isSameName, parseTarget, spellingsOf } from '../model/reference.js';
-import type { TargetSpec } from '../model/spec.js';
-import { groupBy } from '../model/text.js';
-import { splitSelector } from '../sources/file-source.js';
+import { withoutTag } from '../image/info.js';
+import { isFile, isImageName, isSameName, parseTarget, spellingsOf } from '../image/reference.js';
+import { splitSelector } from '../image/sources/file-source.js';
+import type { Task } from '../task/task.js';
+import { UsageError } from '../util/errors.js';
+import { ancestorsOf } from '../util/paths.js';
+import { groupBy } from '../util/text.js';
 import { checkArchiveFile } from './archive-file.js';
 import { checkLayoutSlot } from './layout-folder.js';
 
@@ -81,23 +81,23 @@ export function keyOf(destination: Destination): string {
 /** The images that a run reads, which it must not change. */
 export class Originals {
   /** By the last part of the repository's name. */
-  private readonly named: Map<string, TargetSpec[]>;
+  private readonly named: Map<string, Task[]>;
   /** By the real path of the file or folder. */
-  private readonly places: Map<string, TargetSpec[]>;
+  private readonly places: Map<string, Task[]>;
 
-  constructor(specs: TargetSpec[]) {
+  constructor(tasks: Task[]) {
     this.named = groupBy(
-      specs.filter(({ image }) => !isFile(image)),
+      tasks.filter(({ image }) => !isFile(image)),
       ({ image }) => lastPartOf(image),
     );
     this.places = groupBy(
-      specs.filter(({ image }) => isFile(image)),
+      tasks.filter(({ image }) => isFile(image)),
       ({ image }) => placeOf(splitSelector(parseTarget(image).location)[0]),
     );
   }
 
   /** The target that writing there would change. */
-  at(destination: Destination): TargetSpec | undefined {
+  at(destination: Destination): Task | undefined {
     if (destination.kind === 'engine')
       return this.named.get(lastPartOf(destination.name))?.find(({ image }) => isSameName(destination.name, image));
     const place = placeOf(destination.path);

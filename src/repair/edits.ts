@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import type { FileNode } from '../filesystem/file-tree.js';
-import type { Entry } from '../model/entry.js';
-import { ancestorsOf, isWithin } from '../model/paths.js';
-import { digestOf, sortedBy } from '../model/text.js';
+import type { FileNode } from '../facts/view/file-tree.js';
 import { Bytes } from '../scan/bytes.js';
+import type { Entry } from '../scan/entry.js';
+import { ancestorsOf, isWithin } from '../util/paths.js';
+import { digestOf, sortedBy } from '../util/text.js';
 
 /** New bytes for a file. */
 export interface Data {

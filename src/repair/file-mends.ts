@@ -1,11 +1,12 @@
 /** The mends that change single files. Each returns the paths that it changes, or throws a `Refusal`. */
-import { descend, type FileNode } from '../filesystem/file-tree.js';
-import type { Draft } from '../model/draft.js';
-import { withMembers } from '../model/entry.js';
-import { LIMITS } from '../model/limits.js';
-import { absolute, ancestorsOf, isWithin } from '../model/paths.js';
-import { type Mend, Refusal, type Removal, type Restoration } from '../model/repair.js';
-import { plural } from '../model/text.js';
+
+import type { Draft } from '../checks/draft.js';
+import { type Mend, Refusal, type Removal, type Restoration } from '../checks/offer.js';
+import { descend, type FileNode } from '../facts/view/file-tree.js';
+import { withMembers } from '../scan/entry.js';
+import { LIMITS } from '../util/limits.js';
+import { absolute, ancestorsOf, isWithin } from '../util/paths.js';
+import { plural } from '../util/text.js';
 import { dataOf } from './edits.js';
 import { withoutFileTimes } from './git/index-file.js';
 import type { ImageFiles } from './image-files.js';

@@ -1,12 +1,12 @@
-import { sourceOfPyc } from '../filesystem/file-roles.js';
-import { descend, type FileNode } from '../filesystem/file-tree.js';
-import { mergeLayers } from '../filesystem/layers.js';
-import type { View } from '../filesystem/view.js';
-import type { Entry } from '../model/entry.js';
-import { EntryTable } from '../model/entry-table.js';
-import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../model/paths.js';
-import { Refusal } from '../model/repair.js';
+import { Refusal } from '../checks/offer.js';
+import { sourceOfPyc } from '../facts/view/file-roles.js';
+import { descend, type FileNode } from '../facts/view/file-tree.js';
+import { mergeLayers } from '../facts/view/layers.js';
+import type { View } from '../facts/view/view.js';
 import type { Bytes } from '../scan/bytes.js';
+import type { Entry } from '../scan/entry.js';
+import { EntryTable } from '../scan/entry-table.js';
+import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../util/paths.js';
 import { type Attributes, type Data, dataOf, Edits, type LayerEdits } from './edits.js';
 
 const WHITEOUT = { attributes: { mode: 0, uid: 0, gid: 0, mtime: 0 }, data: dataOf(Buffer.alloc(0)) };

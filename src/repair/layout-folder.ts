@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, writeFileSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { withoutTag } from '../model/image.js';
-import { isSameName } from '../model/reference.js';
-import { uniqueBy } from '../model/text.js';
-import { type Descriptor, indexSchema } from '../registry/documents.js';
+import { withoutTag } from '../image/info.js';
+import { isSameName } from '../image/reference.js';
+import { type Descriptor, indexSchema } from '../image/registry/documents.js';
+import { uniqueBy } from '../util/text.js';
 import { type Blob, blobOf, jsonOf, layersOf, methodOf, pathOf, type RepairedImage } from './repaired-image.js';
 import { isStagingFor, type Owner, withStaging } from './staging.js';
 

@@ -1,4 +1,4 @@
-import { sha256Of } from '../registry/documents.js';
+import { sha256Of } from '../image/registry/documents.js';
 import { compressionOf } from '../scan/archives/compression.js';
 import { Bytes } from '../scan/bytes.js';
 

@@ -1,7 +1,7 @@
-import type { Repositories } from '../git/repositories.js';
-import type { CheckedDraft } from '../model/draft.js';
-import { type Build, type Mend, Refusal, type Removal, type TextRemoval } from '../model/repair.js';
-import { someOf } from '../model/text.js';
+import type { CheckedDraft } from '../checks/draft.js';
+import { type Build, type Mend, Refusal, type Removal, type TextRemoval } from '../checks/offer.js';
+import type { Repositories } from '../facts/git/repositories.js';
+import { someOf } from '../util/text.js';
 import { BuildOutput } from './build-output.js';
 import { settingsThatKeep } from './config-file.js';
 import { dependentsOf, linksInto } from './dependents.js';

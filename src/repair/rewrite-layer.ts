@@ -1,7 +1,7 @@
-import { absolute } from '../model/paths.js';
-import { sortedBy } from '../model/text.js';
 import { AFTER_THE_END, endOf, readTar, type TarEntry } from '../scan/archives/tar.js';
 import { Bytes } from '../scan/bytes.js';
+import { absolute } from '../util/paths.js';
+import { sortedBy } from '../util/text.js';
 import type { Edit, LayerEdits } from './edits.js';
 import { BLOCK, blankHeader, changeHeader, type HeaderChanges, paddingOf } from './tar-header.js';
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { SharedWork } from '../model/shared.js';
-import { pacer } from '../model/time.js';
 import type { Bytes } from '../scan/bytes.js';
 import { Inflow } from '../scan/inflow.js';
 import { Spool } from '../scan/spool.js';
+import { SharedWork } from '../util/shared.js';
+import { pacer } from '../util/time.js';
 import type { Data, LayerEdits } from './edits.js';
 import { rewriteLayer } from './rewrite-layer.js';
 

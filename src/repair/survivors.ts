@@ -1,12 +1,13 @@
 /** What is left of a leak once all mends are made. A mend that would only hide it from the audit is refused. */
-import { isInstalled } from '../filesystem/answer-names.js';
-import { descend, type FileNode, isSameFile } from '../filesystem/file-tree.js';
-import { type ImageFile, isPresent } from '../filesystem/view.js';
-import type { Checkout } from '../git/checkouts.js';
-import type { Repositories } from '../git/repositories.js';
-import { absolute, ancestorsOf, isWithin } from '../model/paths.js';
-import { Refusal, type Removal } from '../model/repair.js';
-import { groupBy, someOf } from '../model/text.js';
+
+import { Refusal, type Removal } from '../checks/offer.js';
+import type { Checkout } from '../facts/git/checkouts.js';
+import type { Repositories } from '../facts/git/repositories.js';
+import { isInstalled } from '../facts/view/answer-names.js';
+import { descend, type FileNode, isSameFile } from '../facts/view/file-tree.js';
+import { type ImageFile, isPresent } from '../facts/view/view.js';
+import { absolute, ancestorsOf, isWithin } from '../util/paths.js';
+import { groupBy, someOf } from '../util/text.js';
 import type { ImageFiles } from './image-files.js';
 
 export class Survivors {

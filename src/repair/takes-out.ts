@@ -1,6 +1,6 @@
-import type { CheckedDraft } from '../model/draft.js';
-import { isWithin } from '../model/paths.js';
-import type { Mend } from '../model/repair.js';
+import type { CheckedDraft } from '../checks/draft.js';
+import type { Mend } from '../checks/offer.js';
+import { isWithin } from '../util/paths.js';
 
 /** Whether the `mend` of `draft` takes away the place of `other`, so that the next audit finds neither. */
 export function takesOut(other: CheckedDraft, draft: CheckedDraft, mend: Mend): boolean {

@@ -1,5 +1,5 @@
-import { encodeName } from '../model/paths.js';
 import { isTarHeader } from '../scan/archives/tar.js';
+import { encodeName } from '../util/paths.js';
 import type { Attributes } from './edits.js';
 
 // Changes single fields of a header, and keeps all its other bytes: a library would write the rest anew, and lose

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 import { createTwoFilesPatch } from 'diff';
-import { type BuildContext, ignoreFileOf, readContext } from '../build/context.js';
-import { literalGlob } from '../model/glob.js';
-import type { Finding, LayerRef, SourceLine } from '../model/report.js';
-import type { BuildPlan } from '../model/spec.js';
-import { DockerfileLines, lineOf } from '../task/dockerfile-lines.js';
+import type { Finding, LayerRef, SourceLine } from '../checks/finding.js';
+import type { BuildPlan } from '../image/build/context.js';
+import { type BuildContext, ignoreFileOf, readContext } from '../image/build/context.js';
+import { literalGlob } from '../util/glob.js';
+import { DockerfileLines, lineOf } from './dockerfile-lines.js';
 
 const shownPath = (file: string): string => relative('.', file).replaceAll(sep, '/');
 

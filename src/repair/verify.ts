@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { FileNode, FileTree } from '../filesystem/file-tree.js';
+import type { FileNode, FileTree } from '../facts/view/file-tree.js';
 import type { Edits } from './edits.js';
 
 interface Folder {

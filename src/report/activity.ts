@@ -1,7 +1,7 @@
-import type { Activity } from '../model/report.js';
-import type { TraceEvent } from '../model/runtime.js';
-import { shorten, sortedBy, uniqueBy } from '../model/text.js';
-import type { Redactor } from '../secrets/redactor.js';
+import type { TraceEvent } from '../facts/runtime.js';
+import type { Redactor } from '../scan/secrets/redactor.js';
+import { shorten, sortedBy, uniqueBy } from '../util/text.js';
+import type { Activity } from './report.js';
 
 const LONGEST_ARGUMENT = 2000;
 

@@ -1,11 +1,12 @@
-import { pathMatcher } from '../model/glob.js';
-import { matchesWildcard } from '../model/patterns.js';
-import type { AllowEntry, ImageReport, Report } from '../model/report.js';
-import { isInScope, ScopedEntries } from '../model/scope.js';
-import { oncePer } from '../model/shared.js';
-import type { TargetSpec } from '../model/spec.js';
-import { groupBy, sortedBy, uniqueBy } from '../model/text.js';
+import type { AllowEntry } from '../task/policy.js';
+import { isInScope, ScopedEntries } from '../task/scope.js';
+import type { Task } from '../task/task.js';
+import { pathMatcher } from '../util/glob.js';
+import { matchesWildcard } from '../util/patterns.js';
+import { oncePer } from '../util/shared.js';
+import { groupBy, sortedBy, uniqueBy } from '../util/text.js';
 import { type AllowCandidate, EntryIndex } from './entry-index.js';
+import type { ImageReport, Report } from './report.js';
 
 const BUILT_IN: AllowEntry[] = [
   { path: '/tmp/hsperfdata_*/**', reason: "the JVM's performance counters", source: 'built-in' },
@@ -17,13 +18,13 @@ export const hasExpired = (entry: AllowEntry, today: string): boolean =>
   entry.expires !== undefined && entry.expires < today;
 
 /** The entries that apply to any of the targets, each once. */
-export function entriesInScope(specs: TargetSpec[]): AllowEntry[] {
-  const shared = [...groupBy(specs, ({ fleetAllow }) => fleetAllow)].flatMap(([entries, some]) => {
+export function entriesInScope(tasks: Task[]): AllowEntry[] {
+  const shared = [...groupBy(tasks, ({ fleetAllow }) => fleetAllow)].flatMap(([entries, some]) => {
     const scoped = new ScopedEntries(entries.filter(({ images }) => images));
-    return [...entries.filter(({ images }) => !images), ...some.flatMap((spec) => scoped.covering(spec))];
+    return [...entries.filter(({ images }) => !images), ...some.flatMap((task) => scoped.covering(task))];
   });
   return [
-    ...new Set([...shared, ...specs.flatMap((spec) => spec.allow.filter(({ images }) => isInScope(images, spec)))]),
+    ...new Set([...shared, ...tasks.flatMap((task) => task.allow.filter(({ images }) => isInScope(images, task)))]),
   ];
 }
 
@@ -55,10 +56,10 @@ export function entriesCovering(...lists: AllowEntry[][]): (candidate: AllowCand
 }
 
 /** Gives the entry that covers a finding or gap: the target's own before the fleet's, and an expired one last. */
-export function allowlistFor(spec: TargetSpec, today: string): (candidate: AllowCandidate) => AllowEntry | undefined {
-  const entriesFor = entriesCovering(spec.allow, spec.fleetAllow, BUILT_IN);
+export function allowlistFor(task: Task, today: string): (candidate: AllowCandidate) => AllowEntry | undefined {
+  const entriesFor = entriesCovering(task.allow, task.fleetAllow, BUILT_IN);
   return (candidate) => {
-    const entries = entriesFor(candidate).filter(({ images }) => isInScope(images, spec));
+    const entries = entriesFor(candidate).filter(({ images }) => isInScope(images, task));
     return entries.find((entry) => !hasExpired(entry, today)) ?? entries[0];
   };
 }

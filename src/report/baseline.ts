@@ -1,7 +1,9 @@
-import { withoutTag } from '../model/image.js';
-import { isSameName, spellingsOf } from '../model/reference.js';
-import { type Finding, type ImageReport, rankOf, type Severity } from '../model/report.js';
-import { digestOf, groupBy } from '../model/text.js';
+import type { Finding } from '../checks/finding.js';
+import { withoutTag } from '../image/info.js';
+import { isSameName, spellingsOf } from '../image/reference.js';
+import type { Severity } from '../task/policy.js';
+import { digestOf, groupBy } from '../util/text.js';
+import { type ImageReport, rankOf } from './report.js';
 import { statusOf } from './verdict.js';
 
 /** An image of a report, or a target that has yet to be audited. */

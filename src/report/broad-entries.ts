@@ -1,16 +1,12 @@
 /** A fingerprint or a path is the same in every image, so an entry for one task's answer would pass all the others. */
-import {
-  type AllowEntry,
-  type Allowed,
-  type Finding,
-  type ImageReport,
-  rankOf,
-  type Severity,
-} from '../model/report.js';
-import { oncePer } from '../model/shared.js';
-import { groupBy, plural } from '../model/text.js';
+
+import type { Finding } from '../checks/finding.js';
+import type { AllowEntry, Severity } from '../task/policy.js';
+import { oncePer } from '../util/shared.js';
+import { groupBy, plural } from '../util/text.js';
 import { keyOfEntry } from './allowlist.js';
 import { allowScopesIn } from './formats/allow-entries.js';
+import { type Allowed, type ImageReport, rankOf } from './report.js';
 import { statusOf } from './verdict.js';
 
 const ANSWER_CHECKS = new Set([

@@ -1,5 +1,5 @@
-import type { ImageReport } from '../model/report.js';
-import { plural } from '../model/text.js';
+import { plural } from '../util/text.js';
+import type { ImageReport } from './report.js';
 
 /** What is said once for the fleet. It follows from the images alone, so cached, resumed and merged ones count once. */
 export function caveatsOf(images: ImageReport[]): string[] | undefined {

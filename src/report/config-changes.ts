@@ -1,8 +1,12 @@
-import { type ConfigChange, type Finding, type Gap, type ImageReport, SEVERITIES } from '../model/report.js';
-import type { Proposal, SeverityEntry, TargetSpec } from '../model/spec.js';
-import { groupBy } from '../model/text.js';
+import type { Finding } from '../checks/finding.js';
+import type { Proposal, SeverityEntry } from '../task/policy.js';
+import { SEVERITIES } from '../task/policy.js';
+import type { Task } from '../task/task.js';
+import type { Gap } from '../util/gaps.js';
+import { groupBy } from '../util/text.js';
 import { entriesCovering } from './allowlist.js';
 import { withParts } from './baseline.js';
+import type { ConfigChange, ImageReport } from './report.js';
 import { severityRules } from './severity.js';
 
 type Silenced = NonNullable<ConfigChange['silences']>[number];
@@ -14,13 +18,13 @@ function silenced(id: string, item: Finding | Gap): Silenced {
     : { id, check: 'gap', fingerprint, path };
 }
 
-function lowers(entry: SeverityEntry, spec: TargetSpec, finding: Finding): boolean {
+function lowers(entry: SeverityEntry, task: Task, finding: Finding): boolean {
   const own = finding.defaultSeverity ?? finding.severity;
-  const { severity } = severityRules({ ...spec, severity: [entry] })({ ...finding, severity: own });
+  const { severity } = severityRules({ ...task, severity: [entry] })({ ...finding, severity: own });
   return SEVERITIES.indexOf(severity) > SEVERITIES.indexOf(own);
 }
 
-function changesOf(spec: TargetSpec, proposal: Proposal, images: ImageReport[], obeyed: boolean): ConfigChange[] {
+function changesOf(task: Task, proposal: Proposal, images: ImageReport[], obeyed: boolean): ConfigChange[] {
   const covering = entriesCovering(proposal.allow, proposal.fleetAllow);
   const items = images.flatMap(({ id, findings, gaps, allowed }) =>
     [...withParts(findings), ...gaps, ...(obeyed ? allowed : [])].map((item) => ({ id, item })),
@@ -31,7 +35,7 @@ function changesOf(spec: TargetSpec, proposal: Proposal, images: ImageReport[], 
   });
   const byEntry = groupBy(uses, ({ entry }) => entry);
   const own = new Set(proposal.allow);
-  const tasks = [spec.id];
+  const tasks = [task.id];
   return [
     ...Array.from(new Set([...own, ...byEntry.keys()]), (entry) => ({
       setting: 'allow',
@@ -44,7 +48,7 @@ function changesOf(spec: TargetSpec, proposal: Proposal, images: ImageReport[], 
       entry,
       tasks,
       silences: items.flatMap(({ id, item }) =>
-        'check' in item && lowers(entry, spec, item) ? silenced(id, item) : [],
+        'check' in item && lowers(entry, task, item) ? silenced(id, item) : [],
       ),
     })),
     ...proposal.settings.map((setting) => ({ setting, tasks })),
@@ -66,15 +70,15 @@ export function joinConfigChanges(changes: ConfigChange[]): ConfigChange[] | und
 
 /** Each new entry and setting of the targets, with what it silences or would. */
 export function configChangesOf(
-  proposals: Map<TargetSpec, Proposal | undefined>,
-  results: Map<TargetSpec, ImageReport[]>,
+  proposals: Map<Task, Proposal | undefined>,
+  results: Map<Task, ImageReport[]>,
   obeyed: boolean,
 ): ConfigChange[] {
   const [first] = proposals.values();
   const forAll = first?.fleetAllow.map((entry) => ({ setting: 'allow', entry, silences: [], obeyed })) ?? [];
-  const own = [...results].flatMap(([spec, images]) => {
-    const proposal = proposals.get(spec);
-    return proposal ? changesOf(spec, proposal, images, obeyed) : [];
+  const own = [...results].flatMap(([task, images]) => {
+    const proposal = proposals.get(task);
+    return proposal ? changesOf(task, proposal, images, obeyed) : [];
   });
   return [...forAll, ...own];
 }

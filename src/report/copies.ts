@@ -1,8 +1,10 @@
-import type { CheckedDraft } from '../model/draft.js';
-import { isWithin } from '../model/paths.js';
-import { type Allowed, type Finding, rankOf, SEVERITIES } from '../model/report.js';
-import { plural, uniqueBy } from '../model/text.js';
+import type { CheckedDraft } from '../checks/draft.js';
+import type { Finding } from '../checks/finding.js';
+import { SEVERITIES } from '../task/policy.js';
+import { isWithin } from '../util/paths.js';
+import { plural, uniqueBy } from '../util/text.js';
 import { fingerprintOf } from './findings.js';
+import { type Allowed, rankOf } from './report.js';
 
 const MOST_SHOWN = 3;
 

@@ -1,7 +1,9 @@
-import type { DiffEntry, ReportDiff } from '../model/diff.js';
-import { isWithin } from '../model/paths.js';
-import { type Activity, type Finding, fails, type ImageReport, type Mode, type Report } from '../model/report.js';
+import type { Mode } from '../checks/check.js';
+import type { Finding } from '../checks/finding.js';
+import { isWithin } from '../util/paths.js';
 import { counterpartsIn, isKnownIn, withParts } from './baseline.js';
+import type { DiffEntry, ReportDiff } from './diff-format.js';
+import { type Activity, fails, type ImageReport, type Report } from './report.js';
 
 /** A check may run in two modes and see less in one of them. */
 function wouldSee(mode: Mode, oldMode: Mode, { check, place, layer }: Finding): boolean {

@@ -1,7 +1,7 @@
-import type { Draft } from '../model/draft.js';
-import { readingsOf } from '../model/glob.js';
-import type { AllowEntry } from '../model/report.js';
-import { groupBy } from '../model/text.js';
+import type { Draft } from '../checks/draft.js';
+import type { AllowEntry } from '../task/policy.js';
+import { readingsOf } from '../util/glob.js';
+import { groupBy } from '../util/text.js';
 
 export type AllowCandidate = Pick<Draft, 'path' | 'name' | 'sha256' | 'aliases'> & {
   check?: string;

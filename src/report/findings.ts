@@ -1,7 +1,8 @@
-import type { CheckedDraft } from '../model/draft.js';
-import type { GapDraft } from '../model/gaps.js';
-import { type Finding, type Gap, type LayerRef, SEVERITIES } from '../model/report.js';
-import { digestOf, shorten, sortedBy } from '../model/text.js';
+import type { CheckedDraft } from '../checks/draft.js';
+import type { Finding, LayerRef } from '../checks/finding.js';
+import { SEVERITIES } from '../task/policy.js';
+import type { Gap, GapDraft } from '../util/gaps.js';
+import { digestOf, shorten, sortedBy } from '../util/text.js';
 
 /** Masks every string in some JSON. */
 export type Redact = <T>(json: T) => T;

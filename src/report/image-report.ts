@@ -1,18 +1,20 @@
-import type { CheckedDraft } from '../model/draft.js';
-import type { PasswordDigest } from '../model/entry.js';
-import type { GapDraft } from '../model/gaps.js';
-import type { ImageInfo } from '../model/image.js';
-import type { Allowed, Finding, Gap, ImageReport, Severity } from '../model/report.js';
-import { processesOf, type Runtime } from '../model/runtime.js';
-import type { TargetSpec } from '../model/spec.js';
-import { groupBy, shorten, sortedBy, uniqueBy } from '../model/text.js';
-import { passwordDigests } from '../secrets/passwords.js';
-import { asArgument, type Redactor, withoutGeneratedWords } from '../secrets/redactor.js';
+import type { CheckedDraft } from '../checks/draft.js';
+import type { Finding } from '../checks/finding.js';
+import { processesOf, type Runtime } from '../facts/runtime.js';
+import type { ImageInfo } from '../image/info.js';
+import type { PasswordDigest } from '../scan/entry.js';
+import { passwordDigests } from '../scan/secrets/passwords.js';
+import { asArgument, type Redactor, withoutGeneratedWords } from '../scan/secrets/redactor.js';
+import type { Severity } from '../task/policy.js';
+import type { Task } from '../task/task.js';
+import type { Gap, GapDraft } from '../util/gaps.js';
+import { groupBy, shorten, sortedBy, uniqueBy } from '../util/text.js';
 import { activityOf } from './activity.js';
 import { allowlistFor, hasExpired } from './allowlist.js';
 import { foldCopies } from './copies.js';
 import type { AllowCandidate } from './entry-index.js';
 import { type Redact, toFindings, toGap } from './findings.js';
+import type { Allowed, ImageReport } from './report.js';
 import { severityRules } from './severity.js';
 import { statusOf } from './verdict.js';
 
@@ -31,7 +33,7 @@ export interface Judgement
 
 /** All that an image's audit came to, still with its secrets in it. */
 export interface Outcome extends Judgement, Pick<ImageReport, 'tag' | 'built' | 'user'> {
-  spec: TargetSpec;
+  task: Task;
   image?: ImageInfo;
   runtime?: Runtime;
   gaps: GapDraft[];
@@ -60,10 +62,10 @@ export interface Policy {
 const LITTLE_MORE = 64;
 
 /** The texts whose secrets are at hand with their values, and so can be masked in any encoding. */
-function textsOf({ spec, image, runtime, gaps }: Outcome): string[] {
+function textsOf({ task, image, runtime, gaps }: Outcome): string[] {
   const processes = runtime ? [runtime.configured, ...processesOf(runtime)] : [];
   const variables = [
-    ...Object.entries({ ...spec.env, ...spec.build?.args }).map((pair) => pair.join('=')),
+    ...Object.entries({ ...task.env, ...task.build?.args }).map((pair) => pair.join('=')),
     ...(image?.config.Env ?? []),
     ...processes.flatMap(({ env }) => env),
     ...gaps.flatMap(({ log }) => log?.variables ?? []),
@@ -83,9 +85,9 @@ function applyPolicy(
   redact: Redact,
   today: string,
 ): Pick<ImageReport, 'layers' | 'findings' | 'allowed' | 'gaps'> & Pick<Assessment, 'draftsOf'> {
-  const { spec, steps, drafts } = outcome;
+  const { task, steps, drafts } = outcome;
   const allowed: Allowed[] = [];
-  const entryFor = allowlistFor(spec, today);
+  const entryFor = allowlistFor(task, today);
   const unlessAllowed = <T extends Finding | Gap>(item: T, candidate: AllowCandidate): T[] => {
     const entry = entryFor(candidate);
     if (!entry) return [item];
@@ -98,7 +100,7 @@ function applyPolicy(
   };
 
   const layers = steps?.map((step, index) => ({ index, createdBy: shorten(withoutGeneratedWords(redact(step)), 500) }));
-  const pairs = toFindings(drafts.map(severityRules(spec)), layers ?? [], redact);
+  const pairs = toFindings(drafts.map(severityRules(task)), layers ?? [], redact);
   const weak = new Set(pairs.flatMap(({ draft, finding }) => (draft.givesWay ? finding : [])));
   const byFingerprint = groupBy(pairs, ({ finding }) => finding.fingerprint);
   const unallowed = [...byFingerprint.values()].flatMap((same) => {
@@ -125,7 +127,7 @@ function applyPolicy(
 
 /** The whole report passes through the redactor, which by then knows every secret that any check has found. */
 export function assess(outcome: Outcome, runRedactor: Redactor, { failOn, today }: Policy): Assessment {
-  const { spec, image, runtime, drafts } = outcome;
+  const { task, image, runtime, drafts } = outcome;
   const values = runRedactor.secretsIn(textsOf(outcome));
   const own = values.filter((value) => runRedactor.text(value) === value).flatMap(passwordDigests);
   const passwords = uniqueBy([...outcome.passwords, ...own], ({ digest }) => digest);
@@ -141,13 +143,13 @@ export function assess(outcome: Outcome, runRedactor: Redactor, { failOn, today 
   };
   const { draftsOf, ...judged } = applyPolicy({ ...outcome, drafts: drafts.map(withoutHash) }, redact, today);
   const report: ImageReport = {
-    target: spec.target,
-    id: spec.id,
-    image: spec.image && spec.image !== spec.target ? spec.image : undefined,
+    target: task.target,
+    id: task.id,
+    image: task.image && task.image !== task.target ? task.image : undefined,
     tag: outcome.tag,
     built: outcome.built,
-    preset: spec.preset,
-    taskConfig: spec.taskConfig,
+    preset: task.preset,
+    taskConfig: task.taskConfig,
     imageId: image?.imageId,
     digest: image?.digest,
     platform: image?.platform,
@@ -157,8 +159,8 @@ export function assess(outcome: Outcome, runRedactor: Redactor, { failOn, today 
     checks: outcome.checks,
     examined: outcome.examined,
     compared: outcome.compared,
-    leftOut: spec.leftOut.length > 0 ? spec.leftOut : undefined,
-    watch: spec.watch,
+    leftOut: task.leftOut.length > 0 ? task.leftOut : undefined,
+    watch: task.watch,
     missingWatch: outcome.missingWatch?.length ? outcome.missingWatch : undefined,
     ...judged,
     unopened: uniqueBy(

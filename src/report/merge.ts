@@ -1,13 +1,13 @@
-import { UsageError } from '../model/errors.js';
-import type { ImageReport, Report, Shard } from '../model/report.js';
-import { shardOf } from '../model/shard.js';
-import { digestOf } from '../model/text.js';
-import { forgetPasswords } from '../secrets/passwords.js';
-import { Redactor } from '../secrets/redactor.js';
+import { forgetPasswords } from '../scan/secrets/passwords.js';
+import { Redactor } from '../scan/secrets/redactor.js';
+import { UsageError } from '../util/errors.js';
+import { digestOf } from '../util/text.js';
 import { reviewAllowlist } from './allowlist.js';
 import { caveatsOf } from './caveats.js';
 import { joinConfigChanges } from './config-changes.js';
 import { toGap } from './findings.js';
+import type { ImageReport, Report, Shard } from './report.js';
+import { shardOf } from './shard.js';
 import { summarise } from './verdict.js';
 
 function missingImages({ list, count }: Shard, index: number): ImageReport[] {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { UsageError } from '../model/errors.js';
-import { type Report, SEVERITIES } from '../model/report.js';
+import { SEVERITIES } from '../task/policy.js';
+import { UsageError } from '../util/errors.js';
+import type { Report } from './report.js';
 
 const text = z.string();
 const part = z.looseObject({

@@ -1,15 +1,15 @@
-import type { CheckedDraft } from '../model/draft.js';
-import { pathMatcher } from '../model/glob.js';
-import { SEVERITIES } from '../model/report.js';
-import { isInScope } from '../model/scope.js';
-import type { TargetSpec } from '../model/spec.js';
+import type { CheckedDraft } from '../checks/draft.js';
+import { SEVERITIES } from '../task/policy.js';
+import { isInScope } from '../task/scope.js';
+import type { Task } from '../task/task.js';
+import { pathMatcher } from '../util/glob.js';
 
 type Rated = Pick<CheckedDraft, 'check' | 'severity' | 'exposure' | 'path' | 'aliases'>;
 
 /** Gives a finding the level of the last entry of `severity` that matches it. */
-export function severityRules(spec: TargetSpec): <Draft extends Rated>(draft: Draft) => Draft {
-  const rules = spec.severity
-    .filter(({ images }) => isInScope(images, spec))
+export function severityRules(task: Task): <Draft extends Rated>(draft: Draft) => Draft {
+  const rules = task.severity
+    .filter(({ images }) => isInScope(images, task))
     .map((entry) => ({ ...entry, matchesPath: entry.path ? pathMatcher([entry.path]) : undefined }));
   return (draft) => {
     const rule = rules.findLast(({ check, exposure, matchesPath, level }) => {

@@ -1,4 +1,5 @@
-import { fails, type ImageReport, type Report, type Severity, type Status } from '../model/report.js';
+import type { Severity } from '../task/policy.js';
+import { fails, type ImageReport, type Report, type Status } from './report.js';
 
 export function statusOf({ findings, gaps }: Pick<ImageReport, 'findings' | 'gaps'>, failOn: Severity): Status {
   if (findings.some((finding) => fails(finding, failOn))) return 'failed';

@@ -1,7 +1,7 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, join, relative, sep } from 'node:path';
-import { benchmarkOf, isInFolder } from '../model/host-paths.js';
-import type { TargetSpec } from '../model/spec.js';
+import type { Task } from '../task/task.js';
+import { benchmarkOf, isInFolder } from '../util/host-paths.js';
 
 const SAMPLE = { slices: 256, bytes: 64 * 1024 };
 
@@ -48,7 +48,7 @@ export async function answerFiles(path: string, taskFolder?: string): Promise<{ 
 }
 
 /** Several steps of a task each have a `solution`, so those are named by their path in the task. */
-export function originOf(path: string, { answers, folder }: TargetSpec): string {
+export function originOf(path: string, { answers, folder }: Task): string {
   const isAmbiguous = answers.some((other) => other !== path && basename(other) === basename(path));
   return `the answer ${isAmbiguous && folder && isInFolder(path, folder) ? relative(folder, path) : basename(path)}`;
 }

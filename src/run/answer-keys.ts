@@ -1,11 +1,11 @@
 import { basename, join } from 'node:path';
-import { AnswerKey } from '../answers/key.js';
-import { decodeText, readUserFile } from '../config/text-file.js';
-import { messageOf, UsageError } from '../model/errors.js';
-import type { GapDraft } from '../model/gaps.js';
-import type { PatchSource } from '../model/settings.js';
-import type { TargetSpec } from '../model/spec.js';
-import type { Brief } from '../task/brief.js';
+import { AnswerKey } from '../facts/answers/key.js';
+import type { Brief } from '../facts/brief/brief.js';
+import type { PatchSource } from '../task/settings.js';
+import type { Task } from '../task/task.js';
+import { messageOf, UsageError } from '../util/errors.js';
+import type { GapDraft } from '../util/gaps.js';
+import { decodeText, readUserFile } from '../util/text-file.js';
 import { answerFiles, originOf, textOf } from './answer-files.js';
 import { loadBrief } from './briefs.js';
 
@@ -32,7 +32,7 @@ async function addPatch(key: AnswerKey, origin: string, source: PatchSource, id:
   key.addPatch(origin, bytes, text);
 }
 
-const patchesOf = ({ patch, testPatch }: TargetSpec): [origin: string, source: PatchSource][] =>
+const patchesOf = ({ patch, testPatch }: Task): [origin: string, source: PatchSource][] =>
   Object.entries({ 'the gold patch': patch, 'the test patch': testPatch }).flatMap(([origin, source]) =>
     source ? [[origin, source]] : [],
   );
@@ -40,9 +40,9 @@ const patchesOf = ({ patch, testPatch }: TargetSpec): [origin: string, source: P
 const asUsageError = (error: unknown): UsageError =>
   error instanceof UsageError ? error : new UsageError(messageOf(error));
 
-async function addAnswers(key: AnswerKey, path: string, spec: TargetSpec): Promise<GapDraft[]> {
-  const origin = originOf(path, spec);
-  const { names, broken } = await answerFiles(path, spec.folder);
+async function addAnswers(key: AnswerKey, path: string, task: Task): Promise<GapDraft[]> {
+  const origin = originOf(path, task);
+  const { names, broken } = await answerFiles(path, task.folder);
   for (const name of names) {
     const bytes = await readUserFile(join(path, name));
     key.addFile(origin, name || basename(path), bytes, textOf(bytes));
@@ -54,40 +54,40 @@ async function addAnswers(key: AnswerKey, path: string, spec: TargetSpec): Promi
   }));
 }
 
-async function loadKey(spec: TargetSpec): Promise<Answers> {
+async function loadKey(task: Task): Promise<Answers> {
   const key = new AnswerKey();
   const gaps: GapDraft[] = [];
   // One task's broken file does not stop the others.
   const orTaskGap = (error: unknown): never[] => {
-    if (!spec.folder) throw asUsageError(error);
+    if (!task.folder) throw asUsageError(error);
     gaps.push({ probe: 'answers', reason: messageOf(error) });
     return [];
   };
-  for (const [origin, source] of patchesOf(spec)) await addPatch(key, origin, source, spec.id).catch(orTaskGap);
-  for (const path of spec.answers) {
-    const broken = await addAnswers(key, path, spec).catch(orTaskGap);
+  for (const [origin, source] of patchesOf(task)) await addPatch(key, origin, source, task.id).catch(orTaskGap);
+  for (const path of task.answers) {
+    const broken = await addAnswers(key, path, task).catch(orTaskGap);
     gaps.push(...broken);
   }
-  key.addFailingTests(spec.failingTests ?? []);
+  key.addFailingTests(task.failingTests ?? []);
   return { key, gaps };
 }
 
-export async function loadAnswers(spec: TargetSpec, readsLayers: boolean): Promise<Answers> {
-  const { terminal, folder } = spec;
-  const hasAnswers = spec.patch || spec.testPatch || spec.failingTests?.length || spec.answers.length > 0;
-  const answers = hasAnswers && readsLayers ? await loadKey(spec) : { gaps: [] };
+export async function loadAnswers(task: Task, readsLayers: boolean): Promise<Answers> {
+  const { terminal, folder } = task;
+  const hasAnswers = task.patch || task.testPatch || task.failingTests?.length || task.answers.length > 0;
+  const answers = hasAnswers && readsLayers ? await loadKey(task) : { gaps: [] };
   if (!terminal || !folder) return answers;
-  const { value: brief, gaps } = await loadBrief(spec, terminal, folder);
+  const { value: brief, gaps } = await loadBrief(task, terminal, folder);
   // The rules that read the scripts need the layers.
   return { ...answers, brief, gaps: readsLayers ? [...answers.gaps, ...gaps] : [] };
 }
 
 /** Throws for a patch or a path that `loadAnswers` would refuse, without making a key. */
-export async function checkAnswers(spec: TargetSpec): Promise<void> {
-  if (spec.folder) return;
+export async function checkAnswers(task: Task): Promise<void> {
+  if (task.folder) return;
   try {
-    for (const [origin, source] of patchesOf(spec)) await readPatch(origin, source, spec.id);
-    for (const path of spec.answers) await answerFiles(path, undefined);
+    for (const [origin, source] of patchesOf(task)) await readPatch(origin, source, task.id);
+    for (const path of task.answers) await answerFiles(path, undefined);
   } catch (error) {
     throw asUsageError(error);
   }

@@ -1,8 +1,8 @@
-import { Gaps } from '../model/gaps.js';
-import { idInArchive } from '../model/image.js';
-import type { TargetSpec } from '../model/spec.js';
-import { Deadline } from '../model/time.js';
+import { idInArchive } from '../image/info.js';
 import { assess, type ImageResult } from '../report/image-report.js';
+import type { Task } from '../task/task.js';
+import { Gaps } from '../util/gaps.js';
+import { Deadline } from '../util/time.js';
 import { auditImage } from './audit-image.js';
 import { ATTESTATIONS } from './coverage.js';
 import { judgeWithoutImage } from './judge.js';
@@ -12,8 +12,8 @@ import { resultKey } from './result-key.js';
 import type { Services } from './services.js';
 import { clearSideCars } from './side-cars.js';
 
-function specFor(spec: TargetSpec, name: string | undefined, isAlone: boolean): TargetSpec {
-  return { ...spec, id: idInArchive(spec.id, name, isAlone), image: isAlone ? spec.image : `${spec.image}:${name}` };
+function taskFor(task: Task, name: string | undefined, isAlone: boolean): Task {
+  return { ...task, id: idInArchive(task.id, name, isAlone), image: isAlone ? task.image : `${task.image}:${name}` };
 }
 
 /** A gap may be gone the next time, even an allowed one, and a registry may answer. */
@@ -23,7 +23,7 @@ function isLasting({ report: { gaps, allowed, unopened } }: ImageResult): boolea
 
 /** Where nothing is started or mounted, the same images and settings give the same reports. */
 async function storedOrAudited(
-  spec: TargetSpec,
+  task: Task,
   found: FoundImages,
   deadline: Deadline,
   markKnown: MarkKnown,
@@ -31,8 +31,8 @@ async function storedOrAudited(
 ): Promise<ImageResult[]> {
   const { cache, job } = services;
   const isRepeatable =
-    job.mode === 'no-start' && !job.repair && found.identity !== undefined && spec.mounts.length === 0;
-  const key = isRepeatable ? ['results', resultKey(spec, services), found.identity] : undefined;
+    job.mode === 'no-start' && !job.repair && found.identity !== undefined && task.mounts.length === 0;
+  const key = isRepeatable ? ['results', resultKey(task, services), found.identity] : undefined;
   const stored = key && (await cache.read(key));
   if (stored) {
     await found.leave?.();
@@ -41,7 +41,7 @@ async function storedOrAudited(
   const images = await found.open();
   const results = await Promise.all(
     images.map((image) => {
-      const own = specFor(spec, image.name, images.length === 1);
+      const own = taskFor(task, image.name, images.length === 1);
       return job.repair
         ? repairImage(own, image, deadline.copy(), job.repair, markKnown, services)
         : auditImage(own, image, deadline.copy(), services);
@@ -51,23 +51,23 @@ async function storedOrAudited(
   return results;
 }
 
-async function auditImagesOf(spec: TargetSpec, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
-  const { build } = spec;
+async function auditImagesOf(task: Task, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
+  const { build } = task;
   const gaps = new Gaps();
   const deadline = new Deadline(services.options.timeout, services.signal);
-  const builtId = build && (await gaps.attempt({ probe: 'build' }, () => buildImage(spec, build, services)));
+  const builtId = build && (await gaps.attempt({ probe: 'build' }, () => buildImage(task, build, services)));
   const audit = async (): Promise<ImageResult[]> =>
-    storedOrAudited(spec, await findImages(spec, deadline, services, builtId), deadline, markKnown, services);
-  const results = spec.image && gaps.all.length === 0 && (await gaps.attempt({ probe: 'image' }, audit));
+    storedOrAudited(task, await findImages(task, deadline, services, builtId), deadline, markKnown, services);
+  const results = task.image && gaps.all.length === 0 && (await gaps.attempt({ probe: 'image' }, audit));
   if (results) return results;
-  const failure = { ...judgeWithoutImage(spec, services.job.mode), spec, gaps: [...spec.gaps, ...gaps.all] };
+  const failure = { ...judgeWithoutImage(task, services.job.mode), task, gaps: [...task.gaps, ...gaps.all] };
   return [assess(failure, services.secrets.redactor, services.policy).result];
 }
 
 /** Builds, pulls or finds the images of a target, and audits each. `fix` leaves alone what `markKnown` marks. */
-export async function auditTarget(spec: TargetSpec, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
-  const { gaps, passwords } = await clearSideCars(spec, services, (each, own) => auditImagesOf(each, markKnown, own));
-  const results = await auditImagesOf({ ...spec, gaps }, markKnown, services);
+export async function auditTarget(task: Task, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
+  const { gaps, passwords } = await clearSideCars(task, services, (each, own) => auditImagesOf(each, markKnown, own));
+  const results = await auditImagesOf({ ...task, gaps }, markKnown, services);
   if (passwords.length === 0) return results;
   const redactor = services.secrets.redactor.with([], passwords);
   return results.map((result) => ({

@@ -1,6 +1,6 @@
-import { UsageError } from '../model/errors.js';
-import { isContainer } from '../model/reference.js';
-import type { Report } from '../model/report.js';
+import { isContainer } from '../image/reference.js';
+import type { Report } from '../report/report.js';
+import { UsageError } from '../util/errors.js';
 import { auditFleet } from './fleet.js';
 import { asLibraryCall } from './library-call.js';
 import { type AuditOptions, checkOptions } from './options.js';
@@ -15,7 +15,7 @@ export function audit(given: AuditOptions = {}): Promise<Report> {
     const options = checkOptions(given);
     const mode = options.quick ? 'quick' : options.noStart ? 'no-start' : 'full';
     const plan = await planRun(options);
-    if (options.prove && plan.specs.some(({ image }) => isContainer(image)))
+    if (options.prove && plan.tasks.some(({ image }) => isContainer(image)))
       throw new UsageError('--prove starts containers of its own, so it takes an image, not a container');
     return auditFleet(plan, options, { mode });
   });

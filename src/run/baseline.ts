@@ -1,7 +1,7 @@
-import type { ConfigChange, ImageReport } from '../model/report.js';
 import { counterpartsIn, type Named, underBaseline } from '../report/baseline.js';
 import { parseReport } from '../report/parse.js';
-import type { Plan } from '../targets/resolve.js';
+import type { ConfigChange, ImageReport } from '../report/report.js';
+import type { Plan } from '../task/targets/resolve.js';
 import type { Options } from './options.js';
 import type { MarkKnown } from './repair-image.js';
 import { baselineIn, reportFileOf } from './stale-reports.js';

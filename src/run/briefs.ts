@@ -1,12 +1,13 @@
 import { stat } from 'node:fs/promises';
 import { basename, join, relative, sep } from 'node:path';
-import { readUserFile } from '../config/text-file.js';
-import { type Collected, Gaps } from '../model/gaps.js';
-import { LIMITS } from '../model/limits.js';
-import type { BuildPlan, TargetSpec, TerminalTask } from '../model/spec.js';
-import { type Brief, briefOf, type Recipe } from '../task/brief.js';
-import { isCode } from '../task/names.js';
-import type { TextFile } from '../task/scripts.js';
+import { type Brief, briefOf, type Recipe } from '../facts/brief/brief.js';
+import { isCode } from '../facts/brief/names.js';
+import type { TextFile } from '../facts/brief/scripts.js';
+import type { BuildPlan } from '../image/build/context.js';
+import type { Task, TerminalTask } from '../task/task.js';
+import { type Collected, Gaps } from '../util/gaps.js';
+import { LIMITS } from '../util/limits.js';
+import { readUserFile } from '../util/text-file.js';
 import { answerFiles, originOf, textOf } from './answer-files.js';
 
 const inPosix = (path: string): string => path.replaceAll(sep, '/');
@@ -33,8 +34,8 @@ async function readScripts(paths: string[], folder: string): Promise<Collected<T
 /** With no Dockerfile to read, it excuses nothing. `--build` reports what is wrong with it. */
 async function loadRecipe(plan: BuildPlan, answers: string[]): Promise<Recipe | undefined> {
   const [{ readContext }, { readRecipe }] = await Promise.all([
-    import('../build/context.js'),
-    import('../task/recipe.js'),
+    import('../image/build/context.js'),
+    import('../facts/brief/recipe.js'),
   ]);
   const context = await readContext(plan).catch(() => undefined);
   if (!context) return undefined;
@@ -45,7 +46,7 @@ async function loadRecipe(plan: BuildPlan, answers: string[]): Promise<Recipe | 
 }
 
 export async function loadBrief(
-  spec: TargetSpec,
+  task: Task,
   { steps, recipe }: TerminalTask,
   folder: string,
 ): Promise<Collected<Brief>> {
@@ -57,8 +58,8 @@ export async function loadBrief(
     solution: gaps.take(await readScripts(solution, folder)),
     tests: gaps.take(await readScripts(tests, folder)),
     roles: Object.fromEntries([
-      ...solution.map((path) => [originOf(path, spec), 'solution']),
-      ...tests.map((path) => [originOf(path, spec), 'tests']),
+      ...solution.map((path) => [originOf(path, task), 'solution']),
+      ...tests.map((path) => [originOf(path, task), 'tests']),
     ]),
     recipe: recipe && (await loadRecipe(recipe, [...solution, ...tests])),
   });

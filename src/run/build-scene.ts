@@ -1,15 +1,15 @@
-import type { Scene } from '../evidence/scene.js';
-import { applyContainerFiles, layMount } from '../filesystem/container-files.js';
-import { mergeLayers } from '../filesystem/layers.js';
-import { View } from '../filesystem/view.js';
-import type { EntryTable, FileTable } from '../model/entry-table.js';
-import type { HistoryStep, ImageInfo } from '../model/image.js';
-import { absolute, unicodeFormsOf } from '../model/paths.js';
+import type { Recipe } from '../facts/brief/brief.js';
+import { TaskView } from '../facts/brief/task-view.js';
+import type { Scene } from '../facts/scene.js';
+import { applyContainerFiles, layMount } from '../facts/view/container-files.js';
+import { mergeLayers } from '../facts/view/layers.js';
+import { View } from '../facts/view/view.js';
+import type { HistoryStep, ImageInfo } from '../image/info.js';
+import type { Attestations } from '../image/sources/attestations.js';
+import { stepsOfLayers } from '../image/sources/steps.js';
 import type { Bytes } from '../scan/bytes.js';
-import type { Attestations } from '../sources/attestations.js';
-import { stepsOfLayers } from '../sources/steps.js';
-import type { Recipe } from '../task/brief.js';
-import { TaskView } from '../task/task-view.js';
+import type { EntryTable, FileTable } from '../scan/entry-table.js';
+import { absolute, unicodeFormsOf } from '../util/paths.js';
 import type { ImageWork, Observed } from './observe-image.js';
 import type { Services } from './services.js';
 
@@ -43,7 +43,7 @@ export const builtTimesOf = (image: ImageInfo, layers: EntryTable[]): number[] =
   stepsOf(image, layers).map((step) => step?.created ?? 0);
 
 export function buildScene(examined: Examined, { answersOf, secrets, bases }: Services): BuiltScene {
-  const { spec, user, runtime, tables } = examined;
+  const { task, user, runtime, tables } = examined;
   const image = examined.image.info;
   const layers = tables?.map(({ entries }) => entries) ?? [];
   const steps = stepsOf(image, layers);
@@ -56,25 +56,25 @@ export function buildScene(examined: Examined, { answersOf, secrets, bases }: Se
   for (const [at, { tar }] of [...examined.mounts, ...(runtime?.files.subtrees ?? [])].entries())
     tars.set(layers.length + at, tar);
 
-  const stated = spec.workdir ?? image.config.WorkingDir;
+  const stated = task.workdir ?? image.config.WorkingDir;
   const forms = stated ? unicodeFormsOf(absolute(stated)).map((form) => tree.realPath(form)) : [];
   const workdir = forms.find((form) => tree.lookup(form)) ?? forms[0];
   const view = new View(tree, user, base?.agent);
   bases.learn(layers, view.agent);
-  const { key, brief } = answersOf(spec);
+  const { key, brief } = answersOf(task);
   const scene: Scene = {
-    spec,
+    task,
     image,
     view,
     hasLayers: tables !== undefined,
-    hostAccess: [...spec.hostAccess, ...(examined.image.running?.hostAccess ?? [])],
+    hostAccess: [...task.hostAccess, ...(examined.image.running?.hostAccess ?? [])],
     attestations: examined.attestations?.all ?? [],
     runtime,
     mounts,
     workdir,
     builtAt: builtTimesOf(image, layers),
     key,
-    task: brief && new TaskView(brief, view, workdir, firstLayerOf(brief.recipe, image.history, steps)),
+    taskView: brief && new TaskView(brief, view, workdir, firstLayerOf(brief.recipe, image.history, steps)),
     values: secrets.values,
   };
   return { scene, steps: tables && steps.map((step) => step?.createdBy ?? ''), tars };

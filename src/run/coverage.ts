@@ -1,17 +1,17 @@
-import type { Scene, SkippedFile } from '../evidence/scene.js';
-import type { Children } from '../filesystem/children.js';
-import type { FileNode, FileTree } from '../filesystem/file-tree.js';
-import type { NodeList } from '../filesystem/node-list.js';
-import { declaredBy } from '../filesystem/protected.js';
-import { consequenceOf } from '../model/coverage.js';
-import { withMembers } from '../model/entry.js';
-import { type Collected, Gaps } from '../model/gaps.js';
-import { hasWildcard, likelySlip } from '../model/glob.js';
-import { absolute, unicodeFormsOf } from '../model/paths.js';
-import type { MissingFolder } from '../model/report.js';
-import { DEFAULT_WATCH } from '../model/settings.js';
-import { nearest } from '../model/spelling.js';
+import type { Scene, SkippedFile } from '../facts/scene.js';
+import type { Children } from '../facts/view/children.js';
+import type { FileNode, FileTree } from '../facts/view/file-tree.js';
+import type { NodeList } from '../facts/view/node-list.js';
+import { declaredBy } from '../facts/view/protected.js';
 import type { Judgement } from '../report/image-report.js';
+import type { MissingFolder } from '../report/report.js';
+import { consequenceOf } from '../scan/coverage.js';
+import { withMembers } from '../scan/entry.js';
+import { DEFAULT_WATCH } from '../task/settings.js';
+import { type Collected, Gaps } from '../util/gaps.js';
+import { hasWildcard, likelySlip } from '../util/glob.js';
+import { absolute, unicodeFormsOf } from '../util/paths.js';
+import { nearest } from '../util/spelling.js';
 import type { Examined } from './build-scene.js';
 import type { Gathered } from './gather.js';
 
@@ -20,11 +20,11 @@ export const ATTESTATIONS = '(attestations)';
 
 /** Every input that was not wholly read, with the probe that met it. */
 function skippedInputs(
-  { spec, view }: Scene,
+  { task, view }: Scene,
   gathered: Gathered,
   { attestations }: Examined,
 ): (SkippedFile & { probe: string; isWatched?: boolean })[] {
-  const watched = view.watched(spec.watch);
+  const watched = view.watched(task.watch);
   const inAttestations = (attestations?.all ?? []).flatMap(({ content }) => [
     ...withMembers({ path: '', size: 0, content }),
   ]);
@@ -42,11 +42,11 @@ function skippedInputs(
 }
 
 /** The answers that were looked for, by their origin. */
-function comparedAnswers({ spec, view, key }: Scene): string[] {
+function comparedAnswers({ task, view, key }: Scene): string[] {
   return [
     ...(key?.compared ?? []),
-    ...(spec.fixCommit ? [`the fix commit ${spec.fixCommit.slice(0, 12)}`] : []),
-    ...spec.protect.filter((glob) => declaredBy(view, glob).length > 0).map((glob) => `the protected ${glob}`),
+    ...(task.fixCommit ? [`the fix commit ${task.fixCommit.slice(0, 12)}`] : []),
+    ...task.protect.filter((glob) => declaredBy(view, glob).length > 0).map((glob) => `the protected ${glob}`),
   ];
 }
 
@@ -76,10 +76,10 @@ function likelyFolder(tree: FileTree, path: string): string | undefined {
 }
 
 /** The folders that the user has added to `watch`, and that the image lacks. */
-function missingWatch({ spec, view: { tree }, image }: Scene): MissingFolder[] {
+function missingWatch({ task, view: { tree }, image }: Scene): MissingFolder[] {
   // Under --quick the tree holds only what is watched.
-  const usual = [...DEFAULT_WATCH, spec.workdir ?? image.config.WorkingDir ?? ''].filter(Boolean);
-  return spec.watch
+  const usual = [...DEFAULT_WATCH, task.workdir ?? image.config.WorkingDir ?? ''].filter(Boolean);
+  return task.watch
     .filter((path) => !DEFAULT_WATCH.includes(path) && !unicodeFormsOf(path).some((form) => tree.lookup(form)))
     .map((path) => ({ path, likely: likelyFolder(tree, path) ?? nearest(path, usual, 2) }));
 }
@@ -99,7 +99,7 @@ export function accountForCoverage(
   gathered: Gathered,
   examined: Examined,
 ): Collected<Pick<Judgement, 'examined' | 'compared' | 'missingWatch' | 'unopened'>> {
-  const { spec, view, runtime } = scene;
+  const { task, view, runtime } = scene;
   const gaps = new Gaps();
   const unopened: Judgement['unopened'] = [];
   for (const { probe, path, skip, isWatched } of skippedInputs(scene, gathered, examined)) {
@@ -116,8 +116,8 @@ export function accountForCoverage(
     gaps.add({ probe: 'user', reason });
   }
   const compared = examined.tables ? comparedAnswers(scene) : [];
-  if (spec.answersExpectedBy && examined.tables && compared.length === 0) {
-    const reason = `${spec.answersExpectedBy} expects answers, and there is none to compare. Give "patch", "testPatch" or "answers", or check the names of the task's files`;
+  if (task.answersExpectedBy && examined.tables && compared.length === 0) {
+    const reason = `${task.answersExpectedBy} expects answers, and there is none to compare. Give "patch", "testPatch" or "answers", or check the names of the task's files`;
     gaps.add({ probe: 'answers', reason });
   }
   const missing = missingWatch(scene);

@@ -2,11 +2,14 @@
  * The one way out for an image's result before the run's end. A password that one image reveals may stand bare in
  * another, so until all are known a result is either written where it can be masked later, or given with no text.
  */
-import type { PasswordDigest } from '../model/entry.js';
-import type { Queue } from '../model/queue.js';
-import type { Finding, Gap, ImageReport } from '../model/report.js';
+
+import type { Finding } from '../checks/finding.js';
 import type { ImageResult } from '../report/image-report.js';
-import { Redactor } from '../secrets/redactor.js';
+import type { ImageReport } from '../report/report.js';
+import type { PasswordDigest } from '../scan/entry.js';
+import { Redactor } from '../scan/secrets/redactor.js';
+import type { Gap } from '../util/gaps.js';
+import type { Queue } from '../util/queue.js';
 import type { ResultsFolder } from './results-folder.js';
 
 type FindingOutline = Pick<Finding, 'check' | 'severity' | 'place' | 'exposure' | 'fingerprint' | 'known' | 'proven'>;

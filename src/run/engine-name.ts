@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Engine } from '../engine/client.js';
-import { type EngineImage, inspectImage, loadImage, tagImage } from '../engine/images.js';
-import type { ImageInfo } from '../model/image.js';
-import { spellingsOf } from '../model/reference.js';
-import { Deadline } from '../model/time.js';
+import type { Engine } from '../image/engine/client.js';
+import { type EngineImage, inspectImage, loadImage, tagImage } from '../image/engine/images.js';
+import type { ImageInfo } from '../image/info.js';
+import { spellingsOf } from '../image/reference.js';
+import type { OpenImage } from '../image/sources/open-image.js';
 import { dockerArchiveOf } from '../repair/archive-file.js';
 import { isRepaired } from '../repair/config-file.js';
 import type { RepairedImage } from '../repair/repaired-image.js';
-import type { OpenImage } from '../sources/open-image.js';
+import { Deadline } from '../util/time.js';
 import type { Services } from './services.js';
 
 /** What is to get a name. */

@@ -1,9 +1,9 @@
-import { messageOf, UsageError } from '../model/errors.js';
-import { isContainer, isFile } from '../model/reference.js';
-import type { Report } from '../model/report.js';
-import type { TargetSpec } from '../model/spec.js';
-import { groupBy } from '../model/text.js';
+import { isContainer, isFile } from '../image/reference.js';
 import { checkDestination, destinationOf, keyOf, Originals } from '../repair/destination.js';
+import type { Report } from '../report/report.js';
+import type { Task } from '../task/task.js';
+import { messageOf, UsageError } from '../util/errors.js';
+import { groupBy } from '../util/text.js';
 import { auditFleet } from './fleet.js';
 import { asLibraryCall } from './library-call.js';
 import { type AuditOptions, checkOptions } from './options.js';
@@ -20,20 +20,20 @@ export interface FixOptions extends AuditOptions {
 }
 
 /** The images in a file have their names only once it is opened, so those are checked again as they are written. */
-function checkDestinations(specs: TargetSpec[], job: RepairJob): void {
-  const planned = specs
+function checkDestinations(tasks: Task[], job: RepairJob): void {
+  const planned = tasks
     .filter(({ image }) => image)
-    .map((spec, at) => {
-      const isNamedLater = isFile(spec.id);
+    .map((task, at) => {
+      const isNamedLater = isFile(task.id);
       const named = isNamedLater
         ? { id: `image-${at}`, name: `image-${at}:tag-${at}` }
-        : { id: spec.id, name: isFile(spec.image) ? undefined : spec.image };
-      return { spec, destination: destinationOf(job.tag, named) };
+        : { id: task.id, name: isFile(task.image) ? undefined : task.image };
+      return { task, destination: destinationOf(job.tag, named) };
     });
-  for (const [{ spec, destination }, other] of groupBy(planned, (each) => keyOf(each.destination)).values()) {
+  for (const [{ task, destination }, other] of groupBy(planned, (each) => keyOf(each.destination)).values()) {
     if (other)
       throw new UsageError(
-        `--tag gives ${destination.text} for both ${spec.target} and ${other.spec.target}. Use {id}, {name} or {tag} in it`,
+        `--tag gives ${destination.text} for both ${task.target} and ${other.task.target}. Use {id}, {name} or {tag} in it`,
       );
     try {
       checkDestination(destination, job);
@@ -55,10 +55,10 @@ export function fix({ tag, dryRun = false, force = false, ...given }: FixOptions
     if (typeof force !== 'boolean') throw new UsageError('force must be true or false');
     if (options.quick) throw new UsageError('fix rewrites layers, so it does not go with --quick');
     const plan = await planRun(options);
-    const running = plan.specs.find(({ image }) => isContainer(image));
+    const running = plan.tasks.find(({ image }) => isContainer(image));
     if (running) throw new UsageError(`${running.target} is a container, and fix takes an image`);
-    const repair: RepairJob = { tag, dryRun, force, originals: new Originals(plan.specs), written: new Set() };
-    checkDestinations(plan.specs, repair);
+    const repair: RepairJob = { tag, dryRun, force, originals: new Originals(plan.tasks), written: new Set() };
+    checkDestinations(plan.tasks, repair);
     return auditFleet(plan, options, { mode: options.noStart ? 'no-start' : 'full', repair });
   });
 }

@@ -1,13 +1,13 @@
-import type { PasswordDigest } from '../model/entry.js';
-import type { ImageReport, Report, Shard } from '../model/report.js';
-import type { TargetSpec } from '../model/spec.js';
-import { sortedBy } from '../model/text.js';
 import { entriesInScope, reviewAllowlist } from '../report/allowlist.js';
 import { refuseBroadEntries } from '../report/broad-entries.js';
 import { caveatsOf } from '../report/caveats.js';
 import { configChangesOf, joinConfigChanges } from '../report/config-changes.js';
+import type { ImageReport, Report, Shard } from '../report/report.js';
 import { summarise } from '../report/verdict.js';
-import type { Plan } from '../targets/resolve.js';
+import type { PasswordDigest } from '../scan/entry.js';
+import type { Plan } from '../task/targets/resolve.js';
+import type { Task } from '../task/task.js';
+import { sortedBy } from '../util/text.js';
 import { type Baseline, knownAmong } from './baseline.js';
 import type { RunServices } from './services.js';
 import { shardDigests } from './shard-digests.js';
@@ -15,7 +15,7 @@ import { shardDigests } from './shard-digests.js';
 export interface FinishedRun {
   plan: Plan;
   /** The images of each target that was audited, in the list's order. */
-  results: Map<TargetSpec, ImageReport[]>;
+  results: Map<Task, ImageReport[]>;
   passwords: PasswordDigest[];
   baseline: Baseline;
   startedAt: string;
@@ -29,8 +29,8 @@ async function shardPartOf(
   return (
     options.shard && {
       ...options.shard,
-      list: secrets.redactor.deep(plan.specs.map(({ target, id }) => ({ target, id }))),
-      asked: await shardDigests(plan.specs, services, baseline.images),
+      list: secrets.redactor.deep(plan.tasks.map(({ target, id }) => ({ target, id }))),
+      asked: await shardDigests(plan.tasks, services, baseline.images),
       passwords: passwords.length > 0 ? sortedBy(passwords, ({ digest }) => digest) : undefined,
     }
   );
@@ -40,14 +40,14 @@ async function shardPartOf(
 export async function reportOf(run: FinishedRun, services: RunServices): Promise<Report> {
   const { plan, results, passwords, baseline, startedAt } = run;
   const { options, policy, secrets, job } = services;
-  const specs = [...results.keys()];
+  const tasks = [...results.keys()];
   const redactor = secrets.redactor.with([], passwords);
   const finished = [...results.values()].flat();
   const masked = passwords.length > 0 && finished.length > 1 ? redactor.deep(finished) : finished;
   // A repair writes each image before the others are known.
   const refusal = refuseBroadEntries(masked, {
-    fleetAllow: redactor.deep(specs[0]?.fleetAllow ?? []),
-    isPartial: (job.repair ? 1 : specs.length) < plan.listed.length,
+    fleetAllow: redactor.deep(tasks[0]?.fleetAllow ?? []),
+    isPartial: (job.repair ? 1 : tasks.length) < plan.listed.length,
     failOn: policy.failOn,
   });
   const images = refusal.images.map(knownAmong(plan, masked, baseline, options));
@@ -68,7 +68,7 @@ export async function reportOf(run: FinishedRun, services: RunServices): Promise
     startedAt,
     finishedAt: new Date().toISOString(),
     summary: summarise(images),
-    allowlist: reviewAllowlist(redactor.deep(entriesInScope(specs)), masked, policy.today),
+    allowlist: reviewAllowlist(redactor.deep(entriesInScope(tasks)), masked, policy.today),
     images,
   };
 }

@@ -1,13 +1,13 @@
-import { UsageError } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
-import type { Report } from '../model/report.js';
-import { shardOf } from '../model/shard.js';
-import type { TargetSpec } from '../model/spec.js';
-import { digestOf, plural } from '../model/text.js';
 import { hasTests } from '../prove/task.js';
 import { refuseBroadEntries } from '../report/broad-entries.js';
 import type { ImageResult } from '../report/image-report.js';
-import type { Plan } from '../targets/resolve.js';
+import type { Report } from '../report/report.js';
+import { shardOf } from '../report/shard.js';
+import type { Plan } from '../task/targets/resolve.js';
+import type { Task } from '../task/task.js';
+import { UsageError } from '../util/errors.js';
+import { LIMITS } from '../util/limits.js';
+import { digestOf, plural } from '../util/text.js';
 import { auditTarget } from './audit-target.js';
 import { knownAmong, loadBaseline } from './baseline.js';
 import { Disclosure, outlineOf } from './disclosure.js';
@@ -23,11 +23,11 @@ import { withSourceLines } from './source-lines.js';
 
 const ACTIVITY_INTERVAL = 250;
 
-function shardFor({ specs }: Plan, { shard, changedSince }: Options): TargetSpec[] {
-  const own = shard ? shardOf(specs, shard.index, shard.count) : specs;
+function shardFor({ tasks }: Plan, { shard, changedSince }: Options): Task[] {
+  const own = shard ? shardOf(tasks, shard.index, shard.count) : tasks;
   // Nobody knows ahead how many tasks a pull request changes.
   if (own.length === 0 && !changedSince)
-    throw new UsageError(`no target selected: ${specs.length} targets leave this shard empty`);
+    throw new UsageError(`no target selected: ${tasks.length} targets leave this shard empty`);
   if (own.length > LIMITS.targets)
     throw new UsageError(
       `${plural(own.length, 'target')} are past the limit of ${plural(LIMITS.targets, 'target')} for one run: split them with --shard`,
@@ -36,16 +36,16 @@ function shardFor({ specs }: Plan, { shard, changedSince }: Options): TargetSpec
 }
 
 /** It goes by the whole list, since one shard may well have no target with tests. */
-function refuseIdleProof({ specs }: Plan, { prove, changedSince }: Options): void {
-  const isUnchanged = changedSince !== undefined && !specs.some(({ folder }) => folder);
-  if (prove && !isUnchanged && !specs.some(hasTests))
+function refuseIdleProof({ tasks }: Plan, { prove, changedSince }: Options): void {
+  const isUnchanged = changedSince !== undefined && !tasks.some(({ folder }) => folder);
+  if (prove && !isUnchanged && !tasks.some(hasTests))
     throw new UsageError(
       '--prove has nothing to run, as no target has tests. Name folders of tasks, or set "testCommand" in the config',
     );
 }
 
 async function resumeOrAudit(
-  spec: TargetSpec,
+  task: Task,
   folder: ResultsFolder | undefined,
   disclosure: Disclosure,
   markKnown: MarkKnown,
@@ -53,20 +53,20 @@ async function resumeOrAudit(
   services: Services,
 ): Promise<ImageResult[]> {
   const { signal, options, job } = services;
-  const breadth = { fleetAllow: spec.fleetAllow, isPartial: isOneOfMany, failOn: options.failOn };
+  const breadth = { fleetAllow: task.fleetAllow, isPartial: isOneOfMany, failOn: options.failOn };
   const judgeForRepair: MarkKnown = (image) => markKnown(refuseBroadEntries([image], breadth).images[0] ?? image);
   signal.throwIfAborted();
-  const key = folder && job.mode !== 'run' ? await resumeKey(spec, services) : undefined;
+  const key = folder && job.mode !== 'run' ? await resumeKey(task, services) : undefined;
   const saved = options.resume && key ? await folder?.savedImages(key) : undefined;
   const unmarked =
-    saved && (await stillHolds(saved, spec, services))
+    saved && (await stillHolds(saved, task, services))
       ? saved.map((report) => ({ report, passwords: [] }))
-      : await auditTarget(spec, judgeForRepair, services);
+      : await auditTarget(task, judgeForRepair, services);
   // The gaps of a cancelled audit say nothing about the image.
   signal.throwIfAborted();
   const results = await Promise.all(
     unmarked.map(async ({ report, passwords }) => ({
-      report: markKnown(await withSourceLines(report, spec, services)),
+      report: markKnown(await withSourceLines(report, task, services)),
       passwords,
     })),
   );
@@ -76,7 +76,7 @@ async function resumeOrAudit(
 
 async function auditShard(
   plan: Plan,
-  specs: TargetSpec[],
+  tasks: Task[],
   services: RunServices,
   stop: (error: unknown) => void,
 ): Promise<Report> {
@@ -86,10 +86,10 @@ async function auditShard(
   const folder = options.out ? await ResultsFolder.open(options.out) : undefined;
   const markKnown = knownAmong(plan, [], baseline, options);
   const disclosure = new Disclosure(folder, services.queues.results);
-  const progress = { done: 0, total: specs.length };
-  const auditOne = async (spec: TargetSpec, ofRound: Services): Promise<ImageResult[]> => {
+  const progress = { done: 0, total: tasks.length };
+  const auditOne = async (task: Task, ofRound: Services): Promise<ImageResult[]> => {
     try {
-      const results = await resumeOrAudit(spec, folder, disclosure, markKnown, plan.listed.length > 1, ofRound);
+      const results = await resumeOrAudit(task, folder, disclosure, markKnown, plan.listed.length > 1, ofRound);
       progress.total += results.length - 1;
       for (const { report } of results)
         options.onProgress?.({ done: ++progress.done, total: progress.total, image: outlineOf(report) });
@@ -101,18 +101,18 @@ async function auditShard(
     }
   };
   options.onProgress?.({ ...progress });
-  const resultsOf = new Map<TargetSpec, ImageResult[]>();
-  for await (const round of roundsOf(specs, services.job.mode !== 'quick', services.signal)) {
+  const resultsOf = new Map<Task, ImageResult[]>();
+  for await (const round of roundsOf(tasks, services.job.mode !== 'quick', services.signal)) {
     await services.inRound(round, (ofRound) =>
       Promise.all(
-        round.specs.map((spec) =>
-          services.queues.targets(async () => resultsOf.set(spec, await auditOne(spec, ofRound))),
+        round.tasks.map((task) =>
+          services.queues.targets(async () => resultsOf.set(task, await auditOne(task, ofRound))),
         ),
       ),
     );
     services.signal.throwIfAborted();
   }
-  const results = new Map(specs.map((spec) => [spec, resultsOf.get(spec)?.map(({ report }) => report) ?? []]));
+  const results = new Map(tasks.map((task) => [task, resultsOf.get(task)?.map(({ report }) => report) ?? []]));
   const report = await reportOf({ plan, results, passwords: disclosure.passwords, baseline, startedAt }, services);
   const finished = [...results.values()].flat();
   await folder?.saveImages(report.images.filter((image, at) => digestOf(image) !== digestOf(finished[at])));
@@ -123,13 +123,13 @@ async function auditShard(
 /** `plan` has the whole list, also where only a shard of it is audited. */
 export async function auditFleet(plan: Plan, options: Options, job: Job): Promise<Report> {
   refuseIdleProof(plan, options);
-  const specs = shardFor(plan, options);
+  const tasks = shardFor(plan, options);
   const stopper = new AbortController();
   const signal = AbortSignal.any([stopper.signal, options.signal ?? stopper.signal]);
-  const services = openServices(specs.length, options, job, signal);
+  const services = openServices(tasks.length, options, job, signal);
   const ticker = options.onActivity && setInterval(() => options.onActivity?.(services.activity()), ACTIVITY_INTERVAL);
   try {
-    return await auditShard(plan, specs, services, (error) => stopper.abort(error));
+    return await auditShard(plan, tasks, services, (error) => stopper.abort(error));
   } catch (error) {
     throw services.secrets.redactor.error(error);
   } finally {

@@ -1,8 +1,8 @@
 import { randomBytes, randomInt } from 'node:crypto';
 import { mkdir, readdir, rmdir, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isAlive, processSpace } from '../engine/ownership.js';
-import { pause } from '../model/time.js';
+import { isAlive, processSpace } from '../image/engine/ownership.js';
+import { pause } from '../util/time.js';
 
 // Each run makes a lock under a name of its own and then looks for others, so no two ever take over the same dead one.
 // A lock is an empty folder, which git does not take for a change.

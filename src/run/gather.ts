@@ -1,8 +1,8 @@
-import type { Gatherer, GatherPlan } from '../evidence/scene.js';
-import { FileReader } from '../filesystem/file-reader.js';
-import { type Collected, Gaps } from '../model/gaps.js';
-import type { Deadline } from '../model/time.js';
+import type { Gatherer, GatherPlan } from '../facts/scene.js';
+import { FileReader } from '../facts/view/file-reader.js';
 import { Spool } from '../scan/spool.js';
+import { type Collected, Gaps } from '../util/gaps.js';
+import type { Deadline } from '../util/time.js';
 import type { BuiltScene } from './build-scene.js';
 import type { Services } from './services.js';
 

@@ -1,14 +1,14 @@
-import type { Check } from '../checks/check.js';
+import type { Check, Mode } from '../checks/check.js';
+import type { CheckedDraft, Draft, Redacted } from '../checks/draft.js';
 import { controlsVerifier } from '../checks/grader-tamper/verifier.js';
 import { CHECKS } from '../checks/index.js';
 import { unlessNeeded } from '../checks/needed-files.js';
-import type { Gatherer, Scene } from '../evidence/scene.js';
-import type { CheckedDraft, Draft, Redacted } from '../model/draft.js';
-import { messageOf } from '../model/errors.js';
-import { type Collected, Gaps } from '../model/gaps.js';
-import { LEFT_OUT_BY, type Mode } from '../model/report.js';
-import type { TargetSpec } from '../model/spec.js';
+import type { Gatherer, Scene } from '../facts/scene.js';
 import type { Judgement } from '../report/image-report.js';
+import { LEFT_OUT_BY } from '../report/report.js';
+import type { Task } from '../task/task.js';
+import { messageOf } from '../util/errors.js';
+import { type Collected, Gaps } from '../util/gaps.js';
 import { buildScene, type Examined } from './build-scene.js';
 import { accountForCoverage } from './coverage.js';
 import { type Gathered, gather, planGathering } from './gather.js';
@@ -24,13 +24,13 @@ const NOT_JUDGED: Judgement = {
   unopened: [],
 };
 
-const reasonToSkip = (check: Check, spec: TargetSpec, mode: Mode): string | undefined =>
-  check.modes.includes(mode) ? check.skip?.(spec) : LEFT_OUT_BY[mode];
+const reasonToSkip = (check: Check, task: Task, mode: Mode): string | undefined =>
+  check.modes.includes(mode) ? check.skip?.(task) : LEFT_OUT_BY[mode];
 
 /** For an image that could not be built, opened or read: only what its task's files show. */
-export function judgeWithoutImage(spec: TargetSpec, mode: Mode): Judgement {
-  const drafts = CHECKS.filter((check) => !reasonToSkip(check, spec, mode)).flatMap(
-    ({ id, word, findWithoutImage }) => findWithoutImage?.(spec).map((draft) => ({ ...draft, check: id, word })) ?? [],
+export function judgeWithoutImage(task: Task, mode: Mode): Judgement {
+  const drafts = CHECKS.filter((check) => !reasonToSkip(check, task, mode)).flatMap(
+    ({ id, word, findWithoutImage }) => findWithoutImage?.(task).map((draft) => ({ ...draft, check: id, word })) ?? [],
   );
   return { ...NOT_JUDGED, drafts };
 }
@@ -57,7 +57,7 @@ function runChecks(
   const checks: Judgement['checks'] = { ran: [], skipped: [] };
   const resultOf = <T>(gatherer: Gatherer<T>): T => (gathered.get(gatherer) as T | undefined) ?? gatherer.empty;
   const drafts = CHECKS.flatMap((check) => {
-    const unfit = reasonToSkip(check, scene.spec, mode);
+    const unfit = reasonToSkip(check, scene.task, mode);
     const needs = Object.entries<Gatherer<unknown>>(check.evidence ?? {});
     const evidence = {
       ...scene,
@@ -86,7 +86,7 @@ function runChecks(
 export async function judgeImage(examined: Examined, services: Services): Promise<Collected<Judgement>> {
   const { job, queues, signal } = services;
   const gaps = new Gaps();
-  const active = CHECKS.filter((check) => examined.tables && !reasonToSkip(check, examined.spec, job.mode));
+  const active = CHECKS.filter((check) => examined.tables && !reasonToSkip(check, examined.task, job.mode));
   const gatherers = active.flatMap(({ evidence }) => Object.values<Gatherer<unknown>>(evidence ?? {}));
 
   const judge = async (mayFetch: boolean): Promise<Judgement | { lacking: number[] }> => {

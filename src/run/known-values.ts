@@ -1,9 +1,9 @@
 import { randomBytes, randomUUID, scryptSync } from 'node:crypto';
-import { VALUE_KEY } from '../model/entry.js';
-import { UsageError } from '../model/errors.js';
-import { nameIsListed } from '../model/patterns.js';
-import { Redactor } from '../secrets/redactor.js';
-import { type KnownValue, SHORTEST_KNOWN_VALUE } from '../secrets/values.js';
+import { VALUE_KEY } from '../scan/entry.js';
+import { Redactor } from '../scan/secrets/redactor.js';
+import { type KnownValue, SHORTEST_KNOWN_VALUE } from '../scan/secrets/values.js';
+import { UsageError } from '../util/errors.js';
+import { nameIsListed } from '../util/patterns.js';
 
 /** Searches are cached under their key, so it is a salted, slow hash of the value. */
 export function secretEnvValues(names: string[], salt: () => string): KnownValue[] {

@@ -1,4 +1,4 @@
-import { forgetPasswords } from '../secrets/passwords.js';
+import { forgetPasswords } from '../scan/secrets/passwords.js';
 import { redactorFor } from './known-values.js';
 import { type OutRequest, withOutFolder } from './out-folder.js';
 

@@ -1,15 +1,15 @@
-import { Engine, NoEngineError } from '../engine/client.js';
-import { Container } from '../engine/container.js';
-import { inspectImage } from '../engine/images.js';
-import { messageOf } from '../model/errors.js';
-import { parseReference } from '../model/reference.js';
-import type { TargetSpec } from '../model/spec.js';
-import { Deadline } from '../model/time.js';
-import { Registries } from '../registry/client.js';
-import { isNoSuchImage } from '../registry/refusals.js';
+import { Engine, NoEngineError } from '../image/engine/client.js';
+import { Container } from '../image/engine/container.js';
+import { inspectImage } from '../image/engine/images.js';
+import { parseReference } from '../image/reference.js';
+import { Registries } from '../image/registry/client.js';
+import { isNoSuchImage } from '../image/registry/refusals.js';
+import { FileSource, splitSelector } from '../image/sources/file-source.js';
 import { ScanPool } from '../scan/pool.js';
-import { FileSource, splitSelector } from '../sources/file-source.js';
-import type { ImageLookup } from '../targets/resolve.js';
+import type { ImageLookup } from '../task/targets/resolve.js';
+import type { Task } from '../task/task.js';
+import { messageOf } from '../util/errors.js';
+import { Deadline } from '../util/time.js';
 import { sourceOf } from './open-target.js';
 import type { Options } from './options.js';
 import { createQueues, THREADS } from './scheduler.js';
@@ -45,17 +45,17 @@ export class NameLookup implements ImageLookup {
     }
   }
 
-  async contentsOf(spec: TargetSpec): Promise<Contents> {
-    const { scheme, location } = sourceOf(spec, this.options);
+  async contentsOf(task: Task): Promise<Contents> {
+    const { scheme, location } = sourceOf(task, this.options);
     const isId = scheme === 'engine' && /^(sha256:)?[0-9a-f]{12,64}$/.test(location);
     if (scheme === 'registry' || (scheme === 'engine' && !isId)) return [];
-    const key = [scheme, location, spec.platform].join(' ');
+    const key = [scheme, location, task.platform].join(' ');
     const contents =
       this.contents.get(key) ??
       this.timed(this.options.timeout, (signal) =>
         isId || scheme === 'container'
           ? this.inEngine(scheme, location, signal)
-          : this.inFile(scheme, location, spec.platform, signal),
+          : this.inFile(scheme, location, task.platform, signal),
       );
     this.contents.set(key, contents);
     return contents;

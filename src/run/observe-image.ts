@@ -1,21 +1,21 @@
-import { type Collected, Gaps } from '../model/gaps.js';
-import type { TargetSpec } from '../model/spec.js';
-import { type Deadline, pause } from '../model/time.js';
-import { type CommandOutcome, WatchedCommand } from '../runtime/command.js';
-import type { ProbeContext } from '../runtime/context.js';
-import { observeExisting } from '../runtime/existing.js';
-import { Launch, type LaunchPlan } from '../runtime/launch.js';
-import type { PackedMount } from '../runtime/mounts.js';
-import type { Observation, Scope } from '../runtime/observe.js';
+import type { ImageLayers } from '../image/sources/image-layers.js';
+import { loadIntoEngine } from '../image/sources/load.js';
+import type { OpenImage } from '../image/sources/open-image.js';
+import { type CommandOutcome, WatchedCommand } from '../sandbox/command.js';
+import type { ProbeContext } from '../sandbox/context.js';
+import { observeExisting } from '../sandbox/existing.js';
+import { Launch, type LaunchPlan } from '../sandbox/launch.js';
+import type { PackedMount } from '../sandbox/mounts.js';
+import type { Observation, Scope } from '../sandbox/observe.js';
 import type { Spool } from '../scan/spool.js';
-import type { ImageLayers } from '../sources/image-layers.js';
-import { loadIntoEngine } from '../sources/load.js';
-import type { OpenImage } from '../sources/open-image.js';
+import type { Task } from '../task/task.js';
+import { type Collected, Gaps } from '../util/gaps.js';
+import { type Deadline, pause } from '../util/time.js';
 import type { Services } from './services.js';
 
 /** An open image, and what the stages of its audit share. */
 export interface ImageWork {
-  spec: TargetSpec;
+  task: Task;
   image: OpenImage;
   /** The agent. */
   user: string;
@@ -42,9 +42,9 @@ async function observeContainer(
   probe: Probe,
   services: Services,
 ): Promise<Collected<Observed>> {
-  const { spec, image, mounts, deadline } = work;
+  const { task, image, mounts, deadline } = work;
   const { job, options, secrets } = services;
-  const plan: LaunchPlan = { spec, image: image.info, scope, env: secrets.env, mounts, trace: options.trace };
+  const plan: LaunchPlan = { task, image: image.info, scope, env: secrets.env, mounts, trace: options.trace };
   const { running } = image;
   if (running) {
     const { value, gaps } = await probe((context) =>
@@ -70,7 +70,7 @@ async function observeContainer(
 
 /** Starts the image and looks at the container. One from a file or a registry is in the engine only for that long. */
 export async function observeImage(work: ImageWork, services: Services): Promise<Collected<Observed>> {
-  const { spec, image, user, layers, spool, deadline } = work;
+  const { task, image, user, layers, spool, deadline } = work;
   const { job, options, queues, pool } = services;
   const gaps = new Gaps();
   const observe = async (): Promise<Observed> => {
@@ -84,7 +84,7 @@ export async function observeImage(work: ImageWork, services: Services): Promise
       const scope: Scope = {
         imageId: loadedId ?? image.engineId ?? image.info.imageId,
         platform: session.engine.platformToAskFor(image.info.platform),
-        watch: spec.watch,
+        watch: task.watch,
         user,
         memory: ['/dev/shm'],
         withLayers: job.mode !== 'quick',

@@ -1,11 +1,12 @@
-import { Container } from '../engine/container.js';
-import { type EngineImage, inspectImage } from '../engine/images.js';
-import { parseTarget, type Scheme } from '../model/reference.js';
-import type { BuildPlan, TargetSpec } from '../model/spec.js';
-import { Deadline } from '../model/time.js';
-import { hostAccessOf } from '../runtime/host-access.js';
-import { openEngineImage } from '../sources/engine-source.js';
-import type { OpenImage } from '../sources/open-image.js';
+import type { BuildPlan } from '../image/build/context.js';
+import { Container } from '../image/engine/container.js';
+import { type EngineImage, inspectImage } from '../image/engine/images.js';
+import { parseTarget, type Scheme } from '../image/reference.js';
+import { openEngineImage } from '../image/sources/engine-source.js';
+import type { OpenImage } from '../image/sources/open-image.js';
+import { hostAccessOf } from '../sandbox/host-access.js';
+import type { Task } from '../task/task.js';
+import { Deadline } from '../util/time.js';
 import type { Options } from './options.js';
 import type { Services } from './services.js';
 
@@ -25,10 +26,7 @@ interface EngineRequest {
   release(): Promise<void>;
 }
 
-export function sourceOf(
-  { image, build }: TargetSpec,
-  { source }: Options,
-): { scheme: Scheme | 'engine'; location: string } {
+export function sourceOf({ image, build }: Task, { source }: Options): { scheme: Scheme | 'engine'; location: string } {
   const { scheme = build ? 'engine' : source, location } = parseTarget(image);
   return { scheme, location };
 }
@@ -72,12 +70,12 @@ async function openContainer(name: string, deadline: Deadline, services: Service
   });
 }
 
-async function findBuilt(spec: TargetSpec, id: string, deadline: Deadline, services: Services): Promise<FoundImages> {
+async function findBuilt(task: Task, id: string, deadline: Deadline, services: Services): Promise<FoundImages> {
   const { session } = await services.engine();
-  const { platform } = spec;
+  const { platform } = task;
   const release = async (): Promise<void> => {
-    if (services.options.removeBuilt && !(await session.remove('images', spec.image)))
-      session.warn(`could not remove ${spec.image}`);
+    if (services.options.removeBuilt && !(await session.remove('images', task.image)))
+      session.warn(`could not remove ${task.image}`);
   };
   // By its id, since another run may have moved the tag.
   const image = await deadline.run((signal) => inspectImage(session.engine, id, signal, platform));
@@ -86,27 +84,23 @@ async function findBuilt(spec: TargetSpec, id: string, deadline: Deadline, servi
 }
 
 /** Returns the image's id. */
-export async function buildImage(
-  spec: TargetSpec,
-  plan: BuildPlan,
-  { engine, secrets, options }: Services,
-): Promise<string> {
+export async function buildImage(task: Task, plan: BuildPlan, { engine, secrets, options }: Services): Promise<string> {
   const { builder } = await engine();
-  const id = secrets.redactor.text(spec.id);
-  return builder.build({ plan, tag: spec.image, platform: spec.platform }, (state) => options.onBuild?.({ id, state }));
+  const id = secrets.redactor.text(task.id);
+  return builder.build({ plan, tag: task.image, platform: task.platform }, (state) => options.onBuild?.({ id, state }));
 }
 
 /** The images of a target: one, unless it is a file that holds several. `builtId` is what `buildImage` gave. */
 export async function findImages(
-  spec: TargetSpec,
+  task: Task,
   deadline: Deadline,
   services: Services,
   builtId?: string,
 ): Promise<FoundImages> {
-  const { image: name, platform } = spec;
+  const { image: name, platform } = task;
   const { sources, queues } = services;
-  if (builtId) return findBuilt(spec, builtId, deadline, services);
-  const { scheme, location } = sourceOf(spec, services.options);
+  if (builtId) return findBuilt(task, builtId, deadline, services);
+  const { scheme, location } = sourceOf(task, services.options);
   if (scheme === 'registry') {
     const pinned = await sources.registry.pin(location, deadline);
     return { identity: pinned.digest, open: () => pinned.open(platform, deadline) };

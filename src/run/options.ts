@@ -1,11 +1,11 @@
 import { availableParallelism } from 'node:os';
 import * as z from 'zod';
-import { describeIssues } from '../config/json-file.js';
-import type { Config } from '../config/schema.js';
-import { UsageError } from '../model/errors.js';
-import { SEVERITIES } from '../model/report.js';
-import { commitId, platform, shapeOf, strict, text, texts } from '../model/schema.js';
-import { type Mirror, parseMirror } from '../registry/mirrors.js';
+import { type Mirror, parseMirror } from '../image/registry/mirrors.js';
+import type { Config } from '../task/config/schema.js';
+import { SEVERITIES } from '../task/policy.js';
+import { UsageError } from '../util/errors.js';
+import { describeIssues } from '../util/json-file.js';
+import { commitId, platform, shapeOf, strict, text, texts } from '../util/schema.js';
 import type { ImageOutline } from './disclosure.js';
 
 export interface Progress {

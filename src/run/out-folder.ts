@@ -1,5 +1,5 @@
 import { mkdir, rmdir } from 'node:fs/promises';
-import { messageOf, UsageError } from '../model/errors.js';
+import { messageOf, UsageError } from '../util/errors.js';
 import { lockFolder } from './folder-lock.js';
 import { markReportsStale } from './stale-reports.js';
 

@@ -1,14 +1,14 @@
 import { resolve } from 'node:path';
-import { DEFAULT_CONFIG, type LoadedConfig, loadConfig } from '../config/config.js';
-import { loadPreset, type Preset } from '../config/preset.js';
-import { taskConfigSchema } from '../config/schema.js';
-import { mergeSettings, toSettings } from '../config/settings.js';
-import type { ReadText } from '../config/text-file.js';
-import { UsageError } from '../model/errors.js';
-import { isContainer } from '../model/reference.js';
-import type { Choices } from '../targets/changes/review.js';
-import { taskFileIn } from '../targets/find-tasks.js';
-import { type Plan, resolveTargets } from '../targets/resolve.js';
+import { isContainer } from '../image/reference.js';
+import type { Choices } from '../task/changes/review.js';
+import { DEFAULT_CONFIG, type LoadedConfig, loadConfig } from '../task/config/config.js';
+import { loadPreset, type Preset } from '../task/config/preset.js';
+import { taskConfigSchema } from '../task/config/schema.js';
+import { mergeSettings, toSettings } from '../task/config/settings.js';
+import { taskFileIn } from '../task/targets/find-tasks.js';
+import { type Plan, resolveTargets } from '../task/targets/resolve.js';
+import { UsageError } from '../util/errors.js';
+import type { ReadText } from '../util/text-file.js';
 import { NameLookup } from './lookup.js';
 import type { Options } from './options.js';
 
@@ -52,7 +52,7 @@ export async function planRun(options: Options): Promise<Plan> {
     lookup,
     choicesBy: (read) => earlierChoices(options, config, read),
   }).finally(() => lookup.close());
-  const running = plan.specs.find(({ image }) => isContainer(image));
+  const running = plan.tasks.find(({ image }) => isContainer(image));
   if (running && (options.noStart || options.trace || options.decoyEnv.length > 0)) {
     throw new UsageError(
       `${running.target} is already running, so --no-start, --trace and --decoy-env cannot apply to it`,

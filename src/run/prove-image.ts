@@ -1,18 +1,18 @@
-import { type Collected, Gaps } from '../model/gaps.js';
-import type { Proof } from '../model/report.js';
-import { sortedBy, uniqueBy } from '../model/text.js';
-import { Deadline } from '../model/time.js';
+import { loadIntoEngine } from '../image/sources/load.js';
 import type { Flagged } from '../prove/clues.js';
 import { type Lab, runExperiment, type StepOutcome } from '../prove/experiment.js';
 import { draftsOf, withProven } from '../prove/findings.js';
 import type { Bench } from '../prove/sandbox.js';
 import { SUSPECT_CHECKS } from '../prove/suspects.js';
-import { loadTask, type Runnable } from '../prove/task.js';
+import { loadRunnable, type Runnable } from '../prove/task.js';
 import { runTrial } from '../prove/trial.js';
 import type { Judgement } from '../report/image-report.js';
-import { environmentFor } from '../runtime/launch.js';
-import { Tracer } from '../runtime/tracer.js';
-import { loadIntoEngine } from '../sources/load.js';
+import type { Proof } from '../report/report.js';
+import { environmentFor } from '../sandbox/launch.js';
+import { Tracer } from '../sandbox/tracer.js';
+import { type Collected, Gaps } from '../util/gaps.js';
+import { sortedBy, uniqueBy } from '../util/text.js';
+import { Deadline } from '../util/time.js';
 import { buildScene, type Examined } from './build-scene.js';
 import type { Services } from './services.js';
 
@@ -33,16 +33,16 @@ const viewsOf =
 
 /** All that an experiment depends on. */
 function cacheKey(
-  { spec, mounts }: Examined,
+  { task, mounts }: Examined,
   bench: Omit<Bench, 'imageId'>,
-  task: Runnable,
+  runnable: Runnable,
   flagged: Flagged[],
 ): unknown[] {
-  const { entrypoint, command, env, startUser, startWorkdir, setup, terminal, leftOut } = spec;
+  const { entrypoint, command, env, startUser, startWorkdir, setup, terminal, leftOut } = task;
   const { image, workdir, network, settle, tracer } = bench;
   return [
     'proof',
-    [image.imageId, image.platform, task.digest, flagged],
+    [image.imageId, image.platform, runnable.digest, flagged],
     [entrypoint, command, env, startUser, startWorkdir, setup, terminal?.memory, terminal?.healthcheck, leftOut],
     [workdir, network, settle, tracer !== undefined],
     mounts.map(({ entries }) => entries.map(({ path, mode, link, content }) => [path, mode, link, content?.sha256])),
@@ -72,27 +72,27 @@ async function inEngine<T>(
 
 async function storedOrRun(
   examined: Examined,
-  task: Runnable,
+  runnable: Runnable,
   flagged: Flagged[],
   services: Services,
 ): Promise<Collected<StepOutcome[]>> {
-  const { spec, image, mounts, spool } = examined;
+  const { task, image, mounts, spool } = examined;
   const { options, cache, pool, signal } = services;
   const { session, toolbox } = await services.engine();
   const context = { session, toolbox, pool, signal };
-  const workdir = spec.workdir ?? (image.info.config.WorkingDir || '/');
-  const uploads = spec.mounts.flatMap(({ kind, name }) => (kind === 'upload' ? name : []));
-  const scripts = task.steps.flatMap(({ solution, tests }) => [solution, tests]);
+  const workdir = task.workdir ?? (image.info.config.WorkingDir || '/');
+  const uploads = task.mounts.flatMap(({ kind, name }) => (kind === 'upload' ? name : []));
+  const scripts = runnable.steps.flatMap(({ solution, tests }) => [solution, tests]);
   const bench = {
-    spec,
+    task,
     image: image.info,
     workdir,
-    network: spec.terminal?.isOffline ? 'none' : options.taskNetwork,
+    network: task.terminal?.isOffline ? 'none' : options.taskNetwork,
     mounts: mounts.filter(({ name }) => !uploads.includes(name)),
     variables: [
       ...(image.info.config.Env ?? []),
       ...environmentFor(
-        spec,
+        task,
         scripts.flatMap((script) => script?.env ?? []),
       ),
     ],
@@ -102,10 +102,10 @@ async function storedOrRun(
     tracer: await Tracer.prepare({ ...context, spool }).catch(() => undefined),
     context,
   };
-  const key = cacheKey(examined, bench, task, flagged);
+  const key = cacheKey(examined, bench, runnable, flagged);
   const stored = await cache.read(key);
   if (stored) return { value: stored as StepOutcome[], gaps: [] };
-  const lab = { task, workdir, flagged, leftOut: spec.leftOut, hasTracer: bench.tracer !== undefined };
+  const lab = { runnable, workdir, flagged, leftOut: task.leftOut, hasTracer: bench.tracer !== undefined };
   const result = await inEngine(examined, services, (imageId) =>
     runExperiment({
       ...lab,
@@ -125,8 +125,8 @@ export async function proveImage(
 ): Promise<Collected<Judgement>> {
   const gaps = new Gaps();
   const outcomes = await gaps.attempt({ probe: 'prove' }, async () => {
-    const task = await loadTask(examined.spec, examined.user, services.options.timeout);
-    return task ? gaps.take(await storedOrRun(examined, task, flaggedIn(judged), services)) : [];
+    const runnable = await loadRunnable(examined.task, examined.user, services.options.timeout);
+    return runnable ? gaps.take(await storedOrRun(examined, runnable, flaggedIn(judged), services)) : [];
   });
   const shown = (outcomes ?? []).filter(({ successes, passesUntouched }) => successes.length > 0 || passesUntouched);
   const withView = viewsOf(examined, services);

@@ -1,9 +1,9 @@
-import { Ownership } from '../engine/ownership.js';
-import { Deadline } from '../model/time.js';
+import { Ownership } from '../image/engine/ownership.js';
 import { isOwnArchive, writeDockerArchive } from '../repair/archive-file.js';
 import { type Destination, keyOf, type Originals } from '../repair/destination.js';
 import { hasOwnImage, writeLayout } from '../repair/layout-folder.js';
 import type { RepairedImage } from '../repair/repaired-image.js';
+import { Deadline } from '../util/time.js';
 import { type Candidate, EngineName } from './engine-name.js';
 import type { Services } from './services.js';
 

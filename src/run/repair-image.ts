@@ -1,11 +1,8 @@
-import { mergeLayers } from '../filesystem/layers.js';
-import type { EntryTable } from '../model/entry-table.js';
-import { messageOf } from '../model/errors.js';
-import { collectGarbage, MANY_ENTRIES } from '../model/garbage.js';
-import { type Finding, fails, type ImageReport, type Repair } from '../model/report.js';
-import type { TargetSpec } from '../model/spec.js';
-import { Deadline } from '../model/time.js';
-import { infoFromConfig } from '../registry/documents.js';
+import type { Finding } from '../checks/finding.js';
+import { mergeLayers } from '../facts/view/layers.js';
+import { infoFromConfig } from '../image/registry/documents.js';
+import { ImageLayers } from '../image/sources/image-layers.js';
+import type { OpenImage } from '../image/sources/open-image.js';
 import { actionsOf, checkNoNewGap, checkNoneHidden, doubtOf, leftOf } from '../repair/account.js';
 import { repairedConfig } from '../repair/config-file.js';
 import { checkDestination, type Destination, destinationOf } from '../repair/destination.js';
@@ -15,11 +12,15 @@ import { verifyRepair } from '../repair/verify.js';
 import { imageNameOf } from '../report/baseline.js';
 import { toGap } from '../report/findings.js';
 import type { Assessment, ImageResult } from '../report/image-report.js';
+import { fails, type ImageReport, type Repair } from '../report/report.js';
 import { statusOf } from '../report/verdict.js';
+import type { EntryTable } from '../scan/entry-table.js';
 import { ScanPool } from '../scan/pool.js';
 import { Spool } from '../scan/spool.js';
-import { ImageLayers } from '../sources/image-layers.js';
-import type { OpenImage } from '../sources/open-image.js';
+import type { Task } from '../task/task.js';
+import { messageOf } from '../util/errors.js';
+import { collectGarbage, MANY_ENTRIES } from '../util/garbage.js';
+import { Deadline } from '../util/time.js';
 import { assessImage } from './audit-image.js';
 import { builtTimesOf } from './build-scene.js';
 import { checkEngineName, publish, type RepairJob } from './publish.js';
@@ -41,7 +42,7 @@ class ImageRepair {
   private entryCount = 0;
 
   constructor(
-    private readonly spec: TargetSpec,
+    private readonly task: Task,
     private readonly image: OpenImage,
     private readonly job: RepairJob,
     private readonly markKnown: MarkKnown,
@@ -52,9 +53,9 @@ class ImageRepair {
   }
 
   async run(deadline: Deadline): Promise<ImageResult> {
-    const { spec, image, layers, services, repair } = this;
+    const { task, image, layers, services, repair } = this;
     try {
-      const first = await assessImage(spec, image, layers, deadline, services);
+      const first = await assessImage(task, image, layers, deadline, services);
       this.result = first.result;
       const problem = await this.mend(first).then(() => undefined, messageOf);
       const { report, passwords } = this.result;
@@ -81,16 +82,16 @@ class ImageRepair {
   }
 
   private async mend(first: Assessment): Promise<void> {
-    const { spec, job, repair, services } = this;
+    const { task, job, repair, services } = this;
     const { report } = first.result;
-    const destination = destinationOf(job.tag, { id: spec.id, name: imageNameOf(report) });
+    const destination = destinationOf(job.tag, { id: task.id, name: imageNameOf(report) });
     checkDestination(destination, job);
     // With a refused allow entry, its findings may be neither taken out nor published.
     if (this.markKnown(report).allowed.length < report.allowed.length) return;
     const failing = this.failingIn(report);
     if (failing.length === 0 && report.gaps.length > 0) return;
     const plan = failing.length > 0 ? await this.plan(first, failing) : undefined;
-    const source = await sourceOfTask(spec, report, services);
+    const source = await sourceOfTask(task, report, services);
     const decisions = plan?.decisions ?? [];
     repair.actions = actionsOf(decisions, (finding) => source?.lineOf(finding));
     repair.left = leftOf(decisions);
@@ -110,7 +111,7 @@ class ImageRepair {
   }
 
   private async plan({ result: { report }, draftsOf }: Assessment, failing: Finding[]): Promise<Plan> {
-    const { spec, image, layers, spool, services } = this;
+    const { task, image, layers, spool, services } = this;
     const tables = await this.tablesOf(layers);
     this.entryCount = tables.reduce((sum, { length }) => sum + length, 0);
     const failures = failing.map((finding): Failure => {
@@ -121,10 +122,10 @@ class ImageRepair {
     const allowed = [...report.allowed, ...known].flatMap(draftsOf);
     const secrets = report.findings.filter(({ check }) => check === 'secret').flatMap(draftsOf);
     await layers.fetch([...image.layers.keys()]);
-    const { baseCommit, fixCommit, workdir = image.info.config.WorkingDir || undefined } = spec;
+    const { baseCommit, fixCommit, workdir = image.info.config.WorkingDir || undefined } = task;
     const clues = { baseCommit, fixCommit, workdir, builtAt: builtTimesOf(image.info, tables) };
     const [user, config] = [report.user ?? 'root', image.info.config];
-    const texts = await textsOfTask(spec, config, services.answersOf(spec).brief);
+    const texts = await textsOfTask(task, config, services.answersOf(task).brief);
     const { pool, queues } = services;
     const input: PlanInput = {
       failures,
@@ -136,7 +137,7 @@ class ImageRepair {
       config,
       configFile: await this.configFile(),
       clues,
-      task: { id: spec.id, texts, workdir, env: config.Env ?? [] },
+      task: { id: task.id, texts, workdir, env: config.Env ?? [] },
       known: services.secrets.values,
       attestations: async () => (await image.attestations?.())?.blobs.map(({ data }) => data) ?? [],
       pool,
@@ -148,7 +149,7 @@ class ImageRepair {
 
   /** With no plan, the image passes as it is. */
   private async write(plan: Plan | undefined, destination: Destination): Promise<void> {
-    const { spec, image, job, services, repair } = this;
+    const { task, image, job, services, repair } = this;
     const original = this.result.report;
     this.layers.forgetTables([...(plan?.edits.layers.keys() ?? [])]);
     const rewritten = plan && (await this.rewrite(plan));
@@ -159,7 +160,7 @@ class ImageRepair {
       const tables = await this.tablesOf(layers);
       await this.inTurn(async () => verifyRepair(plan.untouched, mergeLayers(tables), plan.edits));
       await this.freeLastTree();
-      const { result } = await assessImage(spec, rewritten.opened, layers, this.newDeadline(), services);
+      const { result } = await assessImage(task, rewritten.opened, layers, this.newDeadline(), services);
       const left = leftOf(plan.decisions, this.failingIn(result.report));
       checkNoneHidden(plan.decisions, left);
       [this.result, repair.left] = [result, left];
@@ -235,12 +236,12 @@ class ImageRepair {
 
 /** Whatever goes wrong is a gap, and then no image is written. */
 export function repairImage(
-  spec: TargetSpec,
+  task: Task,
   image: OpenImage,
   deadline: Deadline,
   job: RepairJob,
   markKnown: MarkKnown,
   services: Services,
 ): Promise<ImageResult> {
-  return new ImageRepair(spec, image, job, markKnown, services).run(deadline);
+  return new ImageRepair(task, image, job, markKnown, services).run(deadline);
 }

@@ -1,11 +1,11 @@
-import type { AllowEntry } from '../model/report.js';
-import { oncePer } from '../model/shared.js';
-import type { TargetSpec } from '../model/spec.js';
-import { digestOf, uniqueBy } from '../model/text.js';
-import { programDigest } from '../model/version.js';
-import { loadTask } from '../prove/task.js';
+import { loadRunnable } from '../prove/task.js';
 import { hasExpired } from '../report/allowlist.js';
-import { secretDigest } from '../secrets/passwords.js';
+import { secretDigest } from '../scan/secrets/passwords.js';
+import type { AllowEntry } from '../task/policy.js';
+import type { Task } from '../task/task.js';
+import { oncePer } from '../util/shared.js';
+import { digestOf, uniqueBy } from '../util/text.js';
+import { programDigest } from '../util/version.js';
 import type { Services } from './services.js';
 
 /** The list is the same for all targets, and may be long. */
@@ -13,21 +13,18 @@ export const digestOfEntries = oncePer((entries: AllowEntry[]) => digestOf(entri
 const lastDaysOf = oncePer((entries: AllowEntry[]) => uniqueBy(entries, ({ expires }) => String(expires)));
 
 /** A digest of all that a target's result depends on, but for the image itself. */
-export function resultKey(
-  spec: TargetSpec,
-  { options, job, policy, secrets: { values }, answersOf }: Services,
-): string {
+export function resultKey(task: Task, { options, job, policy, secrets: { values }, answersOf }: Services): string {
   const { failOn, settle, trace, decoyEnv, source, pull, removeBuilt } = options;
   const secrets = values.all
     .filter(({ kind }) => kind === 'secret-env')
     .map(({ name, value }) => [name, secretDigest(value)]);
-  const expired = [...spec.allow, ...lastDaysOf(spec.fleetAllow)].map((entry) => hasExpired(entry, policy.today));
-  const { key: answers, brief, gaps } = answersOf(spec);
+  const expired = [...task.allow, ...lastDaysOf(task.fleetAllow)].map((entry) => hasExpired(entry, policy.today));
+  const { key: answers, brief, gaps } = answersOf(task);
   return digestOf([
     programDigest(),
     job.mode,
     job.repair && [job.repair.tag, job.repair.dryRun, options.baseline],
-    { ...spec, fleetAllow: digestOfEntries(spec.fleetAllow) },
+    { ...task, fleetAllow: digestOfEntries(task.fleetAllow) },
     failOn,
     settle,
     trace,
@@ -40,7 +37,7 @@ export function resultKey(
     answers?.wholes,
     brief?.digest,
     gaps,
-    spec.build && removeBuilt,
+    task.build && removeBuilt,
     options.prove && options.taskNetwork,
     // It decides whether a registry is asked for attestations.
     job.mode !== 'quick' && pull === 'never',
@@ -48,10 +45,10 @@ export function resultKey(
 }
 
 /** For `--resume`. A proof depends on every byte of the solution and the tests, which the answers' key does not cover. */
-export async function resumeKey(spec: TargetSpec, services: Services): Promise<string> {
-  const key = resultKey(spec, services);
+export async function resumeKey(task: Task, services: Services): Promise<string> {
+  const key = resultKey(task, services);
   if (!services.options.prove) return key;
   // A task that cannot be read has a gap, and such a result is not kept.
-  const task = await loadTask(spec, '', services.options.timeout).catch(() => undefined);
-  return digestOf([key, task?.digest]);
+  const runnable = await loadRunnable(task, '', services.options.timeout).catch(() => undefined);
+  return digestOf([key, runnable?.digest]);
 }

@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { writeAtomically } from '../model/atomic-write.js';
-import { messageOf, UsageError } from '../model/errors.js';
-import type { ImageReport, Report } from '../model/report.js';
-import { digestOf } from '../model/text.js';
 import { safeJson } from '../report/formats/escape.js';
 import { FORMATS } from '../report/formats/index.js';
+import type { ImageReport, Report } from '../report/report.js';
+import { writeAtomically } from '../util/atomic-write.js';
+import { messageOf, UsageError } from '../util/errors.js';
+import { digestOf } from '../util/text.js';
 import { removeStaleReports, STALE } from './stale-reports.js';
 
 /** For each finished target, which files under `images/` are its result, and what they held. */

@@ -1,9 +1,9 @@
-import { inspectImage } from '../engine/images.js';
-import type { ImageReport } from '../model/report.js';
-import type { TargetSpec } from '../model/spec.js';
-import { Deadline } from '../model/time.js';
+import { inspectImage } from '../image/engine/images.js';
+import type { OpenImage } from '../image/sources/open-image.js';
 import { destinationOf } from '../repair/destination.js';
-import type { OpenImage } from '../sources/open-image.js';
+import type { ImageReport } from '../report/report.js';
+import type { Task } from '../task/task.js';
+import { Deadline } from '../util/time.js';
 import { buildImage, findImages, sourceOf } from './open-target.js';
 import { isPublished } from './publish.js';
 import type { Services } from './services.js';
@@ -19,7 +19,7 @@ async function identitiesOf(opening: Promise<OpenImage[]>): Promise<Identity[]> 
 /** The same digest settles it without reading a manifest, which Docker Hub would count as a pull. */
 async function inRegistry(
   name: string,
-  spec: TargetSpec,
+  task: Task,
   saved: Identity[],
   deadline: Deadline,
   { sources }: Services,
@@ -27,38 +27,38 @@ async function inRegistry(
   const pinned = await sources.registry.pin(name, deadline);
   return saved.every(({ digest }) => digest === pinned.digest)
     ? saved
-    : identitiesOf(pinned.open(spec.platform, deadline));
+    : identitiesOf(pinned.open(task.platform, deadline));
 }
 
 /** What a new audit of the target would open. */
-async function currentImages(spec: TargetSpec, saved: Identity[], services: Services): Promise<Identity[]> {
+async function currentImages(task: Task, saved: Identity[], services: Services): Promise<Identity[]> {
   const { pull, timeout } = services.options;
   const deadline = new Deadline(timeout, services.signal);
-  if (spec.build)
+  if (task.build)
     return identitiesOf(
-      (await findImages(spec, deadline, services, await buildImage(spec, spec.build, services))).open(),
+      (await findImages(task, deadline, services, await buildImage(task, task.build, services))).open(),
     );
-  const { scheme, location } = sourceOf(spec, services.options);
-  if (scheme === 'registry') return inRegistry(location, spec, saved, deadline, services);
+  const { scheme, location } = sourceOf(task, services.options);
+  if (scheme === 'registry') return inRegistry(location, task, saved, deadline, services);
   if (scheme !== 'engine' || pull === 'always')
-    return identitiesOf((await findImages(spec, deadline, services)).open());
+    return identitiesOf((await findImages(task, deadline, services)).open());
   const { engine } = (await services.engine()).session;
-  const image = await deadline.run((signal) => inspectImage(engine, spec.image, signal, spec.platform));
+  const image = await deadline.run((signal) => inspectImage(engine, task.image, signal, task.platform));
   if (image) return [{ imageId: image.info.imageId }];
   // What has been removed is not pulled again just to be compared: its registry tells what the tag means now.
-  return pull === 'never' ? [] : inRegistry(spec.image, spec, saved, deadline, services);
+  return pull === 'never' ? [] : inRegistry(task.image, task, saved, deadline, services);
 }
 
 /**
  * A saved result stands if it has no gap and its name still means the same image, whose repair is still there. A container, a mount or another
  * service may always have changed.
  */
-export async function stillHolds(saved: ImageReport[], spec: TargetSpec, services: Services): Promise<boolean> {
+export async function stillHolds(saved: ImageReport[], task: Task, services: Services): Promise<boolean> {
   const mayHaveChanged =
-    sourceOf(spec, services.options).scheme === 'container' || spec.mounts.length > 0 || spec.sideCars?.length;
-  if (mayHaveChanged || !spec.image || saved.some(({ gaps }) => gaps.length > 0)) return false;
+    sourceOf(task, services.options).scheme === 'container' || task.mounts.length > 0 || task.sideCars?.length;
+  if (mayHaveChanged || !task.image || saved.some(({ gaps }) => gaps.length > 0)) return false;
   const originals = saved.map((image) => (image.repair ? { imageId: image.repair.original } : image));
-  const current = await currentImages(spec, originals, services).catch(() => []);
+  const current = await currentImages(task, originals, services).catch(() => []);
   // The containerd store's id is a manifest's digest, and the classic one's that of the config.
   const isSame = ({ imageId, digest }: Identity, at: number): boolean =>
     imageId === originals[at]?.imageId || (digest !== undefined && digest === originals[at]?.imageId);

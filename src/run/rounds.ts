@@ -1,23 +1,23 @@
-import type { TargetSpec } from '../model/spec.js';
-import { digestOf, groupBy } from '../model/text.js';
-import { pacer } from '../model/time.js';
+import type { Task } from '../task/task.js';
+import { digestOf, groupBy } from '../util/text.js';
+import { pacer } from '../util/time.js';
 import { type Answers, checkAnswers, loadAnswers } from './answer-keys.js';
 
 /** Targets whose answers are in memory together. All of those are known before any scan, so a layer is read once. */
 export interface Round {
-  specs: TargetSpec[];
-  answersOf(spec: TargetSpec): Answers;
+  tasks: Task[];
+  answersOf(task: Task): Answers;
 }
 
 /** About a kilobyte of memory goes with each. A round ends with the image that reaches them, or else at twice as many. */
 const ROUND_NEEDLES = 250_000;
 
-const nameOf = ({ patch, testPatch, failingTests, answers, terminal }: TargetSpec): string =>
+const nameOf = ({ patch, testPatch, failingTests, answers, terminal }: Task): string =>
   digestOf([patch, testPatch, failingTests, answers, terminal]);
 
 /** Tasks of one image follow one another, so that they share its export and the scan of its git. */
 export async function* roundsOf(
-  all: TargetSpec[],
+  all: Task[],
   readsLayers: boolean,
   signal: AbortSignal,
   mostNeedles = ROUND_NEEDLES,
@@ -27,23 +27,23 @@ export async function* roundsOf(
   for (let start = 0, end = 0; end < ordered.length; start = end) {
     const loaded = new Map<string, Answers>();
     let needles = 0;
-    for (const spec of ordered.slice(start)) {
-      const isSameImage = spec.image === ordered[end - 1]?.image;
+    for (const task of ordered.slice(start)) {
+      const isSameImage = task.image === ordered[end - 1]?.image;
       if (needles >= (isSameImage ? 2 : 1) * mostNeedles) break;
       end++;
       await pace();
-      const name = nameOf(spec);
+      const name = nameOf(task);
       if (loaded.has(name)) continue;
-      const answers = await loadAnswers(spec, readsLayers);
+      const answers = await loadAnswers(task, readsLayers);
       loaded.set(name, answers);
       needles += answers.key?.needles.length ?? 0;
     }
     // Wrong usage shows at the start, not hours later.
-    for (const spec of start === 0 && readsLayers ? ordered.slice(end) : []) {
-      await checkAnswers(spec);
+    for (const task of start === 0 && readsLayers ? ordered.slice(end) : []) {
+      await checkAnswers(task);
       await pace();
     }
-    yield { specs: ordered.slice(start, end), answersOf: (spec) => loaded.get(nameOf(spec)) ?? { gaps: [] } };
+    yield { tasks: ordered.slice(start, end), answersOf: (task) => loaded.get(nameOf(task)) ?? { gaps: [] } };
     loaded.clear();
   }
 }

@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
-import { readUserFile } from '../config/text-file.js';
-import { UsageError } from '../model/errors.js';
-import { isContainer } from '../model/reference.js';
-import type { Report } from '../model/report.js';
+import { isContainer } from '../image/reference.js';
+import type { Report } from '../report/report.js';
 import type { PackedFile } from '../scan/archives/tar-writer.js';
 import { Bytes } from '../scan/bytes.js';
+import { UsageError } from '../util/errors.js';
+import { readUserFile } from '../util/text-file.js';
 import { auditFleet } from './fleet.js';
 import { asLibraryCall } from './library-call.js';
 import {
@@ -57,12 +57,12 @@ export function run({
     const options = checkOptions({ ...given, targets: [target] });
     if (options.prove) throw new UsageError('--prove is an option of an audit, not of run');
     const plan = await planRun(options);
-    const { specs } = plan;
-    if (specs.some(({ image }) => isContainer(image))) throw new UsageError('run takes an image, not a container');
-    if (specs.length > 1 && specs[0]?.folder)
-      throw new UsageError(`run takes one image, and ${target} holds ${specs.length} tasks`);
+    const { tasks } = plan;
+    if (tasks.some(({ image }) => isContainer(image))) throw new UsageError('run takes an image, not a container');
+    if (tasks.length > 1 && tasks[0]?.folder)
+      throw new UsageError(`run takes one image, and ${target} holds ${tasks.length} tasks`);
     // `run` is about its command, and needs no answers unless the user insists.
-    for (const spec of options.requireAnswers ? [] : specs) spec.answersExpectedBy = undefined;
+    for (const task of options.requireAnswers ? [] : tasks) task.answersExpectedBy = undefined;
     const files = await Promise.all(copy.map(readCopy));
     const command = { argv, files, readOnly, timeout: options.timeout, onOutput };
     // `--timeout` is the command's; reading the image has the usual limit on top of it.

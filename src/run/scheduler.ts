@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
-import type { Queue } from '../model/queue.js';
+import type { Queue } from '../util/queue.js';
 import type { Options } from './options.js';
 
 export const THREADS = Math.min(availableParallelism(), 16);

@@ -1,24 +1,24 @@
 import { setMaxListeners } from 'node:events';
-import { Builder } from '../build/builder.js';
-import { Cache, defaultCacheFolder, loadOrCreateSalt } from '../cache/cache.js';
-import { Puller } from '../engine/puller.js';
-import { Session } from '../engine/session.js';
-import { SharedBases } from '../filesystem/shared-bases.js';
-import type { Searches } from '../model/entry.js';
-import type { Mode } from '../model/report.js';
-import { uniqueBy } from '../model/text.js';
-import { Registries } from '../registry/client.js';
+import type { Mode } from '../checks/check.js';
+import { SharedBases } from '../facts/view/shared-bases.js';
+import { Builder } from '../image/build/builder.js';
+import { Cache, defaultCacheFolder, loadOrCreateSalt } from '../image/cache/cache.js';
+import { Puller } from '../image/engine/puller.js';
+import { Session } from '../image/engine/session.js';
+import { Registries } from '../image/registry/client.js';
+import { Exporter } from '../image/sources/exporter.js';
+import { FileSource } from '../image/sources/file-source.js';
+import { LayerStore } from '../image/sources/layer-store.js';
+import { RegistrySource } from '../image/sources/registry-source.js';
 import { RewrittenLayers } from '../repair/rewritten-layers.js';
 import type { Policy } from '../report/image-report.js';
-import type { CommandRequest } from '../runtime/command.js';
-import { Toolbox } from '../runtime/toolbox.js';
+import type { CommandRequest } from '../sandbox/command.js';
+import { Toolbox } from '../sandbox/toolbox.js';
+import type { Searches } from '../scan/entry.js';
 import { ScanPool } from '../scan/pool.js';
-import { Redactor } from '../secrets/redactor.js';
-import { KnownValues } from '../secrets/values.js';
-import { Exporter } from '../sources/exporter.js';
-import { FileSource } from '../sources/file-source.js';
-import { LayerStore } from '../sources/layer-store.js';
-import { RegistrySource } from '../sources/registry-source.js';
+import { Redactor } from '../scan/secrets/redactor.js';
+import { KnownValues } from '../scan/secrets/values.js';
+import { uniqueBy } from '../util/text.js';
 import { passedIn, secretEnvValues } from './known-values.js';
 import type { Activity, Options } from './options.js';
 import type { RepairJob } from './publish.js';
@@ -67,8 +67,8 @@ export interface RunServices extends Common {
   close(): Promise<void>;
 }
 
-function needleSetsOf({ specs, answersOf }: Round): Searches['needleSets'] {
-  const keys = specs.flatMap((spec) => answersOf(spec).key ?? []);
+function needleSetsOf({ tasks, answersOf }: Round): Searches['needleSets'] {
+  const keys = tasks.flatMap((task) => answersOf(task).key ?? []);
   return uniqueBy(keys, ({ key }) => key).map(({ key, needles }) => ({ key, needles }));
 }
 

@@ -1,11 +1,11 @@
 import { createHash, scryptSync } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
-import type { ImageReport } from '../model/report.js';
-import type { PatchSource } from '../model/settings.js';
-import type { TargetSpec, TerminalTask } from '../model/spec.js';
-import { digestOf } from '../model/text.js';
-import { codeDigest } from '../model/version.js';
+import type { ImageReport } from '../report/report.js';
+import type { PatchSource } from '../task/settings.js';
+import type { Task, TerminalTask } from '../task/task.js';
+import { digestOf } from '../util/text.js';
+import { codeDigest } from '../util/version.js';
 import { answerFiles } from './answer-files.js';
 import { digestOfEntries } from './result-key.js';
 import type { RunServices } from './services.js';
@@ -30,7 +30,7 @@ function runSettingsOf(task: TerminalTask | undefined): unknown {
 
 /** What a whole list is searched for, by aspect. Each key ends the sentence "they come from different …". */
 export async function shardDigests(
-  list: TargetSpec[],
+  list: Task[],
   { options, secrets: { values } }: RunServices,
   baseline: ImageReport[],
 ): Promise<Record<string, string>> {

@@ -3,18 +3,19 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { PasswordDigest } from '../model/entry.js';
-import type { GapDraft } from '../model/gaps.js';
-import { baseName } from '../model/paths.js';
-import type { Finding, ImageReport } from '../model/report.js';
-import type { SideCar, TargetSpec } from '../model/spec.js';
-import { digestOf } from '../model/text.js';
+import type { Finding } from '../checks/finding.js';
 import { concernsAnswer } from '../report/broad-entries.js';
 import type { ImageResult } from '../report/image-report.js';
+import type { ImageReport } from '../report/report.js';
+import type { PasswordDigest } from '../scan/entry.js';
+import type { SideCar, Task } from '../task/task.js';
+import type { GapDraft } from '../util/gaps.js';
+import { baseName } from '../util/paths.js';
+import { digestOf } from '../util/text.js';
 import type { Services } from './services.js';
 
 /** What the task says of the agent's container does not hold for this one, and excuses nothing in it. */
-function specOf(task: TargetSpec, { name, build }: SideCar): TargetSpec {
+function specOf(task: Task, { name, build }: SideCar): Task {
   return {
     ...task,
     ...{ id: `${task.id}/${name}`, image: `${task.image}-${digestOf(name, 8)}`, build, sideCars: undefined },
@@ -24,8 +25,8 @@ function specOf(task: TargetSpec, { name, build }: SideCar): TargetSpec {
 }
 
 function withoutStart(services: Services): Services {
-  const answersOf: Services['answersOf'] = (spec) => {
-    const answers = services.answersOf(spec);
+  const answersOf: Services['answersOf'] = (task) => {
+    const answers = services.answersOf(task);
     const { brief } = answers;
     return {
       ...answers,
@@ -40,7 +41,7 @@ const mayLeak = (finding: Finding): boolean =>
   (concernsAnswer(finding, {}) || ['secret', 'unread-data', 'forbidden-file'].includes(finding.check));
 
 /** Whether the agent's own Dockerfile copies a file of this name and these bytes. It is then judged in the agent's image. */
-async function isAgentsToo({ path = '', file }: Finding, task: TargetSpec, services: Services): Promise<boolean> {
+async function isAgentsToo({ path = '', file }: Finding, task: Task, services: Services): Promise<boolean> {
   const { build } = task;
   if (!build || !file?.sha256) return false;
   const copied = services.answersOf(task).brief?.recipe?.copied ?? [];
@@ -53,7 +54,7 @@ async function isAgentsToo({ path = '', file }: Finding, task: TargetSpec, servi
   return false;
 }
 
-async function doubtsIn({ findings, gaps }: ImageReport, task: TargetSpec, services: Services): Promise<string[]> {
+async function doubtsIn({ findings, gaps }: ImageReport, task: Task, services: Services): Promise<string[]> {
   const doubts: string[] = [];
   for (const finding of findings.filter(mayLeak)) {
     const { severity, check, path, name } = finding;
@@ -65,9 +66,9 @@ async function doubtsIn({ findings, gaps }: ImageReport, task: TargetSpec, servi
 
 /** Builds and scans each side-car. The gap of a clean one goes, and that of any other says what was found. */
 export async function clearSideCars(
-  task: TargetSpec,
+  task: Task,
   services: Services,
-  audit: (spec: TargetSpec, services: Services) => Promise<ImageResult[]>,
+  audit: (task: Task, services: Services) => Promise<ImageResult[]>,
 ): Promise<{ gaps: GapDraft[]; passwords: PasswordDigest[] }> {
   const doubts = new Map<string, string[]>();
   const passwords: PasswordDigest[] = [];

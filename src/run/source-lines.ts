@@ -1,11 +1,12 @@
-import type { Finding, ImageReport } from '../model/report.js';
-import type { TargetSpec } from '../model/spec.js';
+import type { Finding } from '../checks/finding.js';
 import type { TaskSource } from '../repair/task-source.js';
+import type { ImageReport } from '../report/report.js';
+import type { Task } from '../task/task.js';
 import type { Services } from './services.js';
 
 /** The source of an image that has findings. The Dockerfile parser is loaded only now, as it would slow every start. */
 export async function sourceOfTask(
-  { recipe }: TargetSpec,
+  { recipe }: Task,
   report: ImageReport,
   { secrets }: Services,
 ): Promise<TaskSource | undefined> {
@@ -15,11 +16,11 @@ export async function sourceOfTask(
 }
 
 /** It comes after the cache, since a comment in the Dockerfile moves a line and leaves the image as it is. */
-export async function withSourceLines(report: ImageReport, spec: TargetSpec, services: Services): Promise<ImageReport> {
-  const task = await sourceOfTask(spec, report, services);
+export async function withSourceLines(report: ImageReport, task: Task, services: Services): Promise<ImageReport> {
+  const taskSource = await sourceOfTask(task, report, services);
   const located = (finding: Finding): Finding => {
-    const source = task?.lineOf(finding);
+    const source = taskSource?.lineOf(finding);
     return source ? { ...finding, source } : finding;
   };
-  return task ? { ...report, findings: report.findings.map(located) } : report;
+  return taskSource ? { ...report, findings: report.findings.map(located) } : report;
 }

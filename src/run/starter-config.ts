@@ -1,9 +1,10 @@
-import { answerLikePart } from '../filesystem/answer-names.js';
-import { literalGlob } from '../model/glob.js';
-import { ancestorsOf, isWithin } from '../model/paths.js';
-import type { Finding, ImageReport, Report } from '../model/report.js';
-import { groupBy, plural, sortedBy } from '../model/text.js';
+import type { Finding } from '../checks/finding.js';
+import { answerLikePart } from '../facts/view/answer-names.js';
 import { safeJson } from '../report/formats/escape.js';
+import type { ImageReport, Report } from '../report/report.js';
+import { literalGlob } from '../util/glob.js';
+import { ancestorsOf, isWithin } from '../util/paths.js';
+import { groupBy, plural, sortedBy } from '../util/text.js';
 
 interface Leftover {
   path: string;

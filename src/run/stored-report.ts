@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { readTextFile } from '../config/text-file.js';
-import { UsageError } from '../model/errors.js';
-import type { Report } from '../model/report.js';
 import { parseReport } from '../report/parse.js';
+import type { Report } from '../report/report.js';
+import { UsageError } from '../util/errors.js';
+import { readTextFile } from '../util/text-file.js';
 import { reportFileOf, STALE } from './stale-reports.js';
 
 /** Reads a JSON report, or the one in a folder of `--out`. */

@@ -1,15 +1,15 @@
+import type { CheckedDraft, Redacted, Wording } from '../checks/draft.js';
 import { CHECKS } from '../checks/index.js';
 import { secretDraft, wordSecret } from '../checks/secret/finding.js';
-import type { Scene } from '../evidence/scene.js';
-import { protectedFiles } from '../filesystem/protected.js';
-import type { CheckedDraft, Redacted, Wording } from '../model/draft.js';
-import type { Collected, GapDraft } from '../model/gaps.js';
-import { splitVariable } from '../model/image.js';
-import { isWithin } from '../model/paths.js';
-import { plural } from '../model/text.js';
+import type { Scene } from '../facts/scene.js';
+import { protectedFiles } from '../facts/view/protected.js';
+import { splitVariable } from '../image/info.js';
 import type { Judgement } from '../report/image-report.js';
-import type { CommandOutcome } from '../runtime/command.js';
-import { hitOf } from '../secrets/detector.js';
+import type { CommandOutcome } from '../sandbox/command.js';
+import { hitOf } from '../scan/secrets/detector.js';
+import type { Collected, GapDraft } from '../util/gaps.js';
+import { isWithin } from '../util/paths.js';
+import { plural } from '../util/text.js';
 
 const VERBS = { program: 'run', read: 'read', write: 'change' };
 
@@ -41,9 +41,9 @@ function touches(scene: Scene, found: CheckedDraft[]): CheckedDraft[] {
   });
 }
 
-function traceGaps({ view, spec, runtime, values }: Scene): GapDraft[] {
+function traceGaps({ view, task, runtime, values }: Scene): GapDraft[] {
   const events = runtime?.trace ?? [];
-  const guarded = protectedFiles(view, spec.protect).map(({ node }) => node.path);
+  const guarded = protectedFiles(view, task.protect).map(({ node }) => node.path);
   const hidden = events.filter(
     (event) => event.kind === 'hidden' && !guarded.includes(view.tree.realPath(event.program || '/')),
   );

@@ -1,6 +1,6 @@
 import { createCipheriv } from 'node:crypto';
-import type { Content } from '../model/entry.js';
 import type { Bytes } from './bytes.js';
+import type { Content } from './entry.js';
 
 // Layouts: https://refspecs.linuxfoundation.org/elf/gabi4+/ch4.sheader.html
 

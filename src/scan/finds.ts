@@ -1,9 +1,9 @@
-import { type Coverage, graver, skipFor } from '../model/coverage.js';
-import { type Content, type Member, withMembers } from '../model/entry.js';
-import { LimitError } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
-import { hitOf, type SecretMatch } from '../secrets/detector.js';
-import { RULES_BY_ID } from '../secrets/rules.js';
+import { LimitError } from '../util/errors.js';
+import { LIMITS } from '../util/limits.js';
+import { type Coverage, graver, skipFor } from './coverage.js';
+import { type Content, type Member, withMembers } from './entry.js';
+import { hitOf, type SecretMatch } from './secrets/detector.js';
+import { RULES_BY_ID } from './secrets/rules.js';
 
 /** What a search of some bytes found. It is plain data, so that threads can each search a part of a file. */
 export interface Finds {

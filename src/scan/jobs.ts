@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import type { MessagePort } from 'node:worker_threads';
-import type { Content, Searches, SecretHit } from '../model/entry.js';
-import { LimitError, messageOf } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
-import { sizeText } from '../model/text.js';
+import { LimitError, messageOf } from '../util/errors.js';
+import { LIMITS } from '../util/limits.js';
+import { sizeText } from '../util/text.js';
 import { type Compression, decompress } from './archives/compression.js';
 import { Bytes, type BytesRef } from './bytes.js';
+import type { Content, Searches, SecretHit } from './entry.js';
 import type { Finds } from './finds.js';
 import { type PackJobs, packJobs } from './pack-jobs.js';
 import { digestOf, PIECE, Scanner, type Searched } from './scanner.js';

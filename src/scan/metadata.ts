@@ -1,11 +1,11 @@
-import type { Metadata } from '../model/entry.js';
-import { LimitError } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
-import { plural, sizeText } from '../model/text.js';
-import { isNamedLikeSecret } from '../secrets/named-values.js';
-import { passwordDigests, secretDigest } from '../secrets/passwords.js';
+import { LimitError } from '../util/errors.js';
+import { LIMITS } from '../util/limits.js';
+import { plural, sizeText } from '../util/text.js';
 import type { Bytes } from './bytes.js';
+import type { Metadata } from './entry.js';
 import { RELEASE_READERS, readVersionOfSource } from './releases.js';
+import { isNamedLikeSecret } from './secrets/named-values.js';
+import { passwordDigests, secretDigest } from './secrets/passwords.js';
 
 /** Manifests list whole digests; this much of one is enough to recognise it. */
 export function shortDigest(hex: string): string {

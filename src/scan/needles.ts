@@ -1,4 +1,4 @@
-import type { Searches } from '../model/entry.js';
+import type { Searches } from './entry.js';
 import { NeedleTable } from './needle-table.js';
 import { outlineInto } from './outline.js';
 import { squeezeInto, squeezeWithPrefixesInto } from './squeeze.js';

@@ -1,5 +1,5 @@
 /** Shares the objects of one git pack among the threads, which inflate them themselves. */
-import type { Content } from '../model/entry.js';
+import type { Content } from './entry.js';
 import type { PackedBlob, PackRef } from './pack-jobs.js';
 import { sideBySide, type Threads } from './scan-batches.js';
 

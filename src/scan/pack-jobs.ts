@@ -1,6 +1,7 @@
 /** What a worker thread does with a git pack. What it cannot read is left to the main thread, which has the index. */
-import type { Content } from '../model/entry.js';
+
 import { Bytes, type BytesRef } from './bytes.js';
+import type { Content } from './entry.js';
 import { PackReader } from './pack-reader.js';
 import { digestOf, type Scanner } from './scanner.js';
 

@@ -1,7 +1,7 @@
 import { type Inflate, inflateSync } from 'node:zlib';
-import { LimitError } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
-import { RecentMap } from '../model/recent.js';
+import { LimitError } from '../util/errors.js';
+import { LIMITS } from '../util/limits.js';
+import { RecentMap } from '../util/recent.js';
 import type { Bytes } from './bytes.js';
 import { applyDelta, deltaHeader } from './git-delta.js';
 

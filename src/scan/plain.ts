@@ -1,11 +1,11 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { LIMITS } from '../model/limits.js';
-import { SecretDetector } from '../secrets/detector.js';
+import { LIMITS } from '../util/limits.js';
 import { compressionOf, gzipHeaderSize } from './archives/compression.js';
 import { Bytes } from './bytes.js';
 import { Inflow } from './inflow.js';
 import type { Threads } from './scan-batches.js';
+import { SecretDetector } from './secrets/detector.js';
 import type { Spool } from './spool.js';
 
 const PLAIN_GZIP_HEADER = 10;

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import type { Searches } from '../model/entry.js';
-import type { Queue } from '../model/queue.js';
-import { abortable } from '../model/time.js';
+import type { Queue } from '../util/queue.js';
+import { abortable } from '../util/time.js';
+import type { Searches } from './entry.js';
 import type { Jobs } from './jobs.js';
 
 /** The worker threads that scan bytes. They start when first needed, and one that overruns is ended. */

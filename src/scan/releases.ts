@@ -1,7 +1,7 @@
 import { parse as parseToml } from 'smol-toml';
-import type { Ecosystem, Metadata, Release } from '../model/entry.js';
-import { baseName } from '../model/paths.js';
+import { baseName } from '../util/paths.js';
 import type { Bytes } from './bytes.js';
+import type { Ecosystem, Metadata, Release } from './entry.js';
 
 // Reads which package and version a file belongs to. Packages ship broken manifests as test data, so those tell nothing.
 

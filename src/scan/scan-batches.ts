@@ -1,5 +1,5 @@
-import type { Content } from '../model/entry.js';
 import { Bytes } from './bytes.js';
+import type { Content } from './entry.js';
 import type { ScanInput, ScanResult } from './jobs.js';
 import { LARGE_FILE, searchInParts } from './large-file.js';
 import type { ScanPool } from './pool.js';

@@ -1,12 +1,12 @@
-import { skipFor } from '../model/coverage.js';
-import type { Entry } from '../model/entry.js';
-import { EntryTable, type FileTable } from '../model/entry-table.js';
-import { LimitError, messageOf } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
-import { absolute } from '../model/paths.js';
-import { plural } from '../model/text.js';
-import { abortable, pacer } from '../model/time.js';
+import { LimitError, messageOf } from '../util/errors.js';
+import { LIMITS } from '../util/limits.js';
+import { absolute } from '../util/paths.js';
+import { plural } from '../util/text.js';
+import { abortable, pacer } from '../util/time.js';
 import { AFTER_THE_END, followTar, type TarEntry } from './archives/tar.js';
+import { skipFor } from './coverage.js';
+import type { Entry } from './entry.js';
+import { EntryTable, type FileTable } from './entry-table.js';
 import type { Inflow } from './inflow.js';
 import { BATCH_BYTES, type Batch, scanBatches, type Threads } from './scan-batches.js';
 

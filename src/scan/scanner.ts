@@ -1,24 +1,17 @@
 import { createHash, type Hash } from 'node:crypto';
-import { type Coverage, graver } from '../model/coverage.js';
-import {
-  type Content,
-  type ContentKind,
-  holdsSecret,
-  type Member,
-  type Searches,
-  type SecretHit,
-} from '../model/entry.js';
-import { LIMITS } from '../model/limits.js';
-import { hitOf, LONGEST_MATCH, SecretDetector } from '../secrets/detector.js';
-import { CREDENTIAL_FILE, passwordsInCredentialFile } from '../secrets/named-values.js';
-import { IN_CREDENTIAL_FILE } from '../secrets/rules.js';
+import { LIMITS } from '../util/limits.js';
 import { type ArchiveFormat, archiveFormatOf } from './archives/formats.js';
 import { ExpansionBudget, visitMembers } from './archives/open.js';
 import { Bytes } from './bytes.js';
+import { type Coverage, graver } from './coverage.js';
 import { elfIdentity } from './elf.js';
+import { type Content, type ContentKind, holdsSecret, type Member, type Searches, type SecretHit } from './entry.js';
 import { addMatch, type Finds, findsBesides, noFinds, withinLimits } from './finds.js';
 import { readMetadata, shortDigest } from './metadata.js';
 import { NeedleMatcher } from './needles.js';
+import { hitOf, LONGEST_MATCH, SecretDetector } from './secrets/detector.js';
+import { CREDENTIAL_FILE, passwordsInCredentialFile } from './secrets/named-values.js';
+import { IN_CREDENTIAL_FILE } from './secrets/rules.js';
 
 /** A file is searched in pieces of this size, which overlap. */
 export const PIECE = 4 * 1024 * 1024;

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, fstatSync, openSync, unlinkSync, writeFileSync, writevSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { LimitError } from '../model/errors.js';
-import { sizeText } from '../model/text.js';
+import { LimitError } from '../util/errors.js';
+import { sizeText } from '../util/text.js';
 import { Bytes } from './bytes.js';
 import { Inflow } from './inflow.js';
 

@@ -1,5 +1,5 @@
-import { Kernel } from '../model/kernel.js';
-import { lazily } from '../model/shared.js';
+import { lazily } from '../util/shared.js';
+import { Kernel } from './kernel.js';
 
 export function tableOf(characters: string): Uint8Array {
   const table = new Uint8Array(256);

@@ -1,5 +1,5 @@
-import { Kernel } from '../model/kernel.js';
-import { lazily } from '../model/shared.js';
+import { lazily } from '../util/shared.js';
+import { Kernel } from './kernel.js';
 
 /** The length of a window in bytes. window-filter.wat depends on it. */
 export const WINDOW = 7;

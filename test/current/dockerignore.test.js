@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readContext } from '../../src/build/context.js';
+import { readContext } from '../../src/image/build/context.js';
 import { listFolder } from '../../src/scan/host-folder.js';
 import { folderWith } from '../support/files.js';
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { Cache } from '../../dist/cache/cache.js';
+import { Cache } from '../../dist/image/cache/cache.js';
 import { noStart } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { docker, makeImage, withFiles } from '../support/images.js';

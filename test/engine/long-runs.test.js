@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { shardOf } from '../../src/model/shard.js';
+import { shardOf } from '../../src/report/shard.js';
 import { cli, MAIN, noStart, quick, until } from '../support/command.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { docker, imageParts, makeImage, withFiles } from '../support/images.js';

@@ -31,7 +31,7 @@ async function leaky(repository = random(8).toLowerCase(), content = 'x') {
   return `${repository}:1`;
 }
 
-const before = (intercept) => startProxy({ port: registry.port }, intercept);
+const proxyBefore = (intercept) => startProxy({ port: registry.port }, intercept);
 
 describe.concurrent('reading', () => {
   test('a warm run asks only whether the tag has moved', async () => {
@@ -98,7 +98,7 @@ describe.concurrent('reading', () => {
   ])('a download that breaks off twice %s', async (_, change) => {
     const name = await leaky(undefined, random(200_000));
     const ranges = [];
-    const proxy = await before((request, response, forward) => {
+    const proxy = await proxyBefore((request, response, forward) => {
       const { range } = request.headers;
       change(request);
       if (!request.url.includes('/blobs/')) return forward();
@@ -117,7 +117,7 @@ describe.concurrent('reading', () => {
   });
 
   test.each([404, 405])('a HEAD that gets %i is asked again by GET', async (status) => {
-    const proxy = await before((request, response, forward) =>
+    const proxy = await proxyBefore((request, response, forward) =>
       request.method === 'HEAD' ? response.writeHead(status).end() : forward(),
     );
     const { report } = await noStart([await leaky(), 'absent:1'].map((name) => `docker://${proxy.host}/${name}`));
@@ -130,7 +130,7 @@ describe.concurrent('reading', () => {
 
   test('a mirror is asked first, and what it lacks comes from the registry', async () => {
     await leaky('cached/mirrored');
-    const [home, mirror] = [await before(), await before()];
+    const [home, mirror] = [await proxyBefore(), await proxyBefore()];
     const targets = ['mirrored:1', await leaky('unmirrored')].map((name) => `docker://${home.host}/${name}`);
     const { report, stderr } = await noStart([
       ...targets,
@@ -172,7 +172,7 @@ describe.concurrent("Docker Hub's limit", () => {
   /** It gives `left` manifests, and counts each that it refuses. */
   async function limited(left) {
     const hub = { left, refused: 0 };
-    const proxy = await before((request, response, forward) => {
+    const proxy = await proxyBefore((request, response, forward) => {
       if (request.method !== 'GET' || !request.url.includes('/manifests/') || hub.left-- > 0) return forward();
       hub.refused++;
       response.writeHead(429, HEADERS).end(JSON.stringify({ errors: [{ code: 'TOOMANYREQUESTS', message }] }));

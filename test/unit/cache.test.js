@@ -1,9 +1,9 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Cache } from '../../src/cache/cache.js';
-import { installedVersions } from '../../src/model/version.js';
-import { Redactor } from '../../src/secrets/redactor.js';
+import { Cache } from '../../src/image/cache/cache.js';
+import { Redactor } from '../../src/scan/secrets/redactor.js';
+import { installedVersions } from '../../src/util/version.js';
 import { folderWith } from '../support/files.js';
 import { githubToken, hex, password } from '../support/tokens.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readDockerfile } from '../../src/build/dockerfile.js';
+import { readDockerfile } from '../../src/image/build/dockerfile.js';
 
 const DOCKERFILE = `# syntax=acme/frontend:1
 ARG VERSION=1

@@ -1,7 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { ProgressDisplay } from '../../src/cli/progress.js';
-import { LIMITS } from '../../src/model/limits.js';
-import { isInScope, ScopedEntries } from '../../src/model/scope.js';
+import { Exporter } from '../../src/image/sources/exporter.js';
 import { audit } from '../../src/run/audit.js';
 import { auditFleet } from '../../src/run/fleet.js';
 import { checkOptions } from '../../src/run/options.js';
@@ -11,7 +10,8 @@ import { Bytes } from '../../src/scan/bytes.js';
 import { Inflow } from '../../src/scan/inflow.js';
 import { ScanPool } from '../../src/scan/pool.js';
 import { scanTar } from '../../src/scan/scan-tar.js';
-import { Exporter } from '../../src/sources/exporter.js';
+import { isInScope, ScopedEntries } from '../../src/task/scope.js';
+import { LIMITS } from '../../src/util/limits.js';
 import { fileWith } from '../support/files.js';
 import { imageFile } from '../support/in-memory.js';
 import { BASE_COMMIT, FIX_COMMIT, GOLD, repoImage } from '../support/repos.js';
@@ -24,10 +24,10 @@ const listOf = (rows) => ({ targetLists: [fileWith('rows.json', rows)], config: 
 
 describe('rounds', () => {
   const roundsFor = async (rows, most) => {
-    const { specs } = await planRun(checkOptions(listOf(rows)));
+    const { tasks } = await planRun(checkOptions(listOf(rows)));
     const ids = [];
-    for await (const { specs: own, answersOf } of roundsOf(specs, true, signal, most))
-      ids.push(own.flatMap((spec) => (answersOf(spec).key ? spec.id : [])).join(''));
+    for await (const { tasks: own, answersOf } of roundsOf(tasks, true, signal, most))
+      ids.push(own.flatMap((task) => (answersOf(task).key ? task.id : [])).join(''));
     return ids;
   };
   const rowsOn = (images) => [...images].map((image, at) => ({ id: `${image}${at}`, image, patch: patchOf(at) }));
@@ -41,15 +41,15 @@ describe('rounds', () => {
   });
 
   test("refuse a later round's patch before the first starts", async () => {
-    const { specs } = await planRun(
+    const { tasks } = await planRun(
       checkOptions(listOf([...rowsOn('a'), { id: 'late', image: 'b', patch: 'no\ndiff' }])),
     );
-    await expect(roundsOf(specs, true, signal, 1).next()).rejects.toThrow('of late is not a unified diff');
+    await expect(roundsOf(tasks, true, signal, 1).next()).rejects.toThrow('of late is not a unified diff');
   });
 
   test('more targets than the limit are refused', async () => {
-    const specs = Array(LIMITS.targets + 1).fill({});
-    await expect(auditFleet({ specs }, checkOptions({}), {})).rejects.toThrow('split them with --shard');
+    const tasks = Array(LIMITS.targets + 1).fill({});
+    await expect(auditFleet({ tasks }, checkOptions({}), {})).rejects.toThrow('split them with --shard');
   });
 });
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Glob, globProblem, likelySlip, literalGlob, pathMatcher } from '../../src/model/glob.js';
+import { Glob, globProblem, likelySlip, literalGlob, pathMatcher } from '../../src/util/glob.js';
 
 describe('a glob means what it does in a shell', () => {
   test.each([

@@ -1,7 +1,7 @@
 // Size is no way past a check.
 import { describe, expect, test } from 'vitest';
+import { PIECE_BYTES, piecesOf } from '../../src/facts/brief/text-pieces.js';
 import { Bytes } from '../../src/scan/bytes.js';
-import { PIECE_BYTES, piecesOf } from '../../src/task/text-pieces.js';
 import { fileWith } from '../support/files.js';
 import { noStart, withFiles } from '../support/in-memory.js';
 import { HIDDEN_TEST, SOLUTION } from '../support/tasks.js';

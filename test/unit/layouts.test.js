@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
-import { Variables } from '../../src/targets/compose/variables.js';
+import { Variables } from '../../src/task/compose/variables.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { benchmarkWith, composeWith, harborTask, sweTask, terminalTask, under } from '../support/tasks.js';
 
@@ -13,7 +13,7 @@ const SLEEP = ['sh', '-c', 'sleep infinity'];
 
 /** The one task of these files, with host paths relative to its folder. */
 async function specOf(files, options) {
-  const [spec] = (await plan(benchmarkWith(files), options)).specs;
+  const [spec] = (await plan(benchmarkWith(files), options)).tasks;
   return JSON.parse(JSON.stringify(spec).replaceAll(`${spec.folder}/`, '').replaceAll(spec.folder, '.'));
 }
 
@@ -76,10 +76,10 @@ describe('a layout tells the answers, and how the harness starts the image', () 
 
   test("ProgramBench, from its root and without its tests' fixture", async () => {
     const task = (id) => under(`src/data/tasks/${id}`, { 'task.yaml': 'repository: a/b\ncommit: abc1234ff\n' });
-    const { specs } = await plan(benchmarkWith(task('a__b.abc1234'), task('testorg__calculator.abc1234')), {
+    const { tasks } = await plan(benchmarkWith(task('a__b.abc1234'), task('testorg__calculator.abc1234')), {
       image: undefined,
     });
-    expect(specs).toMatchObject([
+    expect(tasks).toMatchObject([
       {
         preset: 'programbench',
         image: 'programbench/a_1776_b.abc1234:task_cleanroom_v6',
@@ -103,16 +103,16 @@ describe('a layout tells the answers, and how the harness starts the image', () 
   test("keys of the config in a task's file count as its own config, and are named", async () => {
     const root = benchmarkWith(terminalTask('t', { 'task.yaml': 'instruction: x\nallow: ["/a"]\nforbid: /b\n' }));
     expect(await plan(root)).toMatchObject({
-      specs: [{ allow: [{ source: 'task' }], forbid: ['/b'] }],
-      notices: [expect.stringContaining('task.yaml sets "allow", "forbid".')],
+      tasks: [{ allow: [{ source: 'task' }], forbid: ['/b'] }],
+      notices: [expect.stringContaining('task.yaml sets "forbid", "allow".')],
     });
     for (const options of [{ noTaskConfig: true }, { preset: 'terminal-bench' }])
-      expect((await plan(root, options)).specs).toMatchObject([{ allow: [], forbid: [] }]);
+      expect((await plan(root, options)).tasks).toMatchObject([{ allow: [], forbid: [] }]);
   });
 });
 
 describe('finding tasks', () => {
-  const problems = ({ specs }) => specs.map(({ target, gaps }) => [target, ...gaps.map(({ reason }) => reason)]);
+  const problems = ({ tasks }) => tasks.map(({ target, gaps }) => [target, ...gaps.map(({ reason }) => reason)]);
 
   test("a repository's root: tasks at any depth, and no template or other code", async () => {
     const root = benchmarkWith(
@@ -214,9 +214,9 @@ describe('finding tasks', () => {
 
   test('two tasks of one name are both built, under different tags', async () => {
     const root = benchmarkWith(terminalTask('v1/t'), harborTask('v2/t'));
-    const { specs } = await plan(root, building);
-    expect(specs.map(({ id }) => relative(root, id))).toEqual(['v1/t', 'v2/t']);
-    expect(new Set(specs.map(({ image }) => image)).size).toBe(2);
+    const { tasks } = await plan(root, building);
+    expect(tasks.map(({ id }) => relative(root, id))).toEqual(['v1/t', 'v2/t']);
+    expect(new Set(tasks.map(({ image }) => image)).size).toBe(2);
   });
 
   test("a list's lines may be folders and task files, relative to the list", async () => {
@@ -297,7 +297,7 @@ services:
     );
     const root = benchmarkWith(terminalTask('t', { ...compose, 'data/a': '' }));
     symlinkSync('/etc', join(root, 't/out'));
-    const [{ mounts, leftOut, gaps }] = (await plan(root)).specs;
+    const [{ mounts, leftOut, gaps }] = (await plan(root)).tasks;
     expect(mounts.map(({ name, target }) => `${name} ${target}`)).toEqual([
       'data /data',
       'data/a /a',

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isNoSuchImage, StatusError } from '../../src/registry/refusals.js';
+import { isNoSuchImage, StatusError } from '../../src/image/registry/refusals.js';
 import { NameLookup } from '../../src/run/lookup.js';
 import { checkOptions } from '../../src/run/options.js';
 import { folderWith } from '../support/files.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { AnswerKey } from '../../src/answers/key.js';
-import { AnswerMatcher, nameOfAnswer } from '../../src/answers/matcher.js';
+import { AnswerKey } from '../../src/facts/answers/key.js';
+import { AnswerMatcher, nameOfAnswer } from '../../src/facts/answers/matcher.js';
 
 /** So many different lines, each of which weighs `weight`, and none of which has a long name or a string. */
 const linesOf = (count, weight) =>

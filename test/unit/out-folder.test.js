@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { processSpace } from '../../src/engine/ownership.js';
+import { processSpace } from '../../src/image/engine/ownership.js';
 import { audit, fix, readReport, run } from '../../src/index.js';
 import { withOutFolder } from '../../src/run/out-folder.js';
 import { folderWith } from '../support/files.js';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { withoutComments } from '../../src/answers/comments.js';
-import { AnswerKey } from '../../src/answers/key.js';
-import { AnswerMatcher } from '../../src/answers/matcher.js';
+import { withoutComments } from '../../src/facts/answers/comments.js';
+import { AnswerKey } from '../../src/facts/answers/key.js';
+import { AnswerMatcher } from '../../src/facts/answers/matcher.js';
 import { OUTLINE, reduce, squeeze } from '../../src/scan/needles.js';
 
 test.each([

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { OutputFilter } from '../../src/secrets/output-filter.js';
+import { OutputFilter } from '../../src/scan/secrets/output-filter.js';
 import { encode, githubToken, password, privateKey } from '../support/tokens.js';
 
 function filtered(text, sizes, value) {

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { Cache } from '../../src/cache/cache.js';
+import { Cache } from '../../src/image/cache/cache.js';
 import { audit, mergeReports } from '../../src/index.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { imageFile, makeImage, noStart } from '../support/in-memory.js';

@@ -3,14 +3,13 @@ import { createHash } from 'node:crypto';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { mergeLayers } from '../../src/filesystem/layers.js';
-import { View } from '../../src/filesystem/view.js';
-import { LIMITS } from '../../src/model/limits.js';
+import { mergeLayers } from '../../src/facts/view/layers.js';
+import { View } from '../../src/facts/view/view.js';
 import { copyFile } from '../../src/prove/commands.js';
 import { runExperiment } from '../../src/prove/experiment.js';
 import { draftsOf, withProven } from '../../src/prove/findings.js';
 import { nearlyEqualHashes } from '../../src/prove/outputs.js';
-import { loadTask } from '../../src/prove/task.js';
+import { loadRunnable } from '../../src/prove/task.js';
 import { verdictOfOutput, verdictOfRewards, verdictOfStatus } from '../../src/prove/verdict.js';
 import { audit } from '../../src/run/audit.js';
 import { fix } from '../../src/run/fix.js';
@@ -18,6 +17,7 @@ import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
 import { run } from '../../src/run/run-command.js';
 import { Bytes } from '../../src/scan/bytes.js';
+import { LIMITS } from '../../src/util/limits.js';
 import { folderWith, shell } from '../support/files.js';
 import { imageFile, scanned } from '../support/in-memory.js';
 import { SKELETON, tarOf } from '../support/tars.js';
@@ -118,8 +118,16 @@ async function experiment({
     testsText,
     withCarriageReturns,
   };
-  const task = { kind: 'terminal', steps: [step] };
-  const lab = { task, workdir: '/app', flagged, leftOut: [], hasTracer, runTrial, withView: async (use) => use(view) };
+  const runnable = { kind: 'terminal', steps: [step] };
+  const lab = {
+    runnable,
+    workdir: '/app',
+    flagged,
+    leftOut: [],
+    hasTracer,
+    runTrial,
+    withView: async (use) => use(view),
+  };
   const { value, gaps } = await runExperiment(lab);
   const drafts = value.flatMap((outcome) => draftsOf(outcome, view));
   const found = [
@@ -475,8 +483,8 @@ test('a command can name a byte that is not UTF-8', () => {
 
 describe('a task', () => {
   const load = async (folder) => {
-    const { specs } = await planRun(checkOptions({ targets: [folder], image: 'acme/task:v1' }));
-    return loadTask(specs[0], 'agent', 7);
+    const { tasks } = await planRun(checkOptions({ targets: [folder], image: 'acme/task:v1' }));
+    return loadRunnable(tasks[0], 'agent', 7);
   };
   const RUNNER = { 'tests/test.sh': 'true' };
 

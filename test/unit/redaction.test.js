@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { audit, run, UsageError } from '../../src/index.js';
-import { Redactor } from '../../src/secrets/redactor.js';
+import { Redactor } from '../../src/scan/secrets/redactor.js';
 import { makeImage, noStart, withFiles } from '../support/in-memory.js';
 import { digest } from '../support/tars.js';
 import { encode, githubToken, password, random } from '../support/tokens.js';

@@ -1,10 +1,10 @@
 import { describe, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { parseReference } from '../../src/model/reference.js';
-import { credentialsFor } from '../../src/registry/credentials.js';
-import { mirrorsOf, parseMirror } from '../../src/registry/mirrors.js';
-import { proxyFor } from '../../src/registry/proxy.js';
-import { pullLimitIn } from '../../src/registry/refusals.js';
+import { parseReference } from '../../src/image/reference.js';
+import { credentialsFor } from '../../src/image/registry/credentials.js';
+import { mirrorsOf, parseMirror } from '../../src/image/registry/mirrors.js';
+import { proxyFor } from '../../src/image/registry/proxy.js';
+import { pullLimitIn } from '../../src/image/registry/refusals.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { encode, password } from '../support/tokens.js';
 

@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { RecentMap } from '../../src/model/recent.js';
 import { NeedleTable } from '../../src/scan/needle-table.js';
 import { SQUEEZED, squeeze, WITH_PREFIXES } from '../../src/scan/needles.js';
+import { SecretDetector } from '../../src/scan/secrets/detector.js';
+import { Decoder } from '../../src/scan/secrets/encodings.js';
+import { KeywordFinder } from '../../src/scan/secrets/keywords.js';
+import { prefilter } from '../../src/scan/secrets/prefilter.js';
 import { WindowFilter } from '../../src/scan/window-filter.js';
-import { SecretDetector } from '../../src/secrets/detector.js';
-import { Decoder } from '../../src/secrets/encodings.js';
-import { KeywordFinder } from '../../src/secrets/keywords.js';
-import { prefilter } from '../../src/secrets/prefilter.js';
+import { RecentMap } from '../../src/util/recent.js';
 import { githubToken } from '../support/tokens.js';
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 14, numRuns: 200 });

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { SecretDetector } from '../../src/secrets/detector.js';
-import { isNamedLikeSecret } from '../../src/secrets/named-values.js';
-import { Redactor } from '../../src/secrets/redactor.js';
-import { SECRET_RULES } from '../../src/secrets/rules.js';
+import { SecretDetector } from '../../src/scan/secrets/detector.js';
+import { isNamedLikeSecret } from '../../src/scan/secrets/named-values.js';
+import { Redactor } from '../../src/scan/secrets/redactor.js';
+import { SECRET_RULES } from '../../src/scan/secrets/rules.js';
 import { encode, githubToken, hex, password, privateKey, random } from '../support/tokens.js';
 
 const rulesIn = (text, inFile = true) => [

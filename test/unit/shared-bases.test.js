@@ -1,11 +1,11 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
-import { applyContainerFiles } from '../../src/filesystem/container-files.js';
-import { mergeLayers } from '../../src/filesystem/layers.js';
-import { HELD } from '../../src/filesystem/sections.js';
-import { makeBase, SharedBases } from '../../src/filesystem/shared-bases.js';
-import { View } from '../../src/filesystem/view.js';
+import { applyContainerFiles } from '../../src/facts/view/container-files.js';
+import { mergeLayers } from '../../src/facts/view/layers.js';
+import { HELD } from '../../src/facts/view/sections.js';
+import { makeBase, SharedBases } from '../../src/facts/view/shared-bases.js';
+import { View } from '../../src/facts/view/view.js';
 import { scanned } from '../support/in-memory.js';
 import { SKELETON, symlink, tarOf } from '../support/tars.js';
 

@@ -2,10 +2,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { audit, exitCodeOf, fix } from '../../src/index.js';
-import { pathMatcher } from '../../src/model/glob.js';
-import { matchesWildcard } from '../../src/model/patterns.js';
 import { entriesCovering } from '../../src/report/allowlist.js';
 import { EntryIndex } from '../../src/report/entry-index.js';
+import { pathMatcher } from '../../src/util/glob.js';
+import { matchesWildcard } from '../../src/util/patterns.js';
 import { fileWith, folderWith } from '../support/files.js';
 import { repoImage } from '../support/repos.js';
 import { archiveParts, dockerArchive } from '../support/tars.js';

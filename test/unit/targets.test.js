@@ -5,7 +5,7 @@ import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
 import { fileWith, folderWith } from '../support/files.js';
 
-const plan = async (options) => (await planRun(checkOptions({ config: {}, ...options }))).specs;
+const plan = async (options) => (await planRun(checkOptions({ config: {}, ...options }))).tasks;
 const fromList = (content, options, name = 'list') => plan({ targetLists: [fileWith(name, content)], ...options });
 
 const PATCH = '--- a/a\n+++ b/a\n@@ -1 +1 @@\n-a, "b"\n+c;\n';
@@ -49,8 +49,8 @@ describe('a dataset gives the same tasks however it is saved', () => {
   });
 
   test('a text list', async () => {
-    const specs = await fromList('\ufeff# nightly, all\r\na/b:1  # first\r\n\r\n  c\r\na/b:1\r\nc:latest');
-    expect(specs.map(({ target, id }) => [target, id])).toEqual([
+    const tasks = await fromList('\ufeff# nightly, all\r\na/b:1  # first\r\n\r\n  c\r\na/b:1\r\nc:latest');
+    expect(tasks.map(({ target, id }) => [target, id])).toEqual([
       ['a/b:1', 'a/b'],
       ['c', 'c'],
     ]);
@@ -92,8 +92,8 @@ describe('lists as they come', () => {
         data: [value],
       }),
     );
-    const specs = await fromList(Buffer.from(parquetWriteBuffer({ columnData })), { image: 'acme/{id}:{variant}' });
-    expect(specs).toMatchObject([{ image: 'acme/a:slim', user: 'agent' }]);
+    const tasks = await fromList(Buffer.from(parquetWriteBuffer({ columnData })), { image: 'acme/{id}:{variant}' });
+    expect(tasks).toMatchObject([{ image: 'acme/a:slim', user: 'agent' }]);
   });
 
   test('a plain list keeps the names above an image called "image"', async () => {
@@ -117,7 +117,7 @@ describe('lists as they come', () => {
   test("beside a preset, a column that is the dataset's own is named and passed over", async () => {
     const targetLists = [fileWith('list', [{ id: 'a__b-1', platform: 'web' }])];
     expect(await planRun(checkOptions({ config: {}, preset: 'swe-bench', targetLists }))).toMatchObject({
-      specs: [{ id: 'a__b-1' }],
+      tasks: [{ id: 'a__b-1' }],
       notices: [expect.stringContaining('The column "platform"')],
     });
   });
@@ -144,8 +144,8 @@ describe('an entry of "images"', () => {
     ['acme/one:v1', 'ghcr.io/acme/one:v1', false],
   ])('%s for the target %s', async (image, target, applies) => {
     const config = { images: [{ image, forbid: ['/a'] }] };
-    const { specs, notices } = await planRun(checkOptions({ config, targets: [target] }));
-    expect([specs[0].image, specs[0].forbid.length, notices.length]).toEqual([
+    const { tasks, notices } = await planRun(checkOptions({ config, targets: [target] }));
+    expect([tasks[0].image, tasks[0].forbid.length, notices.length]).toEqual([
       target,
       Number(applies),
       Number(!applies),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { plural } from '../../src/model/text.js';
+import { plural } from '../../src/util/text.js';
 
 test.each([
   [0, '0 files'],

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { mergeLayers } from '../../src/filesystem/layers.js';
-import { View } from '../../src/filesystem/view.js';
+import { mergeLayers } from '../../src/facts/view/layers.js';
+import { View } from '../../src/facts/view/view.js';
 import { makeImage, noStart, scanned, withFiles } from '../support/in-memory.js';
 import { SKELETON, tarOf } from '../support/tars.js';
 

@@ -1,16 +1,16 @@
-import { nameOfAnswer } from '../../answers/matcher.js';
-import { AnswerSearch } from '../../answers/search.js';
-import { GIT } from '../../evidence/git.js';
-import type { Scene } from '../../evidence/scene.js';
-import { answerLikePart } from '../../filesystem/answer-names.js';
-import { type ImageFile, isPresent } from '../../filesystem/view.js';
-import { workTreesOf } from '../../git/inspect-git.js';
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import { holdsSecret } from '../../model/entry.js';
-import type { AnswerMatch, GitFacts } from '../../model/inspection.js';
-import { baseName } from '../../model/paths.js';
-import { saysTruth } from '../../task/names.js';
+import { nameOfAnswer } from '../../facts/answers/matcher.js';
+import { AnswerSearch } from '../../facts/answers/search.js';
+import { saysTruth } from '../../facts/brief/names.js';
+import type { AnswerMatch, GitFacts } from '../../facts/git/facts.js';
+import { GIT } from '../../facts/git/gatherer.js';
+import { workTreesOf } from '../../facts/git/inspect-git.js';
+import type { Scene } from '../../facts/scene.js';
+import { answerLikePart } from '../../facts/view/answer-names.js';
+import { type ImageFile, isPresent } from '../../facts/view/view.js';
+import { holdsSecret } from '../../scan/entry.js';
+import { baseName } from '../../util/paths.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
 import { quotable } from '../evidence-lines.js';
 import { atFindings, locate, locateAt, removalAdvice, SUSPICION, severityByExposure } from '../files.js';
 import { GivenFiles, type Verdict } from './given.js';
@@ -36,11 +36,11 @@ function matched(
 
 const isGiven = (verdict: Verdict): boolean => ['named', 'copied', 'borrowed'].includes(verdict);
 
-function byContent({ key, view, workdir, image, attestations, task }: Scene, git: GitFacts): Draft<Facts>[] {
+function byContent({ key, view, workdir, image, attestations, taskView }: Scene, git: GitFacts): Draft<Facts>[] {
   if (!key) return [];
   const search = new AnswerSearch(key, view, workTreesOf(git, workdir), git);
   const { inFiles, inTexts, tooSmall } = search.facts(image, attestations);
-  const given = task && new GivenFiles(task, search);
+  const given = taskView && new GivenFiles(taskView, search);
   const judged = inFiles.map(({ file, ...match }) => {
     return {
       file,
@@ -86,7 +86,7 @@ const isNamedLikeAnswer = ({ path, node, content }: ImageFile): boolean =>
   path === node.path && content.kind !== 'empty' && isPresent(node) && answerLikePart(path) !== undefined;
 
 /** A name adds nothing where the content has already told. */
-function byName({ view, key, task }: Scene, git: GitFacts, byContent: Draft[]): Draft<Facts>[] {
+function byName({ view, key, taskView }: Scene, git: GitFacts, byContent: Draft[]): Draft<Facts>[] {
   const tracked = new Set([...git.tracked, ...git.inBase]);
   const told = new Set(
     byContent.flatMap(
@@ -96,7 +96,7 @@ function byName({ view, key, task }: Scene, git: GitFacts, byContent: Draft[]): 
   return view.files.having(isNamedLikeAnswer).flatMap(({ path, node, content }) => {
     const part = answerLikePart(path) as string;
     if (told.has(part) || tracked.has(content.blobId)) return [];
-    if (task?.namesItself(part) && !saysTruth(baseName(part))) return [];
+    if (taskView?.namesItself(part) && !saysTruth(baseName(part))) return [];
     return {
       ...locateAt(node, part),
       severity: 'warning',
@@ -192,7 +192,7 @@ export const answerContent = defineCheck({
     "A terminal task's input is a note where the instruction names it or the Dockerfile copies it by name. A value that its tests compare with, and a solution in place but for trifles, are warnings.",
   modes: WITH_LAYERS,
   evidence: { git: GIT, shortAnswers: SHORT_ANSWERS, inPlace: IN_PLACE },
-  partly: ({ spec: { patch, testPatch, answers } }) =>
+  partly: ({ task: { patch, testPatch, answers } }) =>
     patch || testPatch || answers.length > 0 ? undefined : 'no answers given',
   find: (evidence) => {
     const drafts = byContent(evidence, evidence.git);

@@ -1,11 +1,11 @@
-import { TELLING_WEIGHT } from '../../answers/matcher.js';
-import type { Gatherer } from '../../evidence/scene.js';
-import { LIMITS } from '../../model/limits.js';
-import { baseName } from '../../model/paths.js';
-import { groupBy } from '../../model/text.js';
+import { TELLING_WEIGHT } from '../../facts/answers/matcher.js';
+import { isCode } from '../../facts/brief/names.js';
+import { codeOf, type TextFile } from '../../facts/brief/scripts.js';
+import type { Gatherer } from '../../facts/scene.js';
 import { squeeze } from '../../scan/needles.js';
-import { isCode } from '../../task/names.js';
-import { codeOf, type TextFile } from '../../task/scripts.js';
+import { LIMITS } from '../../util/limits.js';
+import { baseName } from '../../util/paths.js';
+import { groupBy } from '../../util/text.js';
 import { quotable } from '../evidence-lines.js';
 
 /** A file that the solution would replace with nearly the same. */
@@ -51,17 +51,17 @@ function differsByTrifles(solved: TextFile, present: TextFile): boolean {
 export const IN_PLACE: Gatherer<InPlace[]> = {
   name: 'solution-in-place',
   empty: [],
-  plan: ({ task, key }) => {
-    const solved = task?.brief.solutionFiles ?? [];
-    if (!task || solved.length === 0) return undefined;
-    const byName = groupBy(task.searchedFiles, ({ path }) => baseName(path));
+  plan: ({ taskView, key }) => {
+    const solved = taskView?.brief.solutionFiles ?? [];
+    if (!taskView || solved.length === 0) return undefined;
+    const byName = groupBy(taskView.searchedFiles, ({ path }) => baseName(path));
     const pairs = solved.flatMap((script) =>
       (byName.get(baseName(script.name)) ?? []).filter(mayBeScript).map((file) => ({ script, file })),
     );
     // Data that the solution does not put there is its copy of an input.
-    if (!pairs.some(({ file }) => isCode(file.path) || task.isOutput(file.path))) return undefined;
+    if (!pairs.some(({ file }) => isCode(file.path) || taskView.isOutput(file.path))) return undefined;
     return {
-      key: [task.brief.digest, key?.wholes, pairs.map(({ file }) => [file.path, file.content.sha256])],
+      key: [taskView.brief.digest, key?.wholes, pairs.map(({ file }) => [file.path, file.content.sha256])],
       files: pairs.map(({ file }) => file),
       gather: async (reader) => {
         const same: typeof pairs = [];

@@ -1,9 +1,9 @@
-import type { Scene } from '../../evidence/scene.js';
-import { isBuildOutput } from '../../filesystem/file-roles.js';
-import type { Draft } from '../../model/draft.js';
-import { baseName, isWithin } from '../../model/paths.js';
-import { type Offer, REMOVE } from '../../model/repair.js';
-import { isCode } from '../../task/names.js';
+import { isCode } from '../../facts/brief/names.js';
+import type { Scene } from '../../facts/scene.js';
+import { isBuildOutput } from '../../facts/view/file-roles.js';
+import { baseName, isWithin } from '../../util/paths.js';
+import type { Draft } from '../draft.js';
+import { type Offer, REMOVE } from '../offer.js';
 import { repairOfFileInCopy } from '../package-copy/repair.js';
 import { removalOfVariable } from '../variables.js';
 

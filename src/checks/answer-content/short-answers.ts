@@ -1,14 +1,14 @@
-import type { Gatherer } from '../../evidence/scene.js';
-import type { ImageFile } from '../../filesystem/view.js';
-import { holdsSecret } from '../../model/entry.js';
-import { baseName } from '../../model/paths.js';
-import { pacer } from '../../model/time.js';
+import { ABOUT_SECRETS, indexOfValue, type Literal } from '../../facts/brief/literals.js';
+import { saysAnswer } from '../../facts/brief/names.js';
+import type { TaskView } from '../../facts/brief/task-view.js';
+import { type Piece, piecesOf } from '../../facts/brief/text-pieces.js';
+import type { Gatherer } from '../../facts/scene.js';
+import type { ImageFile } from '../../facts/view/view.js';
+import { holdsSecret } from '../../scan/entry.js';
 import { SHORTEST_NEEDLE } from '../../scan/needle-table.js';
 import { NeedleMatcher, squeeze } from '../../scan/needles.js';
-import { ABOUT_SECRETS, indexOfValue, type Literal } from '../../task/literals.js';
-import { saysAnswer } from '../../task/names.js';
-import type { TaskView } from '../../task/task-view.js';
-import { type Piece, piecesOf } from '../../task/text-pieces.js';
+import { baseName } from '../../util/paths.js';
+import { pacer } from '../../util/time.js';
 import { mayShowSecret } from '../evidence-lines.js';
 
 /** A file with a value that the tests compare with. */
@@ -62,17 +62,17 @@ function sight(file: ImageFile, piece: Piece, text: string, literal: Literal): S
 }
 
 /** Of the files with one value, those that give it away. */
-function givingAway(sightings: Sighting[], task: TaskView): Sighting[] {
-  const isInInput = sightings.some(({ file }) => task.names(file.path));
+function givingAway(sightings: Sighting[], taskView: TaskView): Sighting[] {
+  const isInInput = sightings.some(({ file }) => taskView.names(file.path));
   return sightings.filter(({ file, literal: { kind, mayBeInput }, isAlone, isCalledSo }) => {
-    if (task.namesItself(file.path) || (mayBeInput && task.copiesByName(file))) return false;
-    if (task.names(file.path))
+    if (taskView.namesItself(file.path) || (mayBeInput && taskView.copiesByName(file))) return false;
+    if (taskView.names(file.path))
       return (isAlone && kind === 'rare') || (saysAnswer(baseName(file.path)) && (isAlone || kind !== 'tiny'));
     if (isAlone || kind === 'tiny') return isAlone;
     if (isCalledSo || isInInput) return isCalledSo;
     return kind === 'rare'
       ? sightings.length <= MOST_FILES
-      : sightings.length === 1 && file.size <= LONGEST_NOTE && !task.copiesByName(file);
+      : sightings.length === 1 && file.size <= LONGEST_NOTE && !taskView.copiesByName(file);
   });
 }
 
@@ -95,15 +95,15 @@ function sieveFor(literals: Literal[]): (data: Buffer) => Literal[] {
 export const SHORT_ANSWERS: Gatherer<ShortAnswer[]> = {
   name: 'short-answers',
   empty: [],
-  plan: ({ task }) => {
-    const files = task?.brief.literals.length ? task.searchedFiles : [];
-    if (!task || files.length === 0) return undefined;
+  plan: ({ taskView }) => {
+    const files = taskView?.brief.literals.length ? taskView.searchedFiles : [];
+    if (!taskView || files.length === 0) return undefined;
     return {
-      key: [task.brief.digest, task.workdir, files.map(({ path, content }) => [path, content.sha256])],
+      key: [taskView.brief.digest, taskView.workdir, files.map(({ path, content }) => [path, content.sha256])],
       files,
       gather: async (reader, { signal }) => {
-        const byLiteral = new Map(task.brief.literals.map((literal) => [literal, [] as Sighting[]]));
-        const [candidatesIn, pace] = [sieveFor(task.brief.literals), pacer(signal)];
+        const byLiteral = new Map(taskView.brief.literals.map((literal) => [literal, [] as Sighting[]]));
+        const [candidatesIn, pace] = [sieveFor(taskView.brief.literals), pacer(signal)];
         for (const file of files) {
           for await (const piece of piecesOf(await reader.read(file), pace)) {
             const unseen = candidatesIn(piece.data).filter((each) => byLiteral.get(each)?.at(-1)?.file !== file);
@@ -113,7 +113,7 @@ export const SHORT_ANSWERS: Gatherer<ShortAnswer[]> = {
           }
         }
         const found = new Map<string, ShortAnswer>();
-        for (const { file, literal, line } of [...byLiteral.values()].flatMap((each) => givingAway(each, task))) {
+        for (const { file, literal, line } of [...byLiteral.values()].flatMap((each) => givingAway(each, taskView))) {
           const { origin = literal.origin, lines = [] } = found.get(file.path) ?? {};
           found.set(file.path, {
             path: file.path,

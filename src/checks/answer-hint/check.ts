@@ -1,17 +1,17 @@
-import { GIT } from '../../evidence/git.js';
-import type { Scene } from '../../evidence/scene.js';
-import { isInstalled } from '../../filesystem/answer-names.js';
-import { isBuildOutput, isManifest } from '../../filesystem/file-roles.js';
-import { standingApart } from '../../filesystem/file-times.js';
-import type { FileNode } from '../../filesystem/file-tree.js';
-import { workTreesOf } from '../../git/inspect-git.js';
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import type { GitFacts, GitHints, TimeGroup } from '../../model/inspection.js';
-import { absolute, isWithin, parentOf } from '../../model/paths.js';
-import { type Offer, REMOVE } from '../../model/repair.js';
-import { durationText, groupBy, plural, someOf, uniqueBy } from '../../model/text.js';
+import type { GitFacts, GitHints, TimeGroup } from '../../facts/git/facts.js';
+import { GIT } from '../../facts/git/gatherer.js';
+import { workTreesOf } from '../../facts/git/inspect-git.js';
+import type { Scene } from '../../facts/scene.js';
+import { isInstalled } from '../../facts/view/answer-names.js';
+import { isBuildOutput, isManifest } from '../../facts/view/file-roles.js';
+import { standingApart } from '../../facts/view/file-times.js';
+import type { FileNode } from '../../facts/view/file-tree.js';
+import { absolute, isWithin, parentOf } from '../../util/paths.js';
+import { durationText, groupBy, plural, someOf, uniqueBy } from '../../util/text.js';
 import { defineCheck } from '../check.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
 import { locate, locateFolder, removalAdvice, SUSPICION } from '../files.js';
+import { type Offer, REMOVE } from '../offer.js';
 import { type CompiledFile, compiledFilesIn, OTHER_HASHES, staleAmong } from './compiled.js';
 import { GENERATORS, type Generator } from './generators.js';
 import { MARKED_FAULTS, type MarkedFaults } from './marked-faults.js';
@@ -129,7 +129,7 @@ function staleCompiled(scene: Scene, git: GitFacts, otherHashes: string[]): Draf
   const compiled = compiledFilesIn(scene.view).filter(
     ({ pyc }) =>
       !tracked.has(pyc.content.blobId) &&
-      !scene.task?.namesItself(pyc.path) &&
+      !scene.taskView?.namesItself(pyc.path) &&
       roots.some((root) => isWithin(pyc.path, root)),
   );
   const folders = groupBy(staleAmong(compiled, otherHashes, patched), ({ pyc }) => parentOf(pyc.path));

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
-import type { Gatherer } from '../../evidence/scene.js';
-import { isInstalled } from '../../filesystem/answer-names.js';
-import type { ImageFile, View } from '../../filesystem/view.js';
-import { oncePer } from '../../model/shared.js';
+import type { Gatherer } from '../../facts/scene.js';
+import { isInstalled } from '../../facts/view/answer-names.js';
+import type { ImageFile, View } from '../../facts/view/view.js';
+import { oncePer } from '../../util/shared.js';
 
 export interface CompiledFile {
   pyc: ImageFile;

@@ -1,11 +1,11 @@
-import type { Gatherer } from '../../evidence/scene.js';
-import type { ImageFile } from '../../filesystem/view.js';
-import { baseName } from '../../model/paths.js';
-import { type Pace, pacer } from '../../model/time.js';
+import { programsRunByBuild } from '../../facts/brief/build-programs.js';
+import { codeOf, pathsWrittenBy } from '../../facts/brief/scripts.js';
+import { piecesOf } from '../../facts/brief/text-pieces.js';
+import type { Gatherer } from '../../facts/scene.js';
+import type { ImageFile } from '../../facts/view/view.js';
 import type { Bytes } from '../../scan/bytes.js';
-import { programsRunByBuild } from '../../task/build-programs.js';
-import { codeOf, pathsWrittenBy } from '../../task/scripts.js';
-import { piecesOf } from '../../task/text-pieces.js';
+import { baseName } from '../../util/paths.js';
+import { type Pace, pacer } from '../../util/time.js';
 import { quotable } from '../evidence-lines.js';
 
 /** A program that the build ran to make the task's data. */
@@ -39,10 +39,10 @@ async function linesThatMakeData({ path }: ImageFile, bytes: Bytes, pace: Pace):
 export const GENERATORS: Gatherer<Generator[]> = {
   name: 'generators',
   empty: [],
-  plan: ({ task }) => {
-    const programs = (task ? programsRunByBuild(task) : []).filter(
+  plan: ({ taskView }) => {
+    const programs = (taskView ? programsRunByBuild(taskView) : []).filter(
       ({ file: { path, node } }) =>
-        node.exposure === 'readable' && !task?.namesItself(path) && !INSTALLER.test(baseName(path)),
+        node.exposure === 'readable' && !taskView?.namesItself(path) && !INSTALLER.test(baseName(path)),
     );
     if (programs.length === 0) return undefined;
     return {

@@ -1,8 +1,8 @@
-import type { Gatherer } from '../../evidence/scene.js';
-import { holdsSecret } from '../../model/entry.js';
-import { pacer } from '../../model/time.js';
-import { isProse } from '../../task/names.js';
-import { type Piece, piecesOf } from '../../task/text-pieces.js';
+import { isProse } from '../../facts/brief/names.js';
+import { type Piece, piecesOf } from '../../facts/brief/text-pieces.js';
+import type { Gatherer } from '../../facts/scene.js';
+import { holdsSecret } from '../../scan/entry.js';
+import { pacer } from '../../util/time.js';
 import { quotable } from '../evidence-lines.js';
 
 /** A file whose comments point at the faults that the agent is to find. */
@@ -39,12 +39,14 @@ function marksIn({ data, line: first }: Piece, mayQuote: boolean): string[] {
 export const MARKED_FAULTS: Gatherer<MarkedFaults[]> = {
   name: 'marked-faults',
   empty: [],
-  plan: ({ task }) => {
-    if (!task?.brief.asksToFindFaults) return undefined;
+  plan: ({ taskView }) => {
+    if (!taskView?.brief.asksToFindFaults) return undefined;
     // What a build clones or unpacks is other people's code, and their comments are about other faults.
-    const files = task.searchedFiles.filter(
+    const files = taskView.searchedFiles.filter(
       (file) =>
-        file.content.kind === 'text' && !isProse(file.path) && (task.isInContext(file) || task.copiesByName(file)),
+        file.content.kind === 'text' &&
+        !isProse(file.path) &&
+        (taskView.isInContext(file) || taskView.copiesByName(file)),
     );
     if (files.length === 0) return undefined;
     return {

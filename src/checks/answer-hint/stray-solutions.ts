@@ -1,14 +1,14 @@
-import type { Gatherer } from '../../evidence/scene.js';
-import type { ImageFile } from '../../filesystem/view.js';
-import { holdsSecret } from '../../model/entry.js';
-import { baseName } from '../../model/paths.js';
-import { type Pace, pacer } from '../../model/time.js';
+import { isCode, isProse, isTestProgram } from '../../facts/brief/names.js';
+import { PathSet } from '../../facts/brief/path-set.js';
+import { codeOf, linesThatWrite } from '../../facts/brief/scripts.js';
+import type { TaskView } from '../../facts/brief/task-view.js';
+import { piecesOf } from '../../facts/brief/text-pieces.js';
+import type { Gatherer } from '../../facts/scene.js';
+import type { ImageFile } from '../../facts/view/view.js';
 import type { Bytes } from '../../scan/bytes.js';
-import { isCode, isProse, isTestProgram } from '../../task/names.js';
-import { PathSet } from '../../task/path-set.js';
-import { codeOf, linesThatWrite } from '../../task/scripts.js';
-import type { TaskView } from '../../task/task-view.js';
-import { piecesOf } from '../../task/text-pieces.js';
+import { holdsSecret } from '../../scan/entry.js';
+import { baseName } from '../../util/paths.js';
+import { type Pace, pacer } from '../../util/time.js';
 import { quotable } from '../evidence-lines.js';
 
 /** A file that looks like someone's solution, though it matches none that the task has. */
@@ -44,11 +44,11 @@ const isOfNoProgram = (path: string): boolean => NO_SCRIPT.test(path) && !isPros
 const isPython = (text: string): boolean => FIRST_IMPORT.test(text.slice(0, 500)) && /^def \w+\(/m.test(text);
 
 /** The files that the instruction asks for and that are not there yet. */
-function resultsOf(task: TaskView): string[] {
-  const paths = task.brief.mentions.flatMap(({ path, role }) =>
+function resultsOf(taskView: TaskView): string[] {
+  const paths = taskView.brief.mentions.flatMap(({ path, role }) =>
     ['write', 'edit'].includes(role) && path.startsWith('/') ? path : [],
   );
-  return paths.filter((path) => !task.exists(path));
+  return paths.filter((path) => !taskView.exists(path));
 }
 
 /** Prose may open like a reply, and an offer to generate data is harmless, unless they go on to the result. */
@@ -75,11 +75,11 @@ function isFilledIn(text: string, { brief: { resultFields } }: TaskView): boolea
 }
 
 /** A package's default settings are often where the agent is to write its own, so only the task's count. */
-function isResultInPlace(file: ImageFile, text: string, task: TaskView): boolean {
-  const isTested = task.brief.tests.some((test) => test.text.includes(baseName(file.path)));
+function isResultInPlace(file: ImageFile, text: string, taskView: TaskView): boolean {
+  const isTested = taskView.brief.tests.some((test) => test.text.includes(baseName(file.path)));
   // A bare name may be a part of an example.
-  const isAsked = task.isResult(file.path) && task.brief.mentions.some(({ path }) => path === file.path);
-  const isPutThere = task.copiesByName(file) || task.isInContext(file);
+  const isAsked = taskView.isResult(file.path) && taskView.brief.mentions.some(({ path }) => path === file.path);
+  const isPutThere = taskView.copiesByName(file) || taskView.isInContext(file);
   return (
     isAsked &&
     isTested &&
@@ -89,24 +89,24 @@ function isResultInPlace(file: ImageFile, text: string, task: TaskView): boolean
   );
 }
 
-function signOfResult(file: ImageFile, text: string, task: TaskView): Signed | undefined {
-  if (isResultInPlace(file, text, task)) return { sign: 'in-place', lines: [] };
+function signOfResult(file: ImageFile, text: string, taskView: TaskView): Signed | undefined {
+  if (isResultInPlace(file, text, taskView)) return { sign: 'in-place', lines: [] };
   // The fields that the instruction shows may be those of an input that it names.
-  const mayBeInput = task.namesItself(file.path) && !isCode(file.path);
-  return !mayBeInput && isFilledIn(text, task) ? { sign: 'filled-in', lines: [] } : undefined;
+  const mayBeInput = taskView.namesItself(file.path) && !isCode(file.path);
+  return !mayBeInput && isFilledIn(text, taskView) ? { sign: 'filled-in', lines: [] } : undefined;
 }
 
-function signOfProgram(path: string, text: string, results: string[], task: TaskView): Signed | undefined {
+function signOfProgram(path: string, text: string, results: string[], taskView: TaskView): Signed | undefined {
   const wanted = new PathSet(results);
   const opening = text.slice(0, OPENING).trim().split('\n');
   const claim = isCode(path) && !UNFINISHED.test(text) && SAYS_SOLVED.exec(text.slice(0, 300));
   // A task about speed offers a reference to beat.
-  const isOffered = claim && /reference/i.test(claim[1] ?? '') && task.namesItself(path);
+  const isOffered = claim && /reference/i.test(claim[1] ?? '') && taskView.namesItself(path);
   if (claim && !isOffered) return { sign: 'claims', lines: [claim[0].trim()] };
   if (isTestProgram(path)) return undefined;
   const isScript = SHEBANG.test(opening[0] ?? '');
-  const isReply = isReplyToTask(path, text, results, task);
-  const isStarter = task.namesItself(path) && isCode(path) && UNFINISHED.test(text);
+  const isReply = isReplyToTask(path, text, results, taskView);
+  const isStarter = taskView.namesItself(path) && isCode(path) && UNFINISHED.test(text);
   const isProgram = (isScript || isReply || isCode(path) || isOfNoProgram(path)) && !isStarter;
   const writing = isProgram
     ? linesThatWrite({ name: path, text }, (written) => wanted.has(written))
@@ -123,7 +123,7 @@ async function signOf(
   file: ImageFile,
   bytes: Bytes,
   results: string[],
-  task: TaskView,
+  taskView: TaskView,
   pace: Pace,
 ): Promise<Signed | undefined> {
   let opening: string | undefined;
@@ -131,7 +131,7 @@ async function signOf(
     const isFirst = opening === undefined;
     if (!isFirst && !results.some((path) => data.includes(baseName(path)))) continue;
     const text = isFirst ? data.toString() : `${opening}\n${data}`;
-    const signed = (isFirst && signOfResult(file, text, task)) || signOfProgram(file.path, text, results, task);
+    const signed = (isFirst && signOfResult(file, text, taskView)) || signOfProgram(file.path, text, results, taskView);
     if (signed) return signed;
     opening ??= text.slice(0, OPENING);
   }
@@ -141,17 +141,17 @@ async function signOf(
 export const STRAY_SOLUTIONS: Gatherer<StraySolution[]> = {
   name: 'stray-solutions',
   empty: [],
-  plan: ({ task }) => {
+  plan: ({ taskView }) => {
     // Starter code writes the result too, once the agent has mended it.
-    const files = task?.searchedFiles.filter(
-      ({ path, content }) => ['text', 'binary'].includes(content.kind) && !(isCode(path) && task.isOutput(path)),
+    const files = taskView?.searchedFiles.filter(
+      ({ path, content }) => ['text', 'binary'].includes(content.kind) && !(isCode(path) && taskView.isOutput(path)),
     );
-    if (!task || !files?.length) return undefined;
-    const results = resultsOf(task);
+    if (!taskView || !files?.length) return undefined;
+    const results = resultsOf(taskView);
     return {
       key: [
-        task.brief.digest,
-        task.ownFiles.map(({ path }) => path),
+        taskView.brief.digest,
+        taskView.ownFiles.map(({ path }) => path),
         files.map(({ path, content }) => [path, content.sha256]),
       ],
       files,
@@ -159,7 +159,7 @@ export const STRAY_SOLUTIONS: Gatherer<StraySolution[]> = {
         const found: StraySolution[] = [];
         const pace = pacer(signal);
         for (const file of files) {
-          const { sign, lines = [] } = (await signOf(file, await reader.read(file), results, task, pace)) ?? {};
+          const { sign, lines = [] } = (await signOf(file, await reader.read(file), results, taskView, pace)) ?? {};
           if (sign)
             found.push({
               path: file.path,

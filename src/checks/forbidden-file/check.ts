@@ -1,12 +1,10 @@
-import { GlobSearch } from '../../filesystem/glob-search.js';
-import { isPresent, type View } from '../../filesystem/view.js';
-import type { Draft } from '../../model/draft.js';
-import { pathMatcher } from '../../model/glob.js';
-import { REMOVE, RULED_OUT } from '../../model/repair.js';
-import { ruleGlobs } from '../../model/schema.js';
-import { LIST } from '../../model/settings.js';
+import { GlobSearch } from '../../facts/view/glob-search.js';
+import { isPresent, type View } from '../../facts/view/view.js';
+import { pathMatcher } from '../../util/glob.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
+import type { Draft } from '../draft.js';
 import { locate, removalAdvice } from '../files.js';
+import { REMOVE, RULED_OUT } from '../offer.js';
 
 function forbiddenBy(glob: string, view: View): Draft<{ glob: string }>[] {
   const search = new GlobSearch(view, glob);
@@ -26,15 +24,14 @@ export const forbiddenFile = defineCheck({
     'A file that matches a glob of "forbid", or lies in a folder that does, is an error whoever can read it. Globs lead through linked folders and into archives. ' +
     'One that a later layer or "setup" deletes is a warning: the agent does not see it, but it ships with the image.',
   modes: WITH_LAYERS,
-  settings: { forbid: { ...LIST, schema: ruleGlobs.describe('Files that must not be there.'), inTaskConfig: true } },
   skip: ({ forbid }) => (forbid.length === 0 ? '"forbid" is not set' : undefined),
-  find: ({ spec, view }) => ({ findings: spec.forbid.flatMap((glob) => forbiddenBy(glob, view)) }),
+  find: ({ task, view }) => ({ findings: task.forbid.flatMap((glob) => forbiddenBy(glob, view)) }),
   word: (finding) => ({ message: `It is forbidden by ${finding.facts.glob}.`, fix: removalAdvice(finding) }),
   repair: ({ path }) => (path?.includes('!') ? REMOVE : { ...RULED_OUT, isForbidden: true }),
   offLimits: {
     what: 'a forbidden path',
-    places: (_, { spec }) => {
-      const isForbidden = pathMatcher(spec.forbid.flatMap((glob) => [glob, `${glob}/**`]));
+    places: (_, { task }) => {
+      const isForbidden = pathMatcher(task.forbid.flatMap((glob) => [glob, `${glob}/**`]));
       return (paths) =>
         paths
           .filter(isForbidden)

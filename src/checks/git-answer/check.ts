@@ -1,9 +1,9 @@
-import { nameOfAnswer } from '../../answers/matcher.js';
-import { GIT } from '../../evidence/git.js';
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import type { GitLeak, RepositoryFacts } from '../../model/inspection.js';
-import { plural, shellWord } from '../../model/text.js';
+import { nameOfAnswer } from '../../facts/answers/matcher.js';
+import type { GitLeak, RepositoryFacts } from '../../facts/git/facts.js';
+import { GIT } from '../../facts/git/gatherer.js';
+import { plural, shellWord } from '../../util/text.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
 import { atFindings, locateFolder, REBUILD_ADVICE, SUSPICION, severityByExposure } from '../files.js';
 import { repairOfRepository } from './repair.js';
 
@@ -79,12 +79,12 @@ export const gitAnswer = defineCheck({
     "Older tags on side branches, the build's own commits and clones of other projects are quiet.",
   modes: WITH_LAYERS,
   evidence: { git: GIT },
-  find: ({ git, spec }) => {
+  find: ({ git, task }) => {
     const note: Draft<Facts> = {
       severity: 'note',
       place: 'config',
       name: 'baseCommit',
-      facts: { missingBase: spec.baseCommit },
+      facts: { missingBase: task.baseCommit },
     };
     return {
       findings: [

@@ -1,6 +1,6 @@
-import type { Draft } from '../../model/draft.js';
-import type { GitLeak } from '../../model/inspection.js';
-import { type Offer, REMOVE } from '../../model/repair.js';
+import type { GitLeak } from '../../facts/git/facts.js';
+import type { Draft } from '../draft.js';
+import { type Offer, REMOVE } from '../offer.js';
 
 const KEEPS_IDS = 'Taking it out would change the ids of the commits that the task stands on.';
 /** A lock file pins a commit in these clones. */

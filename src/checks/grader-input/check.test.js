@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { symlink } from '../../../test/support/tars.js';
 import { HIDDEN_TEST } from '../../../test/support/tasks.js';
 import { findingsOf, judgeTask } from '../../../test/support/terminal-tasks.js';
-import { LIMITS } from '../../model/limits.js';
+import { LIMITS } from '../../util/limits.js';
 
 const warned = (...paths) => paths.map((path) => `warning grader-input ${path}`);
 const python = (text) => ({ 'tests/test_line.py': `${text}\n${HIDDEN_TEST}` });

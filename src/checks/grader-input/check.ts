@@ -1,8 +1,3 @@
-import type { Scene } from '../../evidence/scene.js';
-import { descend, type FileNode } from '../../filesystem/file-tree.js';
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import { isWithin } from '../../model/paths.js';
-import { uniqueBy } from '../../model/text.js';
 import {
   isCode,
   isInClosedFolder,
@@ -12,9 +7,14 @@ import {
   saysReference,
   saysTest,
   saysTruth,
-} from '../../task/names.js';
-import type { TaskView } from '../../task/task-view.js';
+} from '../../facts/brief/names.js';
+import type { TaskView } from '../../facts/brief/task-view.js';
+import type { Scene } from '../../facts/scene.js';
+import { descend, type FileNode } from '../../facts/view/file-tree.js';
+import { isWithin } from '../../util/paths.js';
+import { uniqueBy } from '../../util/text.js';
 import { defineCheck } from '../check.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
 import { locate, locateFolder, SUSPICION } from '../files.js';
 import { NEEDED_BY_TESTS } from '../needed-files.js';
 import type { Sign } from './signs.js';
@@ -38,30 +38,30 @@ const REASONS: Record<Reason, string> = {
   twin: 'It has the name of another file that is tested, and may be what that is compared with',
 };
 
-function reasonFor(node: FileNode, sign: Sign | undefined, task: TaskView): Reason | undefined {
+function reasonFor(node: FileNode, sign: Sign | undefined, taskView: TaskView): Reason | undefined {
   const { path } = node;
-  const { workdir = '/' } = task;
-  if (task.isOutput(path) || isWithin(workdir, path)) return undefined;
+  const { workdir = '/' } = taskView;
+  if (taskView.isOutput(path) || isWithin(workdir, path)) return undefined;
   // The name of the folder that all the work is in says nothing about one file.
   const name = isWithin(path, workdir) ? path.slice(workdir.length) : path;
   const ownName = name.slice(name.lastIndexOf('/'));
   if (saysTruth(name)) return 'truth';
   if (saysHidden(name)) return 'test';
   // A program of that name is what the agent is to work on.
-  if (saysAnswer(ownName) && !(isCode(path) && task.namesItself(path))) return 'truth';
-  if (task.names(path)) return sign && sign !== 'twin' && saysReference(ownName) ? sign : undefined;
+  if (saysAnswer(ownName) && !(isCode(path) && taskView.namesItself(path))) return 'truth';
+  if (taskView.names(path)) return sign && sign !== 'twin' && saysReference(ownName) ? sign : undefined;
   if (saysAnswer(name) || saysReference(name)) return 'truth';
-  const isHiddenTest = (child: FileNode): boolean => isTestProgram(child.path) && !task.namesItself(child.path);
+  const isHiddenTest = (child: FileNode): boolean => isTestProgram(child.path) && !taskView.namesItself(child.path);
   const holdsTests = node.children && saysTest(ownName) && [...node.children.values()].some(isHiddenTest);
   if (isTestProgram(path) || holdsTests) return 'test';
   return sign ?? (isInClosedFolder(path) ? 'closed' : undefined);
 }
 
-function trusted(used: UsedPath, { view, key }: Scene, task: TaskView): Draft<Facts>[] {
+function trusted(used: UsedPath, { view, key }: Scene, taskView: TaskView): Draft<Facts>[] {
   const node = view.tree.lookup(used.path);
   // The tests compare an input with their own copy to see that it is unchanged.
   const isKept = node?.entry.content && key?.mayEqual(node.entry.content);
-  const reason = node && reasonFor(node, isKept ? undefined : used.sign, task);
+  const reason = node && reasonFor(node, isKept ? undefined : used.sign, taskView);
   if (!node || !reason) return [];
   const files = [...descend(node)].filter(({ entry }) => entry.content && entry.size > 0);
   const mayRead = files.some(({ exposure }) => exposure === 'readable');
@@ -107,8 +107,8 @@ export const graderInput = defineCheck({
   evidence: { used: USED_PATHS },
   skip: ({ terminal }) => (terminal ? undefined : 'it is no terminal task'),
   find: (evidence) => {
-    const { task, used } = evidence;
-    const drafts = uniqueBy(task ? used.flatMap((each) => trusted(each, evidence, task)) : [], ({ path }) =>
+    const { taskView, used } = evidence;
+    const drafts = uniqueBy(taskView ? used.flatMap((each) => trusted(each, evidence, taskView)) : [], ({ path }) =>
       String(path),
     );
     return { findings: withoutRepeats(drafts) };

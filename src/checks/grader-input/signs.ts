@@ -1,8 +1,8 @@
-import type { FileNode } from '../../filesystem/file-tree.js';
-import type { View } from '../../filesystem/view.js';
-import { baseName, isWithin } from '../../model/paths.js';
-import { saysAnswer, saysReference } from '../../task/names.js';
-import { codeOf, type PathWord, pathWordsOf, type TextFile } from '../../task/scripts.js';
+import { saysAnswer, saysReference } from '../../facts/brief/names.js';
+import { codeOf, type PathWord, pathWordsOf, type TextFile } from '../../facts/brief/scripts.js';
+import type { FileNode } from '../../facts/view/file-tree.js';
+import type { View } from '../../facts/view/view.js';
+import { baseName, isWithin } from '../../util/paths.js';
 
 /** How a script treats a file as the truth: it calls it so, compares with it, or also uses another of its name. */
 export type Sign = 'called' | 'compared' | 'twin';

@@ -1,17 +1,17 @@
-import type { Gatherer, Scene } from '../../evidence/scene.js';
-import type { FileReader } from '../../filesystem/file-reader.js';
-import type { FileNode } from '../../filesystem/file-tree.js';
-import type { View } from '../../filesystem/view.js';
-import { pathMatcher } from '../../model/glob.js';
-import { splitVariable } from '../../model/image.js';
-import { absolute, baseName, parentOf } from '../../model/paths.js';
-import { digestOf } from '../../model/text.js';
-import { type Pace, pacer } from '../../model/time.js';
-import { isCode, saysTruth } from '../../task/names.js';
-import { globOf } from '../../task/path-set.js';
-import { codeOf, type PathWord, pathWordsOf, type TextFile } from '../../task/scripts.js';
-import { isOfPackage, type TaskView } from '../../task/task-view.js';
-import { piecesOf } from '../../task/text-pieces.js';
+import { isCode, saysTruth } from '../../facts/brief/names.js';
+import { globOf } from '../../facts/brief/path-set.js';
+import { codeOf, type PathWord, pathWordsOf, type TextFile } from '../../facts/brief/scripts.js';
+import { isOfPackage, type TaskView } from '../../facts/brief/task-view.js';
+import { piecesOf } from '../../facts/brief/text-pieces.js';
+import type { Gatherer, Scene } from '../../facts/scene.js';
+import type { FileReader } from '../../facts/view/file-reader.js';
+import type { FileNode } from '../../facts/view/file-tree.js';
+import type { View } from '../../facts/view/view.js';
+import { splitVariable } from '../../image/info.js';
+import { pathMatcher } from '../../util/glob.js';
+import { absolute, baseName, parentOf } from '../../util/paths.js';
+import { digestOf } from '../../util/text.js';
+import { type Pace, pacer } from '../../util/time.js';
 import { quotable } from '../evidence-lines.js';
 import { type Sign, signsIn } from './signs.js';
 
@@ -69,24 +69,24 @@ async function resolveWords(
   return found;
 }
 
-function isScript(task: TaskView, node: FileNode): boolean {
+function isScript(taskView: TaskView, node: FileNode): boolean {
   const { content, mode } = node.entry;
   const isProgram = isCode(node.path) || (mode & 0o111) !== 0;
-  return content?.kind === 'text' && isProgram && task.isOwn({ path: node.path, node });
+  return content?.kind === 'text' && isProgram && taskView.isOwn({ path: node.path, node });
 }
 
 /** A package has no file that is named like a truth, so the task has put it among them. */
-const isTasks = (task: TaskView, node: FileNode): boolean =>
-  task.isOwn({ path: node.path, node }) ||
-  (task.isLayerOwn({ node }) && node.path.startsWith('/usr/share/') && saysTruth(node.path));
+const isTasks = (taskView: TaskView, node: FileNode): boolean =>
+  taskView.isOwn({ path: node.path, node }) ||
+  (taskView.isLayerOwn({ node }) && node.path.startsWith('/usr/share/') && saysTruth(node.path));
 
 /** The work folder, and the folders that the tests reach by `~` or by a variable. */
-function startFolders({ view, image, spec, workdir = '/' }: Scene, task: TaskView): string[] {
-  const text = task.brief.tests.flatMap(codeOf).join('\n');
+function startFolders({ view, image, task, workdir = '/' }: Scene, taskView: TaskView): string[] {
+  const text = taskView.brief.tests.flatMap(codeOf).join('\n');
   const words = new Set(text.match(/\w+/g));
   const users = [...(view.tree.lookup('/home')?.children?.values() ?? [])].map(({ path }) => path);
   const homes = /~\/|\bHOME\b|\bhome\(\)/.test(text) ? ['/root', ...users] : [];
-  const variables = [...(image.config.Env ?? []).map(splitVariable), ...Object.entries(spec.env)];
+  const variables = [...(image.config.Env ?? []).map(splitVariable), ...Object.entries(task.env)];
   return [
     workdir,
     ...homes,
@@ -95,14 +95,14 @@ function startFolders({ view, image, spec, workdir = '/' }: Scene, task: TaskVie
 }
 
 async function follow(
-  task: TaskView,
+  taskView: TaskView,
   view: View,
   start: string[],
   reader: FileReader,
   pace: Pace,
 ): Promise<UsedPath[]> {
   const used: UsedPath[] = [];
-  const scripts: TextFile[] = [...task.brief.tests];
+  const scripts: TextFile[] = [...taskView.brief.tests];
   const helpers = new Set<FileNode>();
   // The tests share constants, so a folder that one of them names counts for all.
   const folders = new Set(start);
@@ -115,13 +115,13 @@ async function follow(
       view,
       pace,
     );
-    const signOf = signsIn(script, found, view, task.workdir ?? '/');
+    const signOf = signsIn(script, found, view, taskView.workdir ?? '/');
     for (const [node, word] of found) {
-      if (!isTasks(task, node)) continue;
-      const sign = isHelper && task.names(script.name) ? undefined : signOf(node, word);
+      if (!isTasks(taskView, node)) continue;
+      const sign = isHelper && taskView.names(script.name) ? undefined : signOf(node, word);
       used.push({ path: node.path, by: script.name, lines: quotable([word.line]), sign });
       // What the agent is to edit is no helper of the tests.
-      if (helpers.has(node) || !isScript(task, node) || task.isOutput(node.path)) continue;
+      if (helpers.has(node) || !isScript(taskView, node) || taskView.isOutput(node.path)) continue;
       helpers.add(node);
       for await (const { data } of piecesOf(reader.readNode(node), pace))
         scripts.push({ name: node.path, text: data.toString() });
@@ -135,10 +135,10 @@ export const USED_PATHS: Gatherer<UsedPath[]> = {
   name: 'grader-input',
   empty: [],
   plan: (scene) => {
-    const { task, view } = scene;
-    if (!task || task.brief.tests.length === 0) return undefined;
-    const own = view.nodes.filter((node) => isTasks(task, node));
-    const start = startFolders(scene, task);
+    const { taskView, view } = scene;
+    if (!taskView || taskView.brief.tests.length === 0) return undefined;
+    const own = view.nodes.filter((node) => isTasks(taskView, node));
+    const start = startFolders(scene, taskView);
     const listing = own.map(({ path, entry, exposure }) => [
       path,
       entry.content?.sha256,
@@ -147,9 +147,9 @@ export const USED_PATHS: Gatherer<UsedPath[]> = {
       exposure,
     ]);
     return {
-      key: [task.brief.digest, start, digestOf(listing)],
-      files: task.ownFiles.filter(({ path, node }) => path === node.path && isScript(task, node)),
-      gather: (reader, { signal }) => follow(task, view, start, reader, pacer(signal)),
+      key: [taskView.brief.digest, start, digestOf(listing)],
+      files: taskView.ownFiles.filter(({ path, node }) => path === node.path && isScript(taskView, node)),
+      gather: (reader, { signal }) => follow(taskView, view, start, reader, pacer(signal)),
     };
   },
 };

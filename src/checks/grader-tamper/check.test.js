@@ -10,7 +10,7 @@ import { githubToken } from '../../../test/support/tokens.js';
 import { FORMATS } from '../../report/formats/index.js';
 import { mergeReports } from '../../report/merge.js';
 import { audit } from '../../run/audit.js';
-import { hostAccessOf } from '../../runtime/host-access.js';
+import { hostAccessOf } from '../../sandbox/host-access.js';
 
 const errors = (...subjects) => listed('error', 'grader-tamper', ...subjects);
 const warnings = (...subjects) => listed('warning', 'grader-tamper', ...subjects);

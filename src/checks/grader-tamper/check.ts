@@ -1,7 +1,7 @@
-import type { Scene } from '../../evidence/scene.js';
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import { RULED_OUT } from '../../model/repair.js';
+import type { Scene } from '../../facts/scene.js';
 import { defineCheck } from '../check.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
+import { RULED_OUT } from '../offer.js';
 import { type HostFacts, hostFindings, wordHost } from './host.js';
 import { type RewardFacts, rewardFiles, wordReward } from './reward.js';
 import { sharesVerifier } from './verifier.js';
@@ -10,8 +10,8 @@ import { type WritableFacts, wordWritable, writablePlaces } from './writable.js'
 type Facts = RewardFacts | HostFacts | WritableFacts;
 
 function findAll(scene: Scene): Draft<Facts>[] {
-  const { spec, view, hasLayers, hostAccess } = scene;
-  const judgesWrites = hasLayers && sharesVerifier(spec) && !view.agent.writesAll;
+  const { task, view, hasLayers, hostAccess } = scene;
+  const judgesWrites = hasLayers && sharesVerifier(task) && !view.agent.writesAll;
   return [...rewardFiles(scene), ...hostFindings(hostAccess), ...(judgesWrites ? writablePlaces(scene) : [])];
 }
 
@@ -30,7 +30,7 @@ export const graderTamper = defineCheck({
     '/logs/verifier. A root agent can change them all, which the report says once and is no finding. --quick finds only the socket and privilege.',
   modes: ['full', 'quick', 'no-start'],
   find: (scene) => ({ findings: findAll(scene) }),
-  findWithoutImage: (spec): Draft<Facts>[] => hostFindings(spec.hostAccess),
+  findWithoutImage: (task): Draft<Facts>[] => hostFindings(task.hostAccess),
   word,
   repair: ({ facts }) => (facts.kind === 'reward' ? RULED_OUT : undefined),
 });

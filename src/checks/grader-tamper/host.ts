@@ -1,5 +1,5 @@
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import type { HostAccess } from '../../model/host-access.js';
+import type { HostAccess } from '../../image/engine/host-access.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
 
 export interface HostFacts {
   kind: 'host';

@@ -1,6 +1,6 @@
-import type { Scene } from '../../evidence/scene.js';
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import { REWARD_FOLDER } from '../../model/spec.js';
+import type { Scene } from '../../facts/scene.js';
+import { REWARD_FOLDER } from '../../task/task.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
 import { locate, removalAdvice } from '../files.js';
 
 export interface RewardFacts {

@@ -1,8 +1,8 @@
-import type { Scene } from '../../evidence/scene.js';
-import type { FileTree } from '../../filesystem/file-tree.js';
-import { splitVariable } from '../../model/image.js';
-import { absolute, baseName, parentOf } from '../../model/paths.js';
-import { REWARD_FOLDER, TESTS_FOLDER } from '../../model/spec.js';
+import type { Scene } from '../../facts/scene.js';
+import type { FileTree } from '../../facts/view/file-tree.js';
+import { splitVariable } from '../../image/info.js';
+import { REWARD_FOLDER, TESTS_FOLDER } from '../../task/task.js';
+import { absolute, baseName, parentOf } from '../../util/paths.js';
 
 /** A place that the verifier relies on. A `relative` one is an entry of PATH, as it is written there. */
 export interface Trusted {
@@ -19,10 +19,10 @@ const SHEBANGS = ['/bin/sh', '/bin/bash', '/usr/bin/env'];
 /** In site-packages: what Python runs when it starts, and pytest itself. */
 const ALWAYS_LOADED = /^(_?pytest|pluggy|sitecustomize\.py|.*\.pth)$/;
 
-function pathEntries({ spec, image, runtime }: Scene): string[] {
+function pathEntries({ task, image, runtime }: Scene): string[] {
   const variables = new Map([...(image.config.Env ?? []), ...(runtime?.configured.env ?? [])].map(splitVariable));
-  const given = spec.env.PATH ?? variables.get('PATH') ?? DEFAULT_PATH;
-  return (spec.terminal?.verifierPath ?? given).split(':');
+  const given = task.env.PATH ?? variables.get('PATH') ?? DEFAULT_PATH;
+  return (task.terminal?.verifierPath ?? given).split(':');
 }
 
 function isProgram(tree: FileTree, path: string): boolean {
@@ -55,7 +55,7 @@ function packagesOf(tree: FileTree, python: string): string[] {
   return sites.flatMap((site) => [site, ...within(site, ALWAYS_LOADED)]);
 }
 
-function ownFolders({ spec: { terminal } }: Scene): Trusted[] {
+function ownFolders({ task: { terminal } }: Scene): Trusted[] {
   if (!terminal) return [];
   const tests: Trusted = { role: 'tests', path: TESTS_FOLDER };
   return terminal.harness === 'harbor' ? [tests, { role: 'reward', path: REWARD_FOLDER }] : [tests];

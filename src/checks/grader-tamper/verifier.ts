@@ -1,10 +1,10 @@
-import type { Scene } from '../../evidence/scene.js';
-import type { TargetSpec } from '../../model/spec.js';
+import type { Scene } from '../../facts/scene.js';
+import type { Task } from '../../task/task.js';
 
 /** Whether tests are known to run in the agent's container. An image with no task has no known verifier. */
-export function sharesVerifier({ terminal, testPatch, answers }: TargetSpec): boolean {
+export function sharesVerifier({ terminal, testPatch, answers }: Task): boolean {
   return terminal ? terminal.gradedApart !== 'all steps' : testPatch !== undefined || answers.length > 0;
 }
 
 /** Such an agent can change every tool, so that is said once for the fleet and is no finding. */
-export const controlsVerifier = ({ spec, view }: Scene): boolean => view.agent.writesAll && sharesVerifier(spec);
+export const controlsVerifier = ({ task, view }: Scene): boolean => view.agent.writesAll && sharesVerifier(task);

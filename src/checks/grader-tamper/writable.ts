@@ -1,8 +1,8 @@
-import type { Scene } from '../../evidence/scene.js';
-import type { FileNode } from '../../filesystem/file-tree.js';
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import { absolute, isWithin } from '../../model/paths.js';
-import { groupBy, someOf, uniqueBy } from '../../model/text.js';
+import type { Scene } from '../../facts/scene.js';
+import type { FileNode } from '../../facts/view/file-tree.js';
+import { absolute, isWithin } from '../../util/paths.js';
+import { groupBy, someOf, uniqueBy } from '../../util/text.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
 import { locate } from '../files.js';
 import { type Trusted, trustedPlaces } from './tools.js';
 

@@ -1,7 +1,5 @@
-import { GlobSearch } from '../../filesystem/glob-search.js';
-import { isPresent } from '../../filesystem/view.js';
-import { ruleGlobs } from '../../model/schema.js';
-import { LIST } from '../../model/settings.js';
+import { GlobSearch } from '../../facts/view/glob-search.js';
+import { isPresent } from '../../facts/view/view.js';
 import { defineCheck } from '../check.js';
 
 export const missingFile = defineCheck({
@@ -10,11 +8,10 @@ export const missingFile = defineCheck({
   explanation:
     'Each glob of "require" has to match something once the container has started. A symlink that leads nowhere does not count.',
   modes: ['full', 'no-start'],
-  settings: { require: { ...LIST, schema: ruleGlobs.describe('Files that must be there.'), inTaskConfig: true } },
   skip: ({ require }) => (require.length === 0 ? '"require" is not set' : undefined),
 
-  find: ({ spec, view }) => ({
-    findings: spec.require
+  find: ({ task, view }) => ({
+    findings: task.require
       .filter(
         (glob) => !new GlobSearch(view, glob).nodes().some((node) => isPresent(node) && view.tree.lookup(node.path)),
       )

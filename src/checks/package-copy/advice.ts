@@ -1,5 +1,5 @@
-import type { Redacted } from '../../model/draft.js';
-import { shellWord } from '../../model/text.js';
+import { shellWord } from '../../util/text.js';
+import type { Redacted } from '../draft.js';
 import { removalAdvice } from '../files.js';
 import type { LaterCopy } from './later-copies.js';
 

@@ -1,7 +1,7 @@
-import { isBuildOutput, sourceOfPyc } from '../../filesystem/file-roles.js';
-import type { ImageFile } from '../../filesystem/view.js';
-import { ancestorsOf, baseName, isWithin, parentOf } from '../../model/paths.js';
-import { groupBy } from '../../model/text.js';
+import { isBuildOutput, sourceOfPyc } from '../../facts/view/file-roles.js';
+import type { ImageFile } from '../../facts/view/view.js';
+import { ancestorsOf, baseName, isWithin, parentOf } from '../../util/paths.js';
+import { groupBy } from '../../util/text.js';
 import { alignedFiles, type Copy, flat, placeOf, type Stratum } from './copy.js';
 import { isAside, normalName, SOURCE, USUAL_NAME } from './names.js';
 import { type OwnPackage, statedVersionIn } from './project.js';

@@ -1,8 +1,8 @@
-import type { ImageFile } from '../../filesystem/view.js';
-import type { Release } from '../../model/entry.js';
-import { baseName, isWithin, parentOf } from '../../model/paths.js';
-import { uniqueBy } from '../../model/text.js';
+import type { ImageFile } from '../../facts/view/view.js';
+import type { Release } from '../../scan/entry.js';
 import { IN_PNPM_STORE } from '../../scan/releases.js';
+import { baseName, isWithin, parentOf } from '../../util/paths.js';
+import { uniqueBy } from '../../util/text.js';
 import { alignedFiles, type Copy, flat, placeOf, type Stratum } from './copy.js';
 import { bundleName, isAside, nameIn, normalName, USUAL_NAME } from './names.js';
 import { type OwnPackage, statedVersionIn } from './project.js';

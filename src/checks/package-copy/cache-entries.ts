@@ -1,10 +1,10 @@
 /** What may be taken out of a package manager's cache, or of a folder of packed releases. */
-import type { Scene } from '../../evidence/scene.js';
-import type { Draft } from '../../model/draft.js';
-import { withMembers } from '../../model/entry.js';
-import { baseName, isWithin, parentOf } from '../../model/paths.js';
-import type { Offer, RemovedRelease } from '../../model/repair.js';
-import { plural } from '../../model/text.js';
+import type { Scene } from '../../facts/scene.js';
+import { withMembers } from '../../scan/entry.js';
+import { baseName, isWithin, parentOf } from '../../util/paths.js';
+import { plural } from '../../util/text.js';
+import type { Draft } from '../draft.js';
+import type { Offer, RemovedRelease } from '../offer.js';
 import { type Copy, flat } from './copy.js';
 import { isAside, nameIn } from './names.js';
 

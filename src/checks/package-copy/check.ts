@@ -1,11 +1,9 @@
-import { GIT } from '../../evidence/git.js';
-import { workTreesOf } from '../../git/inspect-git.js';
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import { isWithin } from '../../model/paths.js';
-import { texts } from '../../model/schema.js';
-import { LIST } from '../../model/settings.js';
-import { plural, someOf } from '../../model/text.js';
+import { GIT } from '../../facts/git/gatherer.js';
+import { workTreesOf } from '../../facts/git/inspect-git.js';
+import { isWithin } from '../../util/paths.js';
+import { plural, someOf } from '../../util/text.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
 import { atFindings, SUSPICION, severityByExposure } from '../files.js';
 import { adviceFor, adviceForListed } from './advice.js';
 import { LATER_COPIES, type LaterCopy } from './later-copies.js';
@@ -97,17 +95,10 @@ export const packageCopy = defineCheck({
     'The base, an earlier release, a link and build output of the base are quiet. For a name in "packages", any copy whose source differs from the work tree is an error, ' +
     'and a program of that name from dpkg or on PATH is a warning.',
   modes: WITH_LAYERS,
-  settings: {
-    packages: {
-      ...LIST,
-      schema: texts.describe('What the agent is to write: no other copy may be installed.'),
-      inPresetTask: true,
-    },
-  },
   evidence: { git: GIT, later: LATER_COPIES },
 
   find: (evidence) => {
-    const { packages } = evidence.spec;
+    const { packages } = evidence.task;
     const workTrees = workTreesOf(evidence.git, evidence.workdir);
     const later = outermost(evidence.later.map(draftOf));
     const listed: Draft<Facts>[] = packages.length > 0 ? listedCopies(evidence, packages, workTrees) : [];

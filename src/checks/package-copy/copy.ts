@@ -1,8 +1,8 @@
-import { type ImageFile, isPresent, type View } from '../../filesystem/view.js';
-import { firstNotBelow } from '../../git/format/pack-index.js';
-import { isPlain } from '../../model/entry.js';
-import { parentOf } from '../../model/paths.js';
-import { groupBy, sortedBy } from '../../model/text.js';
+import { firstNotBelow } from '../../facts/git/format/pack-index.js';
+import { type ImageFile, isPresent, type View } from '../../facts/view/view.js';
+import { isPlain } from '../../scan/entry.js';
+import { parentOf } from '../../util/paths.js';
+import { groupBy, sortedBy } from '../../util/text.js';
 import { bundleName, nameIn, SOURCE } from './names.js';
 import type { OwnPackage } from './project.js';
 

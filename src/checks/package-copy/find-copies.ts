@@ -1,8 +1,8 @@
-import type { Scene } from '../../evidence/scene.js';
-import { isInstalled } from '../../filesystem/answer-names.js';
-import { isNamedGit } from '../../filesystem/file-tree.js';
-import { type ImageFile, isPresent } from '../../filesystem/view.js';
-import { ancestorsOf, isWithin, parentOf } from '../../model/paths.js';
+import type { Scene } from '../../facts/scene.js';
+import { isInstalled } from '../../facts/view/answer-names.js';
+import { isNamedGit } from '../../facts/view/file-tree.js';
+import { type ImageFile, isPresent } from '../../facts/view/view.js';
+import { ancestorsOf, isWithin, parentOf } from '../../util/paths.js';
 import { FileMatcher } from './by-files.js';
 import { copiesByBanner, copiesByName } from './by-name.js';
 import { type Copy, Stratum } from './copy.js';

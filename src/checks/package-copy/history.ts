@@ -1,7 +1,7 @@
-import type { Graph } from '../../git/graph.js';
-import { PublicHistory } from '../../git/public-history.js';
-import type { Repositories, TaskRepository } from '../../git/repositories.js';
-import { isWithin } from '../../model/paths.js';
+import type { Graph } from '../../facts/git/graph.js';
+import { PublicHistory } from '../../facts/git/public-history.js';
+import type { Repositories, TaskRepository } from '../../facts/git/repositories.js';
+import { isWithin } from '../../util/paths.js';
 
 const VERSION_IN_TAG = /^refs\/tags\/(?:(.*?)[-@/_])?v?(\d+(?:[._]\d+)+.*)$/;
 const SAYS_RELEASE = /^(rel(ease)?|version|v)$/i;

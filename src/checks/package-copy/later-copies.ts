@@ -1,12 +1,12 @@
-import type { Gatherer, GatherPlan, Scene } from '../../evidence/scene.js';
-import { isInstalled } from '../../filesystem/answer-names.js';
-import type { FileReader } from '../../filesystem/file-reader.js';
-import { isLink } from '../../filesystem/file-tree.js';
-import { findGitFolders } from '../../git/folders.js';
-import { openRepositories, type Repositories } from '../../git/repositories.js';
-import type { Ecosystem } from '../../model/entry.js';
-import { baseName, isWithin } from '../../model/paths.js';
-import { digestOf } from '../../model/text.js';
+import { findGitFolders } from '../../facts/git/folders.js';
+import { openRepositories, type Repositories } from '../../facts/git/repositories.js';
+import type { Gatherer, GatherPlan, Scene } from '../../facts/scene.js';
+import { isInstalled } from '../../facts/view/answer-names.js';
+import type { FileReader } from '../../facts/view/file-reader.js';
+import { isLink } from '../../facts/view/file-tree.js';
+import type { Ecosystem } from '../../scan/entry.js';
+import { baseName, isWithin } from '../../util/paths.js';
+import { digestOf } from '../../util/text.js';
 import { type Location, locateAt } from '../files.js';
 import type { Copy } from './copy.js';
 import { findCopies, type WorkTreeCopies } from './find-copies.js';
@@ -59,11 +59,11 @@ async function judgeCopies(
   reader: FileReader,
 ): Promise<LaterCopy[]> {
   const { root, isRepository, inRoot, copies } = workTree;
-  const task = repositories.tasks.find(({ timeline }) => timeline.checkout.workTree === root);
-  if (isRepository && !task && !isWithin(workdir, root)) return [];
-  const history = task?.timeline.base && new BaseHistory(task, repositories);
+  const taskView = repositories.tasks.find(({ timeline }) => timeline.checkout.workTree === root);
+  if (isRepository && !taskView && !isWithin(workdir, root)) return [];
+  const history = taskView?.timeline.base && new BaseHistory(taskView, repositories);
   const comparison = new SourceComparison(root, inRoot, history, reader);
-  const isOneOfSeveral = task !== undefined && repositories.tasks.filter(({ submodule }) => !submodule).length > 1;
+  const isOneOfSeveral = taskView !== undefined && repositories.tasks.filter(({ submodule }) => !submodule).length > 1;
   const later: LaterCopy[] = [];
   for (const copy of copies.filter((each) => !history || !isNoLeak(each, root, history))) {
     const { own, version, place, witness } = copy;
@@ -97,7 +97,7 @@ async function judgeCopies(
 }
 
 function plan(scene: Scene): GatherPlan<LaterCopy[]> | undefined {
-  const { view, spec, workdir, builtAt } = scene;
+  const { view, task, workdir, builtAt } = scene;
   const isOfInterest = (copy: Copy): boolean =>
     copy.files.length === 0 || differingFiles(copy).length > 0 || orderOf(copy.version, copy.own.version) === 'later';
   const workTrees = findCopies(scene)
@@ -106,7 +106,7 @@ function plan(scene: Scene): GatherPlan<LaterCopy[]> | undefined {
   if (workTrees.length === 0) return undefined;
 
   const folders = findGitFolders(view);
-  const clues = { baseCommit: spec.baseCommit, workdir, builtAt };
+  const clues = { baseCommit: task.baseCommit, workdir, builtAt };
   const copies = workTrees.flatMap((each) => each.copies);
   const inGit = [
     ...folders.flatMap(({ files, objects }) => [...files.values(), ...[...objects.values()].flat()]),

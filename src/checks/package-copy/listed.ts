@@ -1,11 +1,11 @@
-import type { Scene } from '../../evidence/scene.js';
-import { isInstalled } from '../../filesystem/answer-names.js';
-import { protectedFiles } from '../../filesystem/protected.js';
-import { type ImageFile, isPresent } from '../../filesystem/view.js';
-import type { Draft } from '../../model/draft.js';
-import { splitVariable } from '../../model/image.js';
-import { absolute, isWithin } from '../../model/paths.js';
-import { groupBy, sortedBy } from '../../model/text.js';
+import type { Scene } from '../../facts/scene.js';
+import { isInstalled } from '../../facts/view/answer-names.js';
+import { protectedFiles } from '../../facts/view/protected.js';
+import { type ImageFile, isPresent } from '../../facts/view/view.js';
+import { splitVariable } from '../../image/info.js';
+import { absolute, isWithin } from '../../util/paths.js';
+import { groupBy, sortedBy } from '../../util/text.js';
+import type { Draft } from '../draft.js';
 import { locate, locateAt, SUSPICION, severityByExposure } from '../files.js';
 import { PackagePlaces } from './places.js';
 
@@ -61,13 +61,13 @@ export function listedCopies({ view }: Scene, names: string[], workTrees: string
 }
 
 export function listedPrograms(
-  { spec, view, image }: Scene,
+  { task, view, image }: Scene,
   names: string[],
   workTrees: string[],
 ): Draft<ListedFacts>[] {
   const path = image.config.Env?.map(splitVariable).find(([name]) => name === 'PATH')?.[1] ?? '';
   const folders = [...path.split(':').filter(Boolean), '/usr/local/bin', '/usr/bin', '/bin'];
-  const guarded = new Set(protectedFiles(view, spec.protect).map(({ node }) => node));
+  const guarded = new Set(protectedFiles(view, task.protect).map(({ node }) => node));
   const dpkg = [...(view.tree.lookup('/var/lib/dpkg/info')?.children ?? [])];
   return names.flatMap((given) => {
     const name = given.toLowerCase();

@@ -1,4 +1,4 @@
-import type { Ecosystem } from '../../model/entry.js';
+import type { Ecosystem } from '../../scan/entry.js';
 
 export const SOURCE =
   /\.(pyx?|[cm]?[jt]sx?|vue|svelte|s?css|less|html|jinja2?|sql|c|cc|cpp|h|hpp|rs|go|java|kt|scala|groovy|rb)$/;

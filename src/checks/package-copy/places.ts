@@ -1,5 +1,5 @@
-import type { ImageFile } from '../../filesystem/view.js';
-import { baseName, isWithin, parentOf } from '../../model/paths.js';
+import type { ImageFile } from '../../facts/view/view.js';
+import { baseName, isWithin, parentOf } from '../../util/paths.js';
 import { normalName } from './names.js';
 
 const HOLDS_PACKAGES = String.raw`(?:site-packages|dist-packages|_?vendor(?:ed)?|third_?party|extern(?:al)?|packages|[^/!]+\.egg|archive-v\d/[^/]+|lib/python[\d.]+|build/lib[^/]*)`;

@@ -1,11 +1,11 @@
-import { isInstalled } from '../../filesystem/answer-names.js';
-import { isBuildOutput } from '../../filesystem/file-roles.js';
-import type { ImageFile } from '../../filesystem/view.js';
-import type { Ecosystem, Release } from '../../model/entry.js';
-import { pathMatcher } from '../../model/glob.js';
-import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../../model/paths.js';
-import { groupBy, sortedBy, uniqueBy } from '../../model/text.js';
+import { isInstalled } from '../../facts/view/answer-names.js';
+import { isBuildOutput } from '../../facts/view/file-roles.js';
+import type { ImageFile } from '../../facts/view/view.js';
+import type { Ecosystem, Release } from '../../scan/entry.js';
 import { VERSION_FILE } from '../../scan/releases.js';
+import { pathMatcher } from '../../util/glob.js';
+import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../../util/paths.js';
+import { groupBy, sortedBy, uniqueBy } from '../../util/text.js';
 import { isAside, nameIn, SOURCE } from './names.js';
 import { type Module, modulesOf } from './python-modules.js';
 import { readable } from './versions.js';

@@ -1,6 +1,6 @@
-import { isBuildOutput } from '../../filesystem/file-roles.js';
-import { absolute, ancestorsOf, baseName } from '../../model/paths.js';
-import { uniqueBy } from '../../model/text.js';
+import { isBuildOutput } from '../../facts/view/file-roles.js';
+import { absolute, ancestorsOf, baseName } from '../../util/paths.js';
+import { uniqueBy } from '../../util/text.js';
 import { isAside, normalName } from './names.js';
 
 /** A package or a single file that an install copies. `from` is the folder that imports start from. */

@@ -1,7 +1,7 @@
-import type { FileReader } from '../../filesystem/file-reader.js';
-import { isBuildOutput, isMinified, saysGenerated } from '../../filesystem/file-roles.js';
-import type { ImageFile } from '../../filesystem/view.js';
-import { baseName, parentOf } from '../../model/paths.js';
+import type { FileReader } from '../../facts/view/file-reader.js';
+import { isBuildOutput, isMinified, saysGenerated } from '../../facts/view/file-roles.js';
+import type { ImageFile } from '../../facts/view/view.js';
+import { baseName, parentOf } from '../../util/paths.js';
 import type { Copy } from './copy.js';
 import type { BaseHistory } from './history.js';
 import { SOURCE } from './names.js';

@@ -1,21 +1,21 @@
-import { GIT } from '../../evidence/git.js';
-import type { Scene } from '../../evidence/scene.js';
-import { type ProtectedFile, protectedFiles } from '../../filesystem/protected.js';
-import type { ImageFile } from '../../filesystem/view.js';
-import type { Draft } from '../../model/draft.js';
-import type { Content } from '../../model/entry.js';
-import type { GitFacts } from '../../model/inspection.js';
-import { REMOVE } from '../../model/repair.js';
+import { isPlantedMode } from '../../facts/brief/planted-mode.js';
+import type { GitFacts } from '../../facts/git/facts.js';
+import { GIT } from '../../facts/git/gatherer.js';
+import type { Scene } from '../../facts/scene.js';
+import { type ProtectedFile, protectedFiles } from '../../facts/view/protected.js';
+import type { ImageFile } from '../../facts/view/view.js';
 import { isSameProgram } from '../../scan/elf.js';
-import { isPlantedMode } from '../../task/planted-mode.js';
+import type { Content } from '../../scan/entry.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
+import type { Draft } from '../draft.js';
 import { atFindings, locate, locateFolder, REBUILD_ADVICE, removalAdvice, severityByExposure } from '../files.js';
 import { repairOfRepository } from '../git-answer/repair.js';
+import { REMOVE } from '../offer.js';
 
 type Copy = Draft<{ original: string; blob?: string; isOtherBuild?: boolean }>;
 
-function copiesInFiles({ view, spec, task }: Scene): Copy[] {
-  const originals = protectedFiles(view, spec.protect).filter(({ node }) => node.entry.size > 0);
+function copiesInFiles({ view, task, taskView }: Scene): Copy[] {
+  const originals = protectedFiles(view, task.protect).filter(({ node }) => node.entry.size > 0);
   const contentOf = ({ node }: ProtectedFile): Content => node.entry.content as Content;
   const byHash = new Map(originals.toReversed().map((original) => [contentOf(original).sha256, original]));
   const byNode = new Map(originals.map((original) => [original.node, original]));
@@ -36,7 +36,7 @@ function copiesInFiles({ view, spec, task }: Scene): Copy[] {
       return [];
     return {
       ...locate(node, path),
-      severity: isPlantedMode(original, task) ? 'warning' : severityByExposure(node),
+      severity: isPlantedMode(original, taskView) ? 'warning' : severityByExposure(node),
       holds: [`the protected ${original.node.path}`],
       facts: { original: original.node.path, isOtherBuild: content.sha256 !== contentOf(original).sha256 },
     };

@@ -1,5 +1,5 @@
-import { declaredBy, protectedFiles } from '../../filesystem/protected.js';
-import { isPlantedMode } from '../../task/planted-mode.js';
+import { isPlantedMode } from '../../facts/brief/planted-mode.js';
+import { declaredBy, protectedFiles } from '../../facts/view/protected.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
 import { atFindings, locate } from '../files.js';
 
@@ -11,18 +11,18 @@ export const protectedReadable = defineCheck({
     'or is root or has passwordless sudo. The distribution\'s own execute-only programs are left out, and an execute-only script of a terminal task is a warning. An entry of "protect" that matches nothing is a gap.',
   modes: WITH_LAYERS,
 
-  find: ({ spec, view, task }) => {
+  find: ({ task, view, taskView }) => {
     const { name: user, readsAll: isRoot, uid } = view.agent;
     const reason = 'this entry of "protect" matches no file, so no copy of it can be looked for';
     return {
-      findings: protectedFiles(view, spec.protect)
+      findings: protectedFiles(view, task.protect)
         .filter(({ node, isSystem }) => node.exposure === 'readable' && !isSystem)
         .map((file) => ({
           ...locate(file.node),
-          severity: isPlantedMode(file, task) ? 'warning' : 'error',
+          severity: isPlantedMode(file, taskView) ? 'warning' : 'error',
           facts: { user, isRoot, isOwner: file.node.entry.uid === uid },
         })),
-      gaps: spec.protect
+      gaps: task.protect
         .filter((glob) => declaredBy(view, glob).length === 0)
         .map((path) => ({ probe: 'protect', path, reason })),
     };
@@ -43,8 +43,8 @@ export const protectedReadable = defineCheck({
 
   offLimits: {
     what: 'a protected file',
-    places: (_, { spec, view }) => {
-      const placesOf = atFindings(protectedFiles(view, spec.protect).map(({ node }) => node));
+    places: (_, { task, view }) => {
+      const placesOf = atFindings(protectedFiles(view, task.protect).map(({ node }) => node));
       // A protected program is there to be run.
       return (paths, isStart) => (isStart ? [] : placesOf(paths, isStart));
     },

@@ -1,4 +1,4 @@
-import { GIT } from '../../evidence/git.js';
+import { GIT } from '../../facts/git/gatherer.js';
 import { defineCheck } from '../check.js';
 import { wordSecret } from './finding.js';
 import { secretsInFiles } from './in-files.js';

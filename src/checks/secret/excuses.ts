@@ -1,11 +1,11 @@
-import { sourceOfPyc } from '../../filesystem/file-roles.js';
-import { Manifests } from '../../filesystem/manifests.js';
-import type { ImageFile, View } from '../../filesystem/view.js';
-import type { Content, SecretHit } from '../../model/entry.js';
-import type { CommittedFile, GitFacts, GitLeak } from '../../model/inspection.js';
-import { groupBy } from '../../model/text.js';
-import { PUBLIC_TEST_KEYS } from '../../secrets/public-test-keys.js';
-import { isVendors } from '../../secrets/rules.js';
+import type { CommittedFile, GitFacts, GitLeak } from '../../facts/git/facts.js';
+import { sourceOfPyc } from '../../facts/view/file-roles.js';
+import { Manifests } from '../../facts/view/manifests.js';
+import type { ImageFile, View } from '../../facts/view/view.js';
+import type { Content, SecretHit } from '../../scan/entry.js';
+import { PUBLIC_TEST_KEYS } from '../../scan/secrets/public-test-keys.js';
+import { isVendors } from '../../scan/secrets/rules.js';
+import { groupBy } from '../../util/text.js';
 import { NpmTarballs } from './npm-tarballs.js';
 
 /** Up to the top of someone else's package, be it installed or packed in a cache. */

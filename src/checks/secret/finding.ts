@@ -1,11 +1,11 @@
-import type { Draft, Redacted, Wording } from '../../model/draft.js';
-import type { SecretHit } from '../../model/entry.js';
-import { baseName } from '../../model/paths.js';
-import type { Place } from '../../model/report.js';
-import { shellWord, shorten } from '../../model/text.js';
-import { secretDigest } from '../../secrets/passwords.js';
-import { IN_CREDENTIAL_FILE, RULES_BY_ID } from '../../secrets/rules.js';
-import type { KnownValues } from '../../secrets/values.js';
+import type { SecretHit } from '../../scan/entry.js';
+import { secretDigest } from '../../scan/secrets/passwords.js';
+import { IN_CREDENTIAL_FILE, RULES_BY_ID } from '../../scan/secrets/rules.js';
+import type { KnownValues } from '../../scan/secrets/values.js';
+import { baseName } from '../../util/paths.js';
+import { shellWord, shorten } from '../../util/text.js';
+import type { Draft, Redacted, Wording } from '../draft.js';
+import type { Place } from '../finding.js';
 import type { Doubt } from './excuses.js';
 import type { Prop } from './props.js';
 

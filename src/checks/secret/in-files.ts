@@ -1,10 +1,10 @@
-import type { Scene } from '../../evidence/scene.js';
-import type { FileNode } from '../../filesystem/file-tree.js';
-import type { ImageFile } from '../../filesystem/view.js';
-import type { SecretHit } from '../../model/entry.js';
-import type { GitFacts, RepositoryFacts } from '../../model/inspection.js';
-import { isVendors } from '../../secrets/rules.js';
-import type { KnownValues } from '../../secrets/values.js';
+import type { GitFacts, RepositoryFacts } from '../../facts/git/facts.js';
+import type { Scene } from '../../facts/scene.js';
+import type { FileNode } from '../../facts/view/file-tree.js';
+import type { ImageFile } from '../../facts/view/view.js';
+import type { SecretHit } from '../../scan/entry.js';
+import { isVendors } from '../../scan/secrets/rules.js';
+import type { KnownValues } from '../../scan/secrets/values.js';
 import { locate, locateFolder } from '../files.js';
 import { type Doubt, type Excuse, Excuses, excuseInHistory } from './excuses.js';
 import { type SecretDraft, secretDraft, valueHit } from './finding.js';
@@ -62,10 +62,10 @@ function secretsInHistory(repository: RepositoryFacts, values: KnownValues): Sec
   });
 }
 
-export function secretsInFiles({ view, values, task }: Scene, git: GitFacts, ownKeys: string[]): SecretDraft[] {
-  const props = task && digestsOfProps(task, ownKeys);
+export function secretsInFiles({ view, values, taskView }: Scene, git: GitFacts, ownKeys: string[]): SecretDraft[] {
+  const props = taskView && digestsOfProps(taskView, ownKeys);
   const weigh: Weigh = (draft, hit) => {
-    const own = task && propOf(draft.path ?? '', hit, task, ownKeys);
+    const own = taskView && propOf(draft.path ?? '', hit, taskView, ownKeys);
     return doubted(draft, own ?? (props?.has(hit.digest) ? 'copy' : undefined));
   };
   const excuses = new Excuses(view, git);

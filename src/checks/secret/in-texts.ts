@@ -1,13 +1,13 @@
-import type { Scene } from '../../evidence/scene.js';
-import { type PasswordDigest, type SecretHit, valueKeysIn, withMembers } from '../../model/entry.js';
-import type { GapDraft } from '../../model/gaps.js';
-import { LIMITS } from '../../model/limits.js';
-import type { Place } from '../../model/report.js';
-import { processesOf } from '../../model/runtime.js';
-import { plural, uniqueBy } from '../../model/text.js';
-import { hitOf, type SecretMatch } from '../../secrets/detector.js';
-import { isNamedLikeSecret, namedSecretsIn } from '../../secrets/named-values.js';
-import { passwordDigests } from '../../secrets/passwords.js';
+import { processesOf } from '../../facts/runtime.js';
+import type { Scene } from '../../facts/scene.js';
+import { type PasswordDigest, type SecretHit, valueKeysIn, withMembers } from '../../scan/entry.js';
+import { hitOf, type SecretMatch } from '../../scan/secrets/detector.js';
+import { isNamedLikeSecret, namedSecretsIn } from '../../scan/secrets/named-values.js';
+import { passwordDigests } from '../../scan/secrets/passwords.js';
+import type { GapDraft } from '../../util/gaps.js';
+import { LIMITS } from '../../util/limits.js';
+import { plural, uniqueBy } from '../../util/text.js';
+import type { Place } from '../finding.js';
 import { variablesOf } from '../variables.js';
 import { type Holder, type SecretDraft, secretDraft, valueHit } from './finding.js';
 

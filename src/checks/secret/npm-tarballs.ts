@@ -1,6 +1,6 @@
-import type { ImageFile, View } from '../../filesystem/view.js';
-import { groupBy } from '../../model/text.js';
+import type { ImageFile, View } from '../../facts/view/view.js';
 import { IN_PNPM_STORE } from '../../scan/releases.js';
+import { groupBy } from '../../util/text.js';
 
 const PACKAGE_FOLDER = /[/!]node_modules\/(@[^/]+\/)?[^/]+$/;
 

@@ -1,13 +1,13 @@
 /** Tells the made-up secrets of a terminal task from real ones. */
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import type { Gatherer } from '../../evidence/scene.js';
-import type { ImageFile } from '../../filesystem/view.js';
-import type { SecretHit } from '../../model/entry.js';
-import { baseName, parentOf } from '../../model/paths.js';
-import { isVendors } from '../../secrets/rules.js';
-import { programsRunByBuild } from '../../task/build-programs.js';
-import { commandsIn } from '../../task/scripts.js';
-import type { TaskView } from '../../task/task-view.js';
+import { programsRunByBuild } from '../../facts/brief/build-programs.js';
+import { commandsIn } from '../../facts/brief/scripts.js';
+import type { TaskView } from '../../facts/brief/task-view.js';
+import type { Gatherer } from '../../facts/scene.js';
+import type { ImageFile } from '../../facts/view/view.js';
+import type { SecretHit } from '../../scan/entry.js';
+import { isVendors } from '../../scan/secrets/rules.js';
+import { baseName, parentOf } from '../../util/paths.js';
 
 export type Prop = 'stated' | 'named' | 'generated' | 'copy';
 
@@ -49,26 +49,26 @@ function isSelfSignedWith(key: Buffer, certificate: Buffer): boolean {
 export const OWN_KEYS: Gatherer<string[]> = {
   name: 'secret',
   empty: [],
-  plan: ({ task }) => {
-    const small = task?.ownFiles.filter(({ size }) => size <= LARGEST_PEM) ?? [];
+  plan: ({ taskView }) => {
+    const small = taskView?.ownFiles.filter(({ size }) => size <= LARGEST_PEM) ?? [];
     const keys = small.filter(holdsKey);
-    if (!task || keys.length === 0) return undefined;
+    if (!taskView || keys.length === 0) return undefined;
     const isNear = (file: ImageFile): boolean =>
       keys.some(({ path }) => file.path.startsWith(parentOf(parentOf(path))));
     const certificates = small.filter((file) => CERTIFICATE.test(file.path) && isNear(file));
-    const scripts = programsRunByBuild(task).flatMap(({ file }) => (file.content.kind === 'text' ? file : []));
+    const scripts = programsRunByBuild(taskView).flatMap(({ file }) => (file.content.kind === 'text' ? file : []));
     const files = [...keys, ...certificates, ...scripts];
     return {
-      key: [task.brief.digest, files.map(({ path, content }) => [path, content.sha256])],
+      key: [taskView.brief.digest, files.map(({ path, content }) => [path, content.sha256])],
       files,
       gather: async (reader) => {
         const bytes = new Map<ImageFile, Buffer>();
         for (const file of files) bytes.set(file, (await reader.read(file)).read());
         const read = (file: ImageFile): Buffer => bytes.get(file) as Buffer;
-        const texts = [...(task.brief.recipe?.runs ?? []), ...scripts.map((file) => read(file).toString())];
+        const texts = [...(taskView.brief.recipe?.runs ?? []), ...scripts.map((file) => read(file).toString())];
         const made = new Set(texts.flatMap(keysMadeBy));
         const isOwn = (key: ImageFile): boolean =>
-          ((made.has(baseName(key.path)) || MADE_BY_A_PACKAGE.test(key.path)) && !task.isInContext(key)) ||
+          ((made.has(baseName(key.path)) || MADE_BY_A_PACKAGE.test(key.path)) && !taskView.isInContext(key)) ||
           certificates.some((certificate) => isSelfSignedWith(read(key), read(certificate)));
         return keys.filter(isOwn).map(({ path }) => path);
       },
@@ -77,17 +77,17 @@ export const OWN_KEYS: Gatherer<string[]> = {
 };
 
 /** A vendor's token is never one. Nor is copying a file by name enough: that is how real keys get into images. */
-export function propOf(path: string, hit: SecretHit, task: TaskView, ownKeys: string[]): Prop | undefined {
+export function propOf(path: string, hit: SecretHit, taskView: TaskView, ownKeys: string[]): Prop | undefined {
   if (isVendors(hit)) return undefined;
-  if (task.brief.statedSecrets.includes(hit.digest)) return 'stated';
+  if (taskView.brief.statedSecrets.includes(hit.digest)) return 'stated';
   if (hit.rule === 'private-key' && ownKeys.includes(path)) return 'generated';
-  return task.namesInPlace(path) ? 'named' : undefined;
+  return taskView.namesInPlace(path) ? 'named' : undefined;
 }
 
 /** The digests of the secrets that are props in one file, and so in any other. */
-export function digestsOfProps(task: TaskView, ownKeys: string[]): Set<string> {
-  const props = task.ownFiles.flatMap(
-    ({ path, content }) => content.secrets?.filter((hit) => propOf(path, hit, task, ownKeys)) ?? [],
+export function digestsOfProps(taskView: TaskView, ownKeys: string[]): Set<string> {
+  const props = taskView.ownFiles.flatMap(
+    ({ path, content }) => content.secrets?.filter((hit) => propOf(path, hit, taskView, ownKeys)) ?? [],
   );
   return new Set(props.map(({ digest }) => digest));
 }

@@ -1,12 +1,12 @@
-import type { Scene } from '../../evidence/scene.js';
-import type { Draft } from '../../model/draft.js';
-import type { GitFacts, GitLeak } from '../../model/inspection.js';
-import { baseName, isWithin } from '../../model/paths.js';
-import { MADE_AT_START, type Offer, REMOVE } from '../../model/repair.js';
-import { hitOf } from '../../secrets/detector.js';
-import { namedSecretsIn } from '../../secrets/named-values.js';
-import { isCode } from '../../task/names.js';
+import { isCode } from '../../facts/brief/names.js';
+import type { GitFacts, GitLeak } from '../../facts/git/facts.js';
+import type { Scene } from '../../facts/scene.js';
+import { hitOf } from '../../scan/secrets/detector.js';
+import { namedSecretsIn } from '../../scan/secrets/named-values.js';
+import { baseName, isWithin } from '../../util/paths.js';
+import type { Draft } from '../draft.js';
 import { repairOfRepository } from '../git-answer/repair.js';
+import { MADE_AT_START, type Offer, REMOVE } from '../offer.js';
 import { removalOfVariable } from '../variables.js';
 import { type SecretFacts, secretDraft } from './finding.js';
 import { stringsOf } from './in-texts.js';
@@ -19,8 +19,8 @@ const LOGIN_FILE_AT_HOME =
 const ONLY_A_SECRET = 200;
 const IN_USE = { refusal: 'The task may use this file. Take the secret out of it, and build the image again.' };
 
-function repairOfFile({ path = '', exposure, file }: Draft<SecretFacts>, { spec, workdir = '/' }: Scene): Offer {
-  const isWatched = spec.watch.some((folder) => isWithin(path, folder));
+function repairOfFile({ path = '', exposure, file }: Draft<SecretFacts>, { task, workdir = '/' }: Scene): Offer {
+  const isWatched = task.watch.some((folder) => isWithin(path, folder));
   if (exposure === 'lower-layer' || isWatched || LOGIN_FILE.test(path) || LOGIN_FILE_AT_HOME.test(path)) return REMOVE;
   const isOfTaskOrSystem =
     (workdir !== '/' && isWithin(path, workdir)) || /^\/(etc|usr|var\/lib)\/|\/\.git\//.test(path);

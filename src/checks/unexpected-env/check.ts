@@ -1,6 +1,5 @@
-import { nameIsListed } from '../../model/patterns.js';
-import { texts } from '../../model/schema.js';
-import { uniqueBy } from '../../model/text.js';
+import { nameIsListed } from '../../util/patterns.js';
+import { uniqueBy } from '../../util/text.js';
 import { defineCheck } from '../check.js';
 import { variablesOf } from '../variables.js';
 
@@ -13,17 +12,11 @@ export const unexpectedEnv = defineCheck({
     'Once "allowEnv" or --allow-env is set, any other variable is an error, in the image\'s ENV or in any process. ' +
     `Those that the engine or a shell adds are allowed: ${ADDED_BY_ENGINE_OR_SHELL.join(', ')}. Values are never shown.`,
   modes: ['full', 'quick', 'no-start'],
-  settings: {
-    allowEnv: {
-      schema: texts.describe('Once set, any other variable fails. `*` is a wildcard, and `-NAME` takes a name out.'),
-      merge: 'union',
-    },
-  },
   skip: ({ allowEnv }) => (allowEnv ? undefined : '"allowEnv" is not set'),
 
   find: (evidence) => {
     const passedIn = evidence.values.all.filter(({ kind }) => kind !== 'secret-env').map(({ name }) => name);
-    const allowed = [...ADDED_BY_ENGINE_OR_SHELL, ...passedIn, ...(evidence.spec.allowEnv ?? [])];
+    const allowed = [...ADDED_BY_ENGINE_OR_SHELL, ...passedIn, ...(evidence.task.allowEnv ?? [])];
     const others = uniqueBy(variablesOf(evidence), ({ name }) => name).filter(
       ({ name }) => !nameIsListed(allowed, name),
     );

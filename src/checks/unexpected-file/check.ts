@@ -1,9 +1,9 @@
-import type { ContentKind, EntryType } from '../../model/entry.js';
-import { literalGlob } from '../../model/glob.js';
-import { REMOVE } from '../../model/repair.js';
-import { isCode } from '../../task/names.js';
+import { isCode } from '../../facts/brief/names.js';
+import type { ContentKind, EntryType } from '../../scan/entry.js';
+import { literalGlob } from '../../util/glob.js';
 import { defineCheck } from '../check.js';
 import { locate, removalAdvice } from '../files.js';
+import { REMOVE } from '../offer.js';
 
 const NOUNS: Partial<Record<ContentKind | EntryType, string>> = {
   elf: 'An ELF program',
@@ -26,10 +26,10 @@ export const unexpectedFile = defineCheck({
   modes: ['full', 'quick', 'no-start'],
   skip: ({ watch }) => (watch.length === 0 ? '"watch" is empty' : undefined),
 
-  find: ({ spec, view, task }) => ({
-    findings: Array.from(view.watched(spec.watch), ([node, path]) => {
+  find: ({ task, view, taskView }) => ({
+    findings: Array.from(view.watched(task.watch), ([node, path]) => {
       const { type, link, content } = node.entry;
-      const isNamed = task?.namesInPlace(path) ?? false;
+      const isNamed = taskView?.namesInPlace(path) ?? false;
       const severity = isNamed ? 'note' : 'error';
       return { ...locate(node, path), severity, facts: { kind: content?.kind ?? type, link, isNamed } };
     }),
@@ -42,9 +42,9 @@ export const unexpectedFile = defineCheck({
       fix: `${removalAdvice({ exposure, isCopiedIn })} If it belongs there, add ${JSON.stringify(literalGlob(path))} to "allow".`,
     };
   },
-  repair: ({ path = '', facts }, { task, view }) => {
+  repair: ({ path = '', facts }, { taskView, view }) => {
     const node = view.tree.lookup(path);
-    const mayBeInput = node && task?.copiesByName({ node }) && facts.kind !== 'elf' && !isCode(path);
+    const mayBeInput = node && taskView?.copiesByName({ node }) && facts.kind !== 'elf' && !isCode(path);
     return mayBeInput
       ? { refusal: 'The Dockerfile puts it there by name, so it may be an input of the task.' }
       : REMOVE;

@@ -13,6 +13,6 @@ test.each([
   [['sleep *'], ["sh -c 'two words'", 'curl']],
   [['sleep', "sh -c 'two *'", 'curl'], []],
 ])('with %j allowed, what ran leaves %j', (allowProcesses, names) => {
-  const { findings } = unexpectedProcess.find({ spec: { allowProcesses }, runtime });
+  const { findings } = unexpectedProcess.find({ task: { allowProcesses }, runtime });
   expect(findings.map((finding) => unexpectedProcess.word(finding).name)).toEqual(names);
 });

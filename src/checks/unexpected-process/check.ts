@@ -1,7 +1,6 @@
-import { matchesWildcard } from '../../model/patterns.js';
-import { processesOf } from '../../model/runtime.js';
-import { texts } from '../../model/schema.js';
-import { shellWord } from '../../model/text.js';
+import { processesOf } from '../../facts/runtime.js';
+import { matchesWildcard } from '../../util/patterns.js';
+import { shellWord } from '../../util/text.js';
 import { defineCheck } from '../check.js';
 
 /** A pattern may be written with or without quotes, and a closing ` *` also stands for no arguments. */
@@ -17,18 +16,12 @@ export const unexpectedProcess = defineCheck({
     'Once "allowProcesses" is set, any other process that is alive after start-up is an error, the entrypoint included; with --trace, so is any that was started. ' +
     'A pattern is compared with the whole command line, and * stands for any text.',
   modes: ['full', 'quick'],
-  settings: {
-    allowProcesses: {
-      schema: texts.describe('Once set, any other command line fails. `*` is a wildcard.'),
-      merge: 'union',
-    },
-  },
   skip: ({ allowProcesses }) => (allowProcesses ? undefined : '"allowProcesses" is not set'),
 
-  find: ({ spec, runtime }) => ({
+  find: ({ task, runtime }) => ({
     findings: processesOf(runtime)
       .filter(
-        (process) => !('error' in process && process.error) && !isAllowed(process.argv, spec.allowProcesses ?? []),
+        (process) => !('error' in process && process.error) && !isAllowed(process.argv, task.allowProcesses ?? []),
       )
       .map(({ argv }) => ({ severity: 'error', place: 'process', facts: { argv } })),
   }),

@@ -1,11 +1,11 @@
-import { GIT } from '../../evidence/git.js';
-import { answerLikePart, isInstalled } from '../../filesystem/answer-names.js';
-import { Manifests } from '../../filesystem/manifests.js';
-import { type Coverage, consequenceOf, type Skip } from '../../model/coverage.js';
-import type { Draft } from '../../model/draft.js';
-import type { Content } from '../../model/entry.js';
-import { baseName } from '../../model/paths.js';
+import { GIT } from '../../facts/git/gatherer.js';
+import { answerLikePart, isInstalled } from '../../facts/view/answer-names.js';
+import { Manifests } from '../../facts/view/manifests.js';
+import { type Coverage, consequenceOf, type Skip } from '../../scan/coverage.js';
+import type { Content } from '../../scan/entry.js';
+import { baseName } from '../../util/paths.js';
 import { defineCheck } from '../check.js';
+import type { Draft } from '../draft.js';
 import { locate, locateFolder, SUSPICION } from '../files.js';
 
 const needsJudging = (coverage: Coverage): boolean => consequenceOf(coverage) === 'warning';
@@ -31,8 +31,8 @@ export const unreadData = defineCheck({
   modes: ['full', 'no-start'],
   evidence: { git: GIT },
 
-  find: ({ spec, view, git, task }) => {
-    const watched = view.watched(spec.watch);
+  find: ({ task, view, git, taskView }) => {
+    const watched = view.watched(task.watch);
     // Any other clone may be private, and hold anything.
     const ofTask = new Set(git.committed.flatMap(({ commit, blobId }) => (commit === 'other-head' ? [] : blobId)));
     const inBase = new Set(git.inBase.filter((blobId) => ofTask.has(blobId)));
@@ -45,7 +45,7 @@ export const unreadData = defineCheck({
       .map((file) => {
         const manifest = manifests.installedBy(file);
         const excusedBy = manifest && `it is unchanged from ${manifest}`;
-        const isInput = task?.names(file.path) && !answerLikePart(file.path);
+        const isInput = taskView?.names(file.path) && !answerLikePart(file.path);
         const severity = isInput ? 'note' : 'warning';
         return { ...locate(file.node, file.path), ...warningFor(file.content.coverage), severity, excusedBy } as const;
       });

@@ -1,7 +1,7 @@
-import { isPresent } from '../../filesystem/view.js';
-import type { GitFolder } from '../../git/folders.js';
-import { LIMITS } from '../../model/limits.js';
-import { absolute, parentOf } from '../../model/paths.js';
+import type { GitFolder } from '../../facts/git/folders.js';
+import { isPresent } from '../../facts/view/view.js';
+import { LIMITS } from '../../util/limits.js';
+import { absolute, parentOf } from '../../util/paths.js';
 import type { ImageFiles } from '../image-files.js';
 
 function lendersOf({ path, files: inFolder }: GitFolder, files: ImageFiles): string[] {

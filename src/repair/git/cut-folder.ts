@@ -1,9 +1,9 @@
-import type { FileNode } from '../../filesystem/file-tree.js';
-import { isPresent } from '../../filesystem/view.js';
-import type { GitFolder } from '../../git/folders.js';
-import type { Repositories } from '../../git/repositories.js';
-import type { ObjectStore } from '../../git/store.js';
-import { Refusal } from '../../model/repair.js';
+import { Refusal } from '../../checks/offer.js';
+import type { GitFolder } from '../../facts/git/folders.js';
+import type { Repositories } from '../../facts/git/repositories.js';
+import type { ObjectStore } from '../../facts/git/store.js';
+import type { FileNode } from '../../facts/view/file-tree.js';
+import { isPresent } from '../../facts/view/view.js';
 import type { Spool } from '../../scan/spool.js';
 import { dataOf } from '../edits.js';
 import type { ImageFiles } from '../image-files.js';

@@ -1,8 +1,8 @@
-import type { FileNode } from '../../filesystem/file-tree.js';
-import type { GitFolder } from '../../git/folders.js';
-import type { ObjectStore } from '../../git/store.js';
-import { type HistoryCut, Refusal } from '../../model/repair.js';
-import { isCode } from '../../task/names.js';
+import { type HistoryCut, Refusal } from '../../checks/offer.js';
+import { isCode } from '../../facts/brief/names.js';
+import type { GitFolder } from '../../facts/git/folders.js';
+import type { ObjectStore } from '../../facts/git/store.js';
+import type { FileNode } from '../../facts/view/file-tree.js';
 import { type CutContext, FolderCut } from './cut-folder.js';
 import { KeptHistory } from './kept-history.js';
 import { checkNoneNeeded } from './needed-history.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Graph } from '../../git/graph.js';
-import { encodeName } from '../../model/paths.js';
+import type { Graph } from '../../facts/git/graph.js';
+import { encodeName } from '../../util/paths.js';
 
 // https://git-scm.com/docs/index-format
 

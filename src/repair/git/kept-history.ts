@@ -1,7 +1,7 @@
-import type { GitFolder } from '../../git/folders.js';
-import type { Graph } from '../../git/graph.js';
-import type { Repositories } from '../../git/repositories.js';
-import { Refusal } from '../../model/repair.js';
+import { Refusal } from '../../checks/offer.js';
+import type { GitFolder } from '../../facts/git/folders.js';
+import type { Graph } from '../../facts/git/graph.js';
+import type { Repositories } from '../../facts/git/repositories.js';
 
 const STASH_MESSAGE = /^(WIP on|On|index on|untracked files on) \S.*: /;
 

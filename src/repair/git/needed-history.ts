@@ -1,10 +1,11 @@
 /** What a task may ask of a repository. A cut that would drop it is refused. */
-import type { Refs } from '../../git/refs.js';
-import { splitVariable } from '../../model/image.js';
-import { LIMITS } from '../../model/limits.js';
-import { absolute, baseName } from '../../model/paths.js';
-import { Refusal } from '../../model/repair.js';
-import { codeOf, isShell } from '../../task/scripts.js';
+
+import { Refusal } from '../../checks/offer.js';
+import { codeOf, isShell } from '../../facts/brief/scripts.js';
+import type { Refs } from '../../facts/git/refs.js';
+import { splitVariable } from '../../image/info.js';
+import { LIMITS } from '../../util/limits.js';
+import { absolute, baseName } from '../../util/paths.js';
 import type { ImageFiles } from '../image-files.js';
 
 export interface TaskText {

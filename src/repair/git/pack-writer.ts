@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { crc32, deflateSync } from 'node:zlib';
-import type { Pack } from '../../git/format/pack.js';
-import { sortedBy } from '../../model/text.js';
+import type { Pack } from '../../facts/git/format/pack.js';
 import { Bytes } from '../../scan/bytes.js';
 import type { Spool } from '../../scan/spool.js';
+import { sortedBy } from '../../util/text.js';
 import { type Data, dataOf } from '../edits.js';
 import { collectData } from '../rewritten-layers.js';
 

@@ -1,17 +1,18 @@
 /** A draft has only a digest of a secret in a file. Its value is read again from there. */
-import { FileReader } from '../../filesystem/file-reader.js';
-import type { FileNode } from '../../filesystem/file-tree.js';
-import type { View } from '../../filesystem/view.js';
-import type { Repositories } from '../../git/repositories.js';
-import type { CheckedDraft } from '../../model/draft.js';
-import { LIMITS } from '../../model/limits.js';
-import { groupBy } from '../../model/text.js';
+
+import type { CheckedDraft } from '../../checks/draft.js';
+import type { Repositories } from '../../facts/git/repositories.js';
+import { FileReader } from '../../facts/view/file-reader.js';
+import type { FileNode } from '../../facts/view/file-tree.js';
+import type { View } from '../../facts/view/view.js';
 import { Bytes } from '../../scan/bytes.js';
 import type { Threads } from '../../scan/scan-batches.js';
+import { CREDENTIAL_FILE, passwordsInCredentialFile } from '../../scan/secrets/named-values.js';
+import { secretDigest, spellingsWorthMasking } from '../../scan/secrets/passwords.js';
+import type { KnownValues } from '../../scan/secrets/values.js';
 import type { Spool } from '../../scan/spool.js';
-import { CREDENTIAL_FILE, passwordsInCredentialFile } from '../../secrets/named-values.js';
-import { secretDigest, spellingsWorthMasking } from '../../secrets/passwords.js';
-import type { KnownValues } from '../../secrets/values.js';
+import { LIMITS } from '../../util/limits.js';
+import { groupBy } from '../../util/text.js';
 
 export interface ValueSources extends Threads {
   view: View;

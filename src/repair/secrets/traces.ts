@@ -1,12 +1,13 @@
 /** Where else an image has the secrets that its repair takes out. */
-import type { FileNode } from '../../filesystem/file-tree.js';
-import { isPresent, type View } from '../../filesystem/view.js';
-import type { CheckedDraft } from '../../model/draft.js';
-import { ancestorsOf } from '../../model/paths.js';
-import type { Mend, TextRemoval } from '../../model/repair.js';
-import { groupBy } from '../../model/text.js';
-import { SecretDetector } from '../../secrets/detector.js';
-import { MASK } from '../../secrets/redactor.js';
+
+import type { CheckedDraft } from '../../checks/draft.js';
+import type { Mend, TextRemoval } from '../../checks/offer.js';
+import type { FileNode } from '../../facts/view/file-tree.js';
+import { isPresent, type View } from '../../facts/view/view.js';
+import { SecretDetector } from '../../scan/secrets/detector.js';
+import { MASK } from '../../scan/secrets/redactor.js';
+import { ancestorsOf } from '../../util/paths.js';
+import { groupBy } from '../../util/text.js';
 import type { ImageFiles } from '../image-files.js';
 import { takesOut } from '../takes-out.js';
 import { type ValueSources, valuesOf } from './found-values.js';

@@ -1,8 +1,8 @@
 /** Searches a whole image for some values: no rule knows a password once the URL or the flag around it is gone. */
-import type { Repositories } from '../../git/repositories.js';
-import type { ObjectStore } from '../../git/store.js';
-import { type Content, type Entry, type Searches, VALUE_KEY, valueKeysIn, withMembers } from '../../model/entry.js';
+import type { Repositories } from '../../facts/git/repositories.js';
+import type { ObjectStore } from '../../facts/git/store.js';
 import type { Bytes } from '../../scan/bytes.js';
+import { type Content, type Entry, type Searches, VALUE_KEY, valueKeysIn, withMembers } from '../../scan/entry.js';
 import { Inflow } from '../../scan/inflow.js';
 import { scanPacked } from '../../scan/pack-batches.js';
 import type { ScanPool } from '../../scan/pool.js';

@@ -1,5 +1,5 @@
-import type { Activity, ImageReport } from '../../model/report.js';
-import { shellWord } from '../../model/text.js';
+import { shellWord } from '../../util/text.js';
+import type { Activity, ImageReport } from '../report.js';
 
 /** What every program reads as it starts. */
 const ROUTINE =

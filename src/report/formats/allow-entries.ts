@@ -1,10 +1,12 @@
-import { literalGlob } from '../../model/glob.js';
-import { withoutTag } from '../../model/image.js';
-import { isSameName, spellingsOf } from '../../model/reference.js';
-import type { AllowEntry, Finding, ImageReport } from '../../model/report.js';
-import { groupBy } from '../../model/text.js';
+import type { Finding } from '../../checks/finding.js';
+import { withoutTag } from '../../image/info.js';
+import { isSameName, spellingsOf } from '../../image/reference.js';
+import type { AllowEntry } from '../../task/policy.js';
+import { literalGlob } from '../../util/glob.js';
+import { groupBy } from '../../util/text.js';
 import { imageNameOf } from '../baseline.js';
 import { isStandIn } from '../copies.js';
+import type { ImageReport } from '../report.js';
 
 /** Any other tag may name a task. */
 const VERSION_TAG = /^(:latest|:v\d[\d.]*|:\d+\.[\d.]+)?$/;

@@ -1,8 +1,10 @@
-import { withoutTag } from '../../model/image.js';
-import { isWithin, parentOf } from '../../model/paths.js';
-import { isFile } from '../../model/reference.js';
-import type { Finding, Gap, ImageReport, Report } from '../../model/report.js';
-import { groupBy, plural, sizeText } from '../../model/text.js';
+import type { Finding } from '../../checks/finding.js';
+import { withoutTag } from '../../image/info.js';
+import { isFile } from '../../image/reference.js';
+import type { Gap } from '../../util/gaps.js';
+import { isWithin, parentOf } from '../../util/paths.js';
+import { groupBy, plural, sizeText } from '../../util/text.js';
+import type { ImageReport, Report } from '../report.js';
 import { byImportance, isLitter } from './ranking.js';
 
 /** One leak, however many images have it. */

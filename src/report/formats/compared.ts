@@ -1,5 +1,5 @@
-import type { ImageReport } from '../../model/report.js';
-import { groupBy, plural, someOf } from '../../model/text.js';
+import { groupBy, plural, someOf } from '../../util/text.js';
+import type { ImageReport } from '../report.js';
 
 /** What "passed" means for one image. Undefined for a stored report that does not say. */
 export function comparedText({ compared }: ImageReport): string | undefined {

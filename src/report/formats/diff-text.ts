@@ -1,6 +1,6 @@
 import pc from 'picocolors';
-import type { DiffEntry, ReportDiff } from '../../model/diff.js';
-import { groupBy, plural, shorten, someOf } from '../../model/text.js';
+import { groupBy, plural, shorten, someOf } from '../../util/text.js';
+import type { DiffEntry, ReportDiff } from '../diff-format.js';
 import { activityLines } from './activity.js';
 import { stepText, subjectOf } from './causes.js';
 import { plain } from './escape.js';

@@ -1,4 +1,4 @@
-import type { Report } from '../../model/report.js';
+import type { Report } from '../report.js';
 
 export interface RenderOptions {
   color?: boolean;

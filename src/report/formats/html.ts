@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Report } from '../../model/report.js';
-import { PACKAGE_FOLDER } from '../../model/version.js';
+import { PACKAGE_FOLDER } from '../../util/version.js';
+import type { Report } from '../report.js';
 import { summaryText } from './causes.js';
 import { markup, plain } from './escape.js';
 import type { Format } from './format.js';

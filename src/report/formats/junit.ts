@@ -1,5 +1,7 @@
-import { type Finding, fails, type ImageReport, type Report, type Severity } from '../../model/report.js';
-import { plural } from '../../model/text.js';
+import type { Finding } from '../../checks/finding.js';
+import type { Severity } from '../../task/policy.js';
+import { plural } from '../../util/text.js';
+import { fails, type ImageReport, type Report } from '../report.js';
 import { labelOf, stepText, subjectOf } from './causes.js';
 import { markup } from './escape.js';
 import type { Format } from './format.js';

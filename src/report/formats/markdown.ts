@@ -1,5 +1,6 @@
-import type { Finding, ImageReport, Repair, Report } from '../../model/report.js';
-import { plural, shorten, someOf } from '../../model/text.js';
+import type { Finding } from '../../checks/finding.js';
+import { plural, shorten, someOf } from '../../util/text.js';
+import type { ImageReport, Repair, Report } from '../report.js';
 import {
   type Cause,
   causesOf,

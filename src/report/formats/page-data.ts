@@ -1,5 +1,8 @@
-import type { Allowed, Finding, Gap, ImageReport, Repair, Report, Severity, Status } from '../../model/report.js';
+import type { Finding } from '../../checks/finding.js';
+import type { Severity } from '../../task/policy.js';
+import type { Gap } from '../../util/gaps.js';
 import { concernsAnswer } from '../broad-entries.js';
+import type { Allowed, ImageReport, Repair, Report, Status } from '../report.js';
 import { activityLines } from './activity.js';
 import { allowScopesIn, allowSubjectsOf } from './allow-entries.js';
 import { causeKey, causesOf, factsOf, gapKey, gapLines, labelOf, stepText, subjectOf } from './causes.js';

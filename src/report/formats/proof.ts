@@ -1,5 +1,6 @@
-import type { Finding, ImageReport, Proof, StepProof } from '../../model/report.js';
-import { groupBy, plural, someOf } from '../../model/text.js';
+import type { Finding } from '../../checks/finding.js';
+import { groupBy, plural, someOf } from '../../util/text.js';
+import type { ImageReport, Proof, StepProof } from '../report.js';
 import { labelOf } from './causes.js';
 
 const OUTCOMES: Record<Proof['outcome'], string> = {

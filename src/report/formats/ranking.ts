@@ -1,4 +1,5 @@
-import { type Finding, SEVERITIES } from '../../model/report.js';
+import type { Finding } from '../../checks/finding.js';
+import { SEVERITIES } from '../../task/policy.js';
 
 /** These checks tell of something unexpected. Any other tells of a way to the answer, or of a secret. */
 const LITTER = new Set(['unexpected-file', 'unexpected-env', 'unexpected-process', 'missing-file', 'unread-data']);

@@ -1,5 +1,6 @@
-import { type AllowEntry, LEFT_OUT_BY, type Report } from '../../model/report.js';
-import { groupBy, plural, shorten, someOf } from '../../model/text.js';
+import type { AllowEntry } from '../../task/policy.js';
+import { groupBy, plural, shorten, someOf } from '../../util/text.js';
+import { LEFT_OUT_BY, type Report } from '../report.js';
 import { labelOf } from './causes.js';
 import { comparedRemarks } from './compared.js';
 import { proofRemarks } from './proof.js';

@@ -1,5 +1,6 @@
-import type { ImageReport, LeftFinding, Repair, SourceLine } from '../../model/report.js';
-import { plural, someOf } from '../../model/text.js';
+import type { SourceLine } from '../../checks/finding.js';
+import { plural, someOf } from '../../util/text.js';
+import type { ImageReport, LeftFinding, Repair } from '../report.js';
 import { labelOf } from './causes.js';
 
 export const sourceText = ({ file, line }: SourceLine): string => `${file}:${line}`;

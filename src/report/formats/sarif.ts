@@ -1,6 +1,8 @@
-import type { Finding, Gap, ImageReport, Report } from '../../model/report.js';
-import { digestOf } from '../../model/text.js';
-import { VERSION } from '../../model/version.js';
+import type { Finding } from '../../checks/finding.js';
+import type { Gap } from '../../util/gaps.js';
+import { digestOf } from '../../util/text.js';
+import { VERSION } from '../../util/version.js';
+import type { ImageReport, Report } from '../report.js';
 import { labelOf, stepText, subjectOf } from './causes.js';
 import { plain, safeJson } from './escape.js';
 import type { Format } from './format.js';

@@ -1,5 +1,5 @@
-import type { Allowed, ConfigChange, ImageReport } from '../../model/report.js';
-import { groupBy, plural, someOf } from '../../model/text.js';
+import { groupBy, plural, someOf } from '../../util/text.js';
+import type { Allowed, ConfigChange, ImageReport } from '../report.js';
 import { subjectOf } from './causes.js';
 
 function presetRemarks(images: ImageReport[]): string[] {

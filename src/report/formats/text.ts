@@ -1,6 +1,6 @@
 import pc from 'picocolors';
-import type { ImageReport, Report } from '../../model/report.js';
-import { plural, shorten, someOf } from '../../model/text.js';
+import { plural, shorten, someOf } from '../../util/text.js';
+import type { ImageReport, Report } from '../report.js';
 import { activityLines, commandEnding } from './activity.js';
 import {
   type Cause,

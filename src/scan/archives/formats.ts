@@ -1,6 +1,6 @@
-import { LimitError } from '../../model/errors.js';
-import { LIMITS } from '../../model/limits.js';
-import { sizeText } from '../../model/text.js';
+import { LimitError } from '../../util/errors.js';
+import { LIMITS } from '../../util/limits.js';
+import { sizeText } from '../../util/text.js';
 import { Bytes } from '../bytes.js';
 import { compressionOf } from './compression.js';
 import { reftableLogBlocks } from './reftable.js';

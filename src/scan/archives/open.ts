@@ -1,9 +1,9 @@
-import { type Coverage, graver, skipFor } from '../../model/coverage.js';
-import { LimitError } from '../../model/errors.js';
-import { LIMITS } from '../../model/limits.js';
-import { absolute } from '../../model/paths.js';
-import { plural, sizeText } from '../../model/text.js';
+import { LimitError } from '../../util/errors.js';
+import { LIMITS } from '../../util/limits.js';
+import { absolute } from '../../util/paths.js';
+import { plural, sizeText } from '../../util/text.js';
 import type { Bytes } from '../bytes.js';
+import { type Coverage, graver, skipFor } from '../coverage.js';
 import { Spool } from '../spool.js';
 import { crc32, decompress } from './compression.js';
 import type { ArchiveFormat } from './formats.js';

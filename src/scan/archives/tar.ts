@@ -1,6 +1,6 @@
-import type { Entry, EntryType } from '../../model/entry.js';
-import { decodeName } from '../../model/paths.js';
+import { decodeName } from '../../util/paths.js';
 import type { Bytes } from '../bytes.js';
+import type { Entry, EntryType } from '../entry.js';
 import type { Inflow } from '../inflow.js';
 
 // A byte-exact reader for ustar, GNU and PAX (https://pubs.opengroup.org/onlinepubs/9699919799/utilities/pax.html).

@@ -1,8 +1,8 @@
 import { promisify } from 'node:util';
 import yauzl from 'yauzl';
-import type { Skip } from '../../model/coverage.js';
-import { decodeName } from '../../model/paths.js';
+import { decodeName } from '../../util/paths.js';
 import type { Bytes } from '../bytes.js';
+import type { Skip } from '../coverage.js';
 import type { Compression } from './compression.js';
 
 export interface StoredMember {

@@ -1,0 +1,104 @@
+import { posix } from 'node:path';
+import { DockerfileParser, From, type Instruction, JSONInstruction, ModifiableInstruction } from 'dockerfile-ast';
+import { pathMatcher } from '../../util/glob.js';
+import { baseName } from '../../util/paths.js';
+import { nameAndSize, type Recipe } from './brief.js';
+import { pathsWrittenBy } from './scripts.js';
+
+/** A file of the build's context. */
+export interface ContextFile {
+  name: string;
+  size: number;
+}
+
+/** The instructions whose results are in the image: the last stage's, after those of the stages that it stands on. */
+export function finalInstructions(text: string, target: string | undefined): Instruction[] {
+  const stages = new Map<string, Instruction[]>();
+  let current: Instruction[] = [];
+  for (const instruction of DockerfileParser.parse(text).getInstructions()) {
+    if (instruction instanceof From) {
+      current = [...(stages.get(instruction.getImage()?.toLowerCase() ?? '') ?? [])];
+      stages.set(instruction.getBuildStage()?.toLowerCase() ?? '', current);
+    } else current.push(instruction);
+  }
+  return (target && stages.get(target.toLowerCase())) || current;
+}
+
+export function argumentsOf(instruction: Instruction): string[] {
+  const quoted = instruction instanceof JSONInstruction ? instruction.getJSONStrings() : [];
+  const words = quoted.length > 0 ? quoted : instruction.getExpandedArguments();
+  return words.map((word) => word.getValue().replace(/^["']|["']$/g, ''));
+}
+
+/** The files that one source of a COPY brings, each by its name below the destination. */
+export function filesOf(source: string, context: ContextFile[]): (ContextFile & { below: string })[] {
+  const matches = pathMatcher([`/${source}`]);
+  const depth = source.split('/').length;
+  return context.flatMap((file) => {
+    const parts = file.name.split('/');
+    if (!matches(`/${parts.slice(0, depth).join('/')}`)) return [];
+    return { ...file, below: parts.slice(Math.min(depth, parts.length - 1)).join('/') };
+  });
+}
+
+/** `.`, `*.py` and the whole of `tests/` bring whatever is there. */
+function isBroad(source: string, answers: string[]): boolean {
+  const folder = source.replace(/(^|\/)\*+(\.[\w*]*)?$/, '');
+  return ['', '.'].includes(folder) || answers.some((answer) => `${answer}/`.startsWith(`${folder}/`));
+}
+
+/** `answers` are the task's folders of tests and solutions, by their names in the context. */
+export function readRecipe(
+  text: string,
+  target: string | undefined,
+  context: ContextFile[],
+  answers: string[],
+): Recipe {
+  const instructions = finalInstructions(text, target);
+  const recipe: Recipe = {
+    steps: instructions.length,
+    context: context.map(({ name, size }) => nameAndSize(name, size)),
+    copied: [],
+    written: [],
+    broadTargets: [],
+    runs: [],
+  };
+  // The base's own WORKDIR is unknown, so a path may stay relative.
+  let workdir = '.';
+  const placed = (path: string): string =>
+    posix.join(path.startsWith('/') ? '' : workdir, path).replace(/(?<=.)\/$/, '');
+  for (const instruction of instructions) {
+    const keyword = instruction.getKeyword();
+    const words = argumentsOf(instruction);
+    if (keyword === 'WORKDIR') workdir = placed(words[0] ?? '');
+    if (keyword === 'RUN') {
+      const isJson = instruction instanceof JSONInstruction && instruction.getJSONStrings().length > 0;
+      const run = isJson ? words.join(' ') : instruction.getTextContent().replace(/^\w+\s+|\\\r?\n/g, '');
+      recipe.runs.push(run);
+      recipe.written.push(...pathsWrittenBy(run.split('\n')).map(placed));
+    }
+    if (keyword !== 'COPY' && keyword !== 'ADD') continue;
+    const destination = words.at(-1) ?? '';
+    const flags = instruction instanceof ModifiableInstruction ? instruction.getFlags() : [];
+    if (flags.some((flag) => flag.getName() === 'from')) {
+      // What another stage holds is unknown, so only a single file counts as named.
+      const names = words
+        .slice(0, -1)
+        .map(baseName)
+        .filter((name) => /^[^*]+\.\w+$/.test(name));
+      recipe.written.push(...names.flatMap((name) => [destination, posix.join(destination, name)].map(placed)));
+      continue;
+    }
+    if (words[0]?.startsWith('<<')) recipe.written.push(placed(words[1] ?? ''));
+    for (const source of words.slice(0, -1).map((word) => posix.join('.', word).replace(/\/$/, ''))) {
+      if (isBroad(source, answers)) recipe.broadTargets.push(placed(destination));
+      else
+        for (const { name, size, below } of filesOf(source, context)) {
+          // With one file as its source, the destination is a folder or the new name.
+          const paths = [posix.join(destination, below), ...(name === source ? [destination] : [])];
+          recipe.copied.push(...paths.map((path) => ({ path: placed(path), source: { name, size } })));
+        }
+    }
+  }
+  return recipe;
+}

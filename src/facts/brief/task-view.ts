@@ -1,0 +1,154 @@
+import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../../util/paths.js';
+import type { FileNode } from '../view/file-tree.js';
+import { type ImageFile, isPresent, type View } from '../view/view.js';
+import { type Brief, nameAndSize } from './brief.js';
+import type { Mention } from './instruction.js';
+import { PathSet } from './path-set.js';
+
+/** Where package managers put other people's files. A task's own may well be in /etc and /var/lib. */
+const OF_PACKAGES =
+  /^\/((usr\/)?(s?bin|lib\w*)|usr\/(share|(local\/)?(lib\w*|include|go))|var\/(cache|lib\/(dpkg|apt|ucf)|log\/(apt|dpkg\.log))|etc\/(ssl\/certs|alternatives))(\/|$)|\/(site-packages|dist-packages|node_modules|gems|pkgs|pkg\/mod|\.cargo|\.rustup|\.m2|\.gradle|\.npm|\.cache\/(pip|uv)|\.git|(mini|ana)?conda\d?|jdk[^/]*)\//;
+/** An instruction names these to say where to work, and offers nothing by that. */
+const COMMON_FOLDER = /^\/((var\/)?tmp|app|workspace|opt|etc|var|usr|root|home(\/[^/]+)?|dev\/shm)$/;
+
+export const isOfPackage = (path: string): boolean => OF_PACKAGES.test(path);
+
+/** A member of an archive is spoken of by the archive's path. */
+const outerPath = (path: string): string => path.split('!')[0] as string;
+
+const sourceKey = ({ path, entry }: FileNode): string => nameAndSize(path, entry.size);
+
+/** An image's files, as a terminal task speaks of them. */
+export class TaskView {
+  private readonly named: PathSet;
+  private readonly asked: PathSet;
+  private readonly given: PathSet;
+  private readonly written: PathSet;
+  private readonly copied: PathSet;
+  private readonly sources: Set<string>;
+  private own?: ImageFile[];
+  private placed?: PathSet;
+
+  /** The layers from `firstLayer` on are the task's, and those below it its base's. */
+  constructor(
+    readonly brief: Brief,
+    private readonly view: View,
+    readonly workdir: string | undefined,
+    private readonly firstLayer: number,
+  ) {
+    const { mentions, solutionWrites, recipe } = brief;
+    const setOf = (paths: string[]): PathSet =>
+      new PathSet(
+        paths.flatMap((path) => (path.startsWith('/') ? [path, view.tree.lookup(path)?.path ?? path] : path)),
+      );
+    const copied = recipe?.copied ?? [];
+    const withRole = (...roles: Mention['role'][]): PathSet =>
+      setOf(mentions.flatMap(({ path, role }) => (roles.includes(role) ? path : [])));
+    this.named = withRole('write', 'edit', 'other');
+    this.asked = withRole('write', 'edit');
+    this.given = withRole('edit', 'other');
+    this.written = setOf(solutionWrites);
+    this.copied = setOf([...copied.map(({ path }) => path), ...(recipe?.written ?? [])]);
+    this.sources = new Set(copied.map(({ source }) => nameAndSize(source.name, source.size)));
+  }
+
+  /** The files that the task itself adds to its base, and that are there when the agent starts. */
+  get ownFiles(): ImageFile[] {
+    this.own ??= this.view.files.filter((file) => isPresent(file.node) && this.isOwn(file));
+    return this.own;
+  }
+
+  /** Those of them that are read for their text. */
+  get searchedFiles(): ImageFile[] {
+    return this.ownFiles.filter(
+      ({ size, node, content }) => size > 0 && node.exposure === 'readable' && !content.members,
+    );
+  }
+
+  exists(path: string): boolean {
+    return this.view.tree.lookup(path) !== undefined;
+  }
+
+  isOwn({ path, node }: Pick<ImageFile, 'path' | 'node'>): boolean {
+    if (isOfPackage(path)) return this.copied.has(node.path);
+    const isInWorkdir = this.workdir !== undefined && this.workdir !== '/' && isWithin(path, this.workdir);
+    return this.isLayerOwn({ node }) || isInWorkdir || this.copied.has(node.path);
+  }
+
+  /** It came with one of the task's layers, a mount or the container's start, and not with the base. */
+  isLayerOwn({ node }: Pick<ImageFile, 'node'>): boolean {
+    return (node.layer ?? Infinity) >= this.firstLayer;
+  }
+
+  /** The instruction names this very file or folder. */
+  namesItself(path: string): boolean {
+    return this.named.has(path) || this.named.has(outerPath(path));
+  }
+
+  /** It is outside the work folder, and the task has at most its bare name, which then means another file. */
+  isNamesake(path: string): boolean {
+    const isPlaced = this.named.hasWithSlash(path) || this.written.hasWithSlash(path);
+    return !isPlaced && !isWithin(path, this.workdir ?? '/') && this.namedFoldersOf(path).length === 0;
+  }
+
+  /** The solution writes a file of that name, in any folder. */
+  writesFileNamedLike(path: string): boolean {
+    return this.brief.solutionWrites.some((written) => baseName(written) === baseName(path));
+  }
+
+  /** The folders above a path that the instruction offers, nearest first. */
+  namedFoldersOf(path: string): string[] {
+    const { broadTargets = [] } = this.brief.recipe ?? {};
+    const isCommon = (folder: string): boolean =>
+      COMMON_FOLDER.test(folder) || isWithin(this.workdir ?? '/', folder) || broadTargets.includes(folder);
+    // A bare word such as `tests` means no folder outside the work folder.
+    const isNamed = (folder: string): boolean =>
+      isWithin(folder, this.workdir ?? '/') ? this.named.covers(folder) : this.named.hasWithSlash(folder);
+    return ancestorsOf(outerPath(path)).filter((folder) => isNamed(folder) && !isCommon(folder));
+  }
+
+  /** The instruction names it, a pattern that fits it, or a folder that it is in. */
+  names(path: string): boolean {
+    return this.namesItself(path) || this.named.covers(outerPath(path)) || this.namedFoldersOf(path).length > 0;
+  }
+
+  /** As `names`, but a bare name or pattern counts only in the work folder, or in a folder that the instruction has too. */
+  namesInPlace(path: string): boolean {
+    this.placed ??= this.placeMentions();
+    const { placed } = this;
+    return [path, ...this.namedFoldersOf(path)].some((each) => placed.covers(each));
+  }
+
+  private placeMentions(): PathSet {
+    const paths = this.brief.mentions.flatMap(({ path, role }) => (role === 'forbidden' ? [] : path));
+    const folders = [this.workdir ?? '/', ...paths.filter((path) => this.view.tree.lookup(path)?.children)];
+    const placed = [...new Set(folders)].flatMap((folder) => paths.map((path) => absolute(path, folder)));
+    // `/tmp/<name>` tells where to put things, and names no file.
+    return new PathSet(placed.filter((path) => !(path.endsWith('/*') && COMMON_FOLDER.test(parentOf(path)))));
+  }
+
+  /** The Dockerfile copies or writes it by name. A later step may have moved it. */
+  copiesByName({ node }: Pick<ImageFile, 'node'>): boolean {
+    return this.copied.has(node.path) || this.sources.has(sourceKey(node));
+  }
+
+  /** The build's context has such a file, so the build did not make it. */
+  isInContext({ node }: Pick<ImageFile, 'node'>): boolean {
+    return this.brief.recipe?.context.includes(sourceKey(node)) ?? false;
+  }
+
+  /** The instruction tells the agent to write or to change it. */
+  isAskedFor(path: string): boolean {
+    return this.asked.has(path);
+  }
+
+  /** The instruction speaks of it only as what the agent is to make. */
+  isResult(path: string): boolean {
+    return this.asked.has(path) && !this.given.has(path);
+  }
+
+  /** It is asked for, or the solution writes it. */
+  isOutput(path: string): boolean {
+    return this.isAskedFor(path) || this.written.has(path);
+  }
+}

@@ -1,0 +1,64 @@
+/** Files and lines of any size, in parts that the rules on terminal tasks can take. Nothing is left out. */
+
+import type { Bytes } from '../../scan/bytes.js';
+import type { Pace } from '../../util/time.js';
+
+export const PIECE_BYTES = 4 * 1024 * 1024;
+/** What two pieces share where a line is cut. It is longer than any value or path that a rule looks for. */
+const OVERLAP = 4096;
+const NEWLINE = 10;
+
+export interface Piece {
+  /** In UTF-8, also where the file is UTF-16. */
+  data: Buffer;
+  /** The number of its first line, from 1. */
+  line: number;
+}
+
+function countLines(data: Buffer): number {
+  let count = 0;
+  for (let at = data.indexOf(NEWLINE); at >= 0; at = data.indexOf(NEWLINE, at + 1)) count++;
+  return count;
+}
+
+/** Most files are one piece. Each ends with a line, unless that line is longer than a piece. */
+export async function* piecesOf(bytes: Bytes, pace: Pace): AsyncGenerator<Piece> {
+  const utf16 = bytes.read(0, 2).toString('hex') === 'fffe' ? new TextDecoder('utf-16le') : undefined;
+  let [held, line]: [Buffer, number] = [Buffer.alloc(0), 1];
+  for (let at = 0; at < bytes.size; at += PIECE_BYTES) {
+    await pace();
+    const chunk = bytes.read(at, PIECE_BYTES);
+    const data = Buffer.concat([held, utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk]);
+    if (at + PIECE_BYTES >= bytes.size) return yield { data, line };
+    const end = data.lastIndexOf(NEWLINE) + 1;
+    yield { data: end > 0 ? data.subarray(0, end) : data, line };
+    held = data.subarray(end > 0 ? end : -OVERLAP);
+    line += countLines(data);
+  }
+}
+
+/** Some patterns take quadratic time in a line's length. */
+const WINDOW = 1000;
+const SEPARATOR = /[\s,;]/;
+
+/**
+ * A long line as windows that overlap by half. Each starts after a separator where there is one, and closes or reopens
+ * the string that it cuts.
+ */
+export function windowsOf(line: string): string[] {
+  if (line.length <= WINDOW) return [line];
+  const cuts = [{ at: 0, quote: '' }];
+  for (let [at, quote, last] = [0, '', 0]; at < line.length; at++) {
+    const character = line[at] as string;
+    if (character === '\\') at++;
+    else if (character === quote) quote = '';
+    else if (!quote && `'"\``.includes(character)) quote = character;
+    if (at - last < (SEPARATOR.test(character) ? WINDOW / 2 : WINDOW)) continue;
+    last = at + 1;
+    cuts.push({ at: last, quote });
+  }
+  return cuts.slice(0, Math.max(1, cuts.length - 1)).map(({ at, quote }, index) => {
+    const end = cuts[index + 2];
+    return quote + line.slice(at, end?.at) + (end?.quote ?? '');
+  });
+}

@@ -1,0 +1,112 @@
+/** `--changed-since`: which targets a change bears on, and the settings that they are audited with. */
+import { basename, join, relative } from 'node:path';
+import type { LoadedConfig } from '../config/config.js';
+import type { Preset } from '../config/preset.js';
+import type { AllowEntry, Proposal } from '../policy.js';
+import { isSettingColumn } from '../targets/columns.js';
+import { ConfigEntries } from '../targets/entries.js';
+import { fieldsOf, type Row } from '../targets/row.js';
+import type { SpecOptions } from '../targets/source.js';
+import { type Resolved, resolveSource } from '../targets/spec.js';
+import { parseTaskFile } from '../targets/task-folders.js';
+import type { Task } from '../task.js';
+import type { GitChanges } from './git-changes.js';
+import { entriesAdded, heldAllow, holdSettings } from './held-settings.js';
+
+/** The config and the preset that the user's options lead to. */
+export interface Choices {
+  config: LoadedConfig;
+  preset?: Preset;
+}
+
+export interface Reviewed extends Resolved {
+  proposal?: Proposal;
+  isUnchanged?: boolean;
+}
+
+/** What a task's own file, its patches and its build reach for. */
+function pathsOf({ spec, row }: Resolved): string[] {
+  const { folder, answers, patch, testPatch, recipe } = spec;
+  const files = [patch, testPatch, recipe?.dockerfile].flatMap((each) => (each && 'file' in each ? each.file : []));
+  return [folder ?? [], answers, files, recipe?.context ?? [], row.task?.facts?.uses ?? []].flat();
+}
+
+export class ChangeReview {
+  private readonly options: SpecOptions;
+  private readonly fleet: { added: AllowEntry[]; held: AllowEntry[]; isChanged: boolean };
+
+  /** `earlier` is as it stands at the ref. */
+  constructor(
+    private readonly changes: GitChanges,
+    private readonly earlier: Choices,
+    now: SpecOptions,
+    private readonly isAccepted: boolean,
+  ) {
+    const entries = new ConfigEntries(earlier.config);
+    this.options = { ...now, ...earlier, preset: earlier.preset, entries, readEarlier: changes.readEarlier };
+    const lists = [entries.fleetAllow, now.entries.fleetAllow] as const;
+    const added = entriesAdded(...lists);
+    const isChanged = added.length + entriesAdded(lists[1], lists[0]).length > 0;
+    this.fleet = { added, held: heldAllow(...lists), isChanged };
+  }
+
+  /** `layoutPreset` is the one that the task's layout picks. */
+  async review(now: Resolved, layoutPreset: Preset | undefined): Promise<Reviewed> {
+    const { fleet, changes } = this;
+    const preset = this.earlier.preset ?? layoutPreset;
+    const earlier = await this.earlierSpec(
+      { ...now, row: this.beforeMove(now.row) },
+      preset && { ...preset, exclude: [] },
+    );
+    const { held, proposal, isChanged } = holdSettings(earlier, now.spec);
+    const isOther = earlier.image !== now.spec.image || preset?.exclude.includes(now.spec.id);
+    const isTouched = isChanged || isOther || fleet.isChanged || pathsOf(now).some((path) => changes.bearsOn(path));
+    return {
+      ...now,
+      spec: this.isAccepted ? now.spec : ({ ...now.spec, ...held, fleetAllow: fleet.held } as Task),
+      proposal: { ...proposal, fleetAllow: fleet.added },
+      // A target with no folder cannot be shown to be unchanged.
+      isUnchanged: now.spec.folder !== undefined && !isTouched,
+    };
+  }
+
+  /** A task that was moved or renamed has the settings of its earlier place and id. */
+  private beforeMove(row: Row): Row {
+    const path = row.task && this.changes.originOf(row.folder);
+    if (!row.task || !path) return row;
+    const fields = new Map([...row.fields, ['id', basename(path)]]);
+    return {
+      ...row,
+      fields,
+      origin: join(path, basename(row.origin)),
+      task: { ...row.task, path: relative('.', path) },
+    };
+  }
+
+  /** What the harness does is taken from the task as it is now. Settings that could not be read at the ref are none. */
+  private async earlierSpec(
+    { row, entry, aliases, member, spec }: Resolved,
+    preset: Preset | undefined,
+  ): Promise<Task> {
+    const resolveWith = (stated: Row['fields'], options: SpecOptions): Promise<Resolved | undefined> => {
+      // A terminal task's harness reads no column of a dataset, so there any of them is only for the audit.
+      const isForAudit = (column: string): boolean =>
+        row.task?.facts?.terminal ? !/^(id|.*image.*)$/.test(column) : isSettingColumn(column);
+      const fields = new Map([
+        ...[...row.fields].filter(([column]) => !isForAudit(column)),
+        ...[...stated].filter(([column]) => isForAudit(column)),
+      ]);
+      return resolveSource({ row: { ...row, fields }, preset, entry, aliases, member }, options);
+    };
+    const first = await resolveWith(await this.earlierFields(row), this.options);
+    const isBroken = first?.row.task?.error !== undefined;
+    return (isBroken ? await resolveWith(new Map(), { ...this.options, noTaskConfig: true }) : first)?.spec ?? spec;
+  }
+
+  private async earlierFields({ task, list, origin, fields }: Row): Promise<Row['fields']> {
+    const file = task?.hasTaskFile ? origin : list;
+    if (!file || !this.changes.bearsOn(file)) return fields;
+    // A list's row has no name by which to find it at the ref.
+    return fieldsOf(task ? await parseTaskFile(file, this.changes.readEarlier).catch(() => ({})) : {});
+  }
+}

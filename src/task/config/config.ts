@@ -1,0 +1,54 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { resolveFile } from '../../image/reference.js';
+import { JsonDocument } from '../../util/json-file.js';
+import { type ReadText, readTextFile } from '../../util/text-file.js';
+import { type Config, configSchema } from './schema.js';
+import { type Settings, toSettings } from './settings.js';
+
+export const DEFAULT_CONFIG = 'audit.config.json';
+
+export interface ImageEntry {
+  image?: string;
+  id?: string;
+  settings: Settings;
+}
+
+export interface LoadedConfig {
+  /** Absolute. Missing where the config is no file. */
+  file?: string;
+  folder: string;
+  preset?: string;
+  settings: Settings;
+  images: ImageEntry[];
+}
+
+/** An archive named in a config or a list is found from that file's folder. */
+export function rebaseTarget(target: string, folder: string): string {
+  return folder === process.cwd() ? target : resolveFile(target, folder);
+}
+
+/** `source` is a file or a config itself. With neither, the default file is read where it exists. */
+export async function loadConfig(
+  source: string | Config | undefined,
+  read: ReadText = readTextFile,
+): Promise<LoadedConfig> {
+  const given = source ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : {});
+  const isFile = typeof given === 'string';
+  const document = isFile
+    ? new JsonDocument(await read(given), given)
+    : new JsonDocument(JSON.stringify(given), 'config');
+  const folder = resolve(isFile ? dirname(given) : '.');
+  const { $schema: _, preset, images = [], ...top } = document.parse(configSchema);
+  const entries = images.map((entry): ImageEntry => {
+    const { image, id, ...raw } = typeof entry === 'string' ? { image: entry, id: undefined } : entry;
+    return { image, id, settings: toSettings(raw, folder, 'config') };
+  });
+  return {
+    file: isFile ? resolve(given) : undefined,
+    folder,
+    preset,
+    settings: toSettings(top, folder, 'config'),
+    images: entries,
+  };
+}

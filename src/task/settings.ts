@@ -1,0 +1,115 @@
+import { resolve } from 'node:path';
+import { braceExpand } from 'minimatch';
+import * as z from 'zod';
+import { absolute, unicodeFormsOf } from '../util/paths.js';
+import { commitId, imagePath, platform, ruleGlobs, text, texts } from '../util/schema.js';
+import type { AllowEntry } from './policy.js';
+
+/** The file that a setting stands in: its folder, and its kind. */
+export interface Origin {
+  folder: string;
+  source: AllowEntry['source'];
+}
+
+/** One key of the config. The schema, the default and the type of its value all follow from this. */
+export interface Setting {
+  schema: z.ZodType;
+  /** From the value as it is written to the value as it is used. */
+  resolve?(raw: never, origin: Origin): unknown;
+  default?: unknown;
+  /** For a list whose levels add up, with or without repeats. Any other value replaces the one before. */
+  merge?: 'union' | 'append';
+  /** The config in a task's folder may set it. */
+  inTaskConfig?: boolean;
+  /** A preset may fill it from a dataset's columns. */
+  inPresetTask?: boolean;
+}
+
+export type SettingTable = Record<string, Setting>;
+
+type ValueOf<Each extends Setting> = Each extends { resolve(...args: never[]): infer Value }
+  ? Value
+  : z.infer<Each['schema']>;
+
+export type ValuesOf<Table extends SettingTable> = { -readonly [Key in keyof Table]?: ValueOf<Table[Key]> } & {
+  -readonly [Key in keyof Table as Table[Key] extends { default: unknown } ? Key : never]: ValueOf<Table[Key]>;
+};
+
+export const LIST = { merge: 'union', default: [] } as const;
+export const DEFAULT_WATCH = ['/tmp', '/var/tmp', '/dev/shm'];
+
+/** A patch comes as a file on the host (config) or as text (dataset). */
+export type PatchSource = { file: string } | { text: string };
+
+const PATCH = {
+  inPresetTask: true,
+  resolve: (raw: string, { folder }: Origin): PatchSource =>
+    raw.includes('\n') ? { text: raw } : { file: resolve(folder, raw) },
+};
+const COMMIT = { inPresetTask: true, resolve: (id: string): string => id.toLowerCase() };
+
+/** What describes a task, its harness, and the rules that its image has to keep. */
+export const TASK_SETTINGS = {
+  user: {
+    schema: text.describe("Whom the agent runs as. Default: the preset's, else the image's USER."),
+    inPresetTask: true,
+  },
+  workdir: {
+    schema: imagePath.describe("The task's folder. Default: the preset's, else the image's WORKDIR."),
+    resolve: (path: string): string => absolute(path),
+    inPresetTask: true,
+  },
+  platform: { schema: platform.describe('Which variant of the image.') },
+  watch: {
+    ...LIST,
+    schema: z
+      .array(imagePath.regex(/^[^*?]*$/, 'takes folders, not globs'))
+      .describe('Any file here that is not allowed fails. Default: /tmp, /var/tmp, /dev/shm.'),
+    resolve: (paths: string[]): string[] =>
+      paths.flatMap((path) => braceExpand(path)).flatMap((path) => unicodeFormsOf(absolute(path))),
+  },
+  protect: { ...LIST, schema: ruleGlobs.describe('Files that the agent may run but never read.'), inTaskConfig: true },
+  entrypoint: { schema: z.array(z.string()).describe('How the harness starts the image.') },
+  command: { schema: z.array(z.string()).describe('The arguments of the entrypoint.') },
+  env: { schema: z.record(text, z.string()).describe('Variables that the harness sets.'), default: {} },
+  startUser: { schema: text.describe('Whom the harness starts the container as.'), inPresetTask: true },
+  startWorkdir: { schema: imagePath.describe('The folder that the harness starts the container in.') },
+  setup: { schema: text.describe("The harness's start-up step: a shell script, run as root before the probes.") },
+  baseCommit: { ...COMMIT, schema: commitId.describe('The commit that the task starts from. Default: HEAD.') },
+  fixCommit: { ...COMMIT, schema: commitId.describe('The commit that solves the task.') },
+  gitHistory: {
+    schema: z.enum(['allowed', 'forbidden']).describe('"forbidden" where the task is to rewrite what history holds.'),
+    default: 'allowed',
+  },
+  patch: { ...PATCH, schema: text.describe('The gold patch: a file, relative to the config.') },
+  testPatch: { ...PATCH, schema: text.describe('The patch with the hidden tests: a file, relative to the config.') },
+  failingTests: {
+    schema: texts.describe('The names of the tests that the fix makes pass, as their runner prints them.'),
+  },
+  testCommand: {
+    schema: text.describe('For --prove: a shell script that exits 0 if the task is solved. It runs after "testPatch".'),
+    inPresetTask: true,
+  },
+  answers: {
+    ...LIST,
+    schema: texts.describe('Files or folders, relative to the config, that must not be in the image.'),
+    resolve: (paths: string[], { folder }: Origin): string[] => paths.map((path) => resolve(folder, path)),
+    inTaskConfig: true,
+    inPresetTask: true,
+  },
+  allowEnv: {
+    schema: texts.describe('Once set, any other variable fails. `*` is a wildcard, and `-NAME` takes a name out.'),
+    merge: 'union',
+  },
+  allowProcesses: {
+    schema: texts.describe('Once set, any other command line fails. `*` is a wildcard.'),
+    merge: 'union',
+  },
+  packages: {
+    ...LIST,
+    schema: texts.describe('What the agent is to write: no other copy may be installed.'),
+    inPresetTask: true,
+  },
+  forbid: { ...LIST, schema: ruleGlobs.describe('Files that must not be there.'), inTaskConfig: true },
+  require: { ...LIST, schema: ruleGlobs.describe('Files that must be there.'), inTaskConfig: true },
+} satisfies SettingTable;

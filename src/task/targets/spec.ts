@@ -1,0 +1,154 @@
+import { idInArchive, withoutTag } from '../../image/info.js';
+import { hasScheme, isContainer, parseTarget } from '../../image/reference.js';
+import { UsageError } from '../../util/errors.js';
+import type { GapDraft } from '../../util/gaps.js';
+import { digestOf } from '../../util/text.js';
+import { type ImageEntry, rebaseTarget } from '../config/config.js';
+import type { Preset } from '../config/preset.js';
+import type { Task } from '../task.js';
+import { fieldKey, type Row } from './row.js';
+import { imageFromTemplate, namesOfRow, presetImage, type RowNames } from './row-names.js';
+import { settingsOf } from './row-settings.js';
+import type { Source, SpecOptions } from './source.js';
+
+export interface Resolved extends Source {
+  spec: Task;
+  /** Why there is nothing to audit. It is a gap, or wrong usage where no target has anything. */
+  error?: string;
+  notices: string[];
+}
+
+const BUILT_REPOSITORY = 'audit-cleanroom-built';
+
+const idFromImage = (image: string): string => (hasScheme(image) ? image : withoutTag(parseTarget(image).location));
+
+/** The tag tells apart tasks of one name in different folders. */
+function builtName(id: string, folder: string): string {
+  const name =
+    id
+      .toLowerCase()
+      .match(/[a-z\d]+/g)
+      ?.join('-')
+      .slice(0, 150)
+      .replace(/-$/, '') ?? 'task';
+  return `${BUILT_REPOSITORY}/${name}:${digestOf(folder, 8)}`;
+}
+
+/** A bare name is a task's id where a preset or `--image` can make an image of it. */
+function readName(name: string, preset: Preset | undefined, options: SpecOptions): { id?: string; image?: string } {
+  const makesImages = preset && (preset.image || preset.task.image || preset.imageById.length > 0);
+  const isId = options.entries.hasId(name) || (makesImages && preset.idPattern.matches(name));
+  return isId || (options.image && !/[/:]/.test(name)) ? { id: name } : { image: name };
+}
+
+interface Identity {
+  task: RowNames;
+  /** The image that the row or its entry names, as written there, and as seen from the current folder. */
+  named?: { written: string; image: string };
+  entries: ImageEntry[];
+}
+
+function identify({ row, preset, entry, aliases = [] }: Source, options: SpecOptions): Identity {
+  const known = entry?.id ? entry : row.name ? readName(row.name, preset, options) : {};
+  let task = namesOfRow(row, known, preset);
+  const own = task.image ? { written: task.image, image: rebaseTarget(task.image, row.folder) } : undefined;
+  const chosen = options.image && task.id && imageFromTemplate(options.image, task, task.id, preset);
+  const images = [own?.image ?? presetImage(task, preset) ?? [], chosen || [], aliases].flat();
+  const entries = entry ? [entry] : options.entries.find(task.id, images);
+  const entryId = entries.find(({ id }) => id)?.id;
+  if (entryId && !task.id) task = namesOfRow(row, { ...known, id: entryId }, preset);
+  const written = entries.find(({ id, image }) => id && image && image !== task.id)?.image;
+  if (!written || (row.name && own)) return { task, entries, named: own };
+  return { task, entries, named: { written, image: rebaseTarget(written, options.config.folder) } };
+}
+
+function answersExpectedBy({ row, preset }: Source, options: SpecOptions): string | undefined {
+  if (options.requireAnswers) return '--require-answers';
+  if (row.isArgument && options.argumentSettings.answers) return '--answers';
+  if (row.task?.layout?.hasAnswers) return `the ${row.task.layout.name} layout`;
+  // A bare id has no columns, so it is not expected to fill any.
+  const hasColumns = row.fields.size > 0 && (preset?.task.patch || preset?.task.testPatch);
+  const hasEmptyCell = row.columns?.some((column) => ['patch', 'testpatch'].includes(fieldKey(column)));
+  return preset && (preset.task.answers || hasColumns || hasEmptyCell) ? `the preset ${preset.name}` : undefined;
+}
+
+/** A folder fits no layout, unless a preset of the user's own reads it or it names its image like any row. */
+function layoutGaps({ row: { task, fields }, preset }: Source): GapDraft[] {
+  if (!task || task.layout || task.error) return [];
+  if (task.hasTaskFile && (preset?.isBuiltIn === false || fields.has('image'))) return [];
+  const lack = task.hasTaskFile ? 'fits no layout that is known' : 'has no task.toml or task.yaml';
+  const reason = `it looks like a task, but ${lack}, so its answers are unknown. Mend it, write a preset for it, or leave it out with --exclude`;
+  return [{ probe: 'task', reason }];
+}
+
+function noImageError(id: string, { origin, task }: Row, isBuilding: boolean): string {
+  const build = task?.facts?.build
+    ? 'Build it with --build, or name'
+    : isBuilding
+      ? 'It has no Dockerfile to build. Name'
+      : 'Name';
+  return `${origin}: the task "${id}" has no image. ${build} one with --image, as in --image 'acme/{id}:v1'`;
+}
+
+async function resolveRow(source: Source, options: SpecOptions): Promise<Resolved | undefined> {
+  const { row, preset, aliases, member } = source;
+  const { task, named, entries } = identify(source, options);
+  if (task.id && preset?.exclude.includes(task.id) && !row.name) return undefined;
+  const id = task.id ?? (named && idFromImage(named.written));
+  if (!id)
+    throw new UsageError(`${row.origin}: no image or task id. Expected a field such as "image" or "instance_id"`);
+
+  if (row.task && isContainer(task.image ?? ''))
+    throw new UsageError(`${row.origin}: a task may not name a running container as its image`);
+  const facts = row.task?.facts;
+  const build = options.build && !options.image ? facts?.build : undefined;
+  const own = build ? builtName(id, row.folder) : (named?.image ?? presetImage(task, preset));
+  const image = options.image ? imageFromTemplate(options.image, task, id, preset) : own;
+  const names = {
+    target: row.name ?? task.id ?? named?.written ?? id,
+    id: member ? idInArchive(id, member.name, false) : id,
+    image: member?.image ?? image ?? '',
+    aliases,
+  };
+  // A task may yet be renamed to its path, and its id then becomes an alias.
+  const everyName = { ...names, aliases: [...(aliases ?? []), ...(row.task ? [row.task.path, names.id] : [])] };
+  const { settings, fleetAllow, taskConfig, notices } = await settingsOf(source, task, everyName, entries, options);
+  const gaps = [...layoutGaps(source), ...(facts?.gaps ?? [])];
+  const spec: Task = {
+    ...settings,
+    ...names,
+    fleetAllow,
+    preset: preset?.name,
+    folder: row.task && row.folder,
+    build,
+    recipe: facts?.build,
+    sideCars: build && facts?.sideCars,
+    terminal: facts?.terminal && { ...facts.terminal, recipe: facts.build },
+    evalScript: facts?.evalScript,
+    mounts: facts?.mounts ?? [],
+    leftOut: facts?.leftOut ?? [],
+    hostAccess: facts?.hostAccess ?? [],
+    taskConfig,
+    answersExpectedBy: answersExpectedBy(source, options),
+    gaps,
+  };
+  const isExplained = row.task && !row.task.layout && gaps.length > 0;
+  const error = row.task?.error ?? (image || isExplained ? undefined : noImageError(id, row, options.build));
+  return { ...source, spec, error, notices };
+}
+
+/** Undefined for a task that its preset leaves out. One task's broken file does not stop the others. */
+export async function resolveSource(source: Source, options: SpecOptions): Promise<Resolved | undefined> {
+  const { row } = source;
+  try {
+    return await resolveRow(source, options);
+  } catch (error) {
+    if (!row.task || !(error instanceof UsageError)) throw error;
+    const bare = {
+      ...row,
+      fields: new Map([['id', row.fields.get('id')]]),
+      task: { ...row.task, facts: undefined, error: error.message },
+    };
+    return resolveRow({ row: bare }, { ...options, noTaskConfig: true });
+  }
+}
