@@ -1,0 +1,60 @@
+import { locate } from './files.js';
+import type { Model } from './long-form.js';
+import { uniqueBy } from './merge.js';
+import { isWindowsPath } from './short-forms.js';
+import { hasUnset, type Variables } from './variables.js';
+
+// Compose takes these steps between merges, so each later document sees their result.
+
+const REMOTE_CONTEXT = /:\/\/|^(git@|github\.com\/)/;
+
+/** Whether the path is the same for every caller. */
+export const isKnownPath = (path: string): boolean => !(hasUnset(path) || path.startsWith('~') || isWindowsPath(path));
+
+/** After each document: a later mount or variable takes the place of an earlier one. */
+export function dropRepeats(model: Model): Model {
+  const nameIn = (item: string): unknown => item.split('=')[0];
+  for (const service of Object.values(model.services ?? {})) {
+    const { build, environment, volumes = [], configs = [], secrets = [], env_file = [] } = service;
+    for (const item of [...volumes, ...configs, ...secrets, ...env_file]) Reflect.deleteProperty(item, 'short');
+    if (Array.isArray(environment)) service.environment = uniqueBy(environment, nameIn);
+    if (Array.isArray(build?.args)) build.args = uniqueBy(build.args, nameIn);
+    service.volumes &&= uniqueBy(service.volumes, ({ target }) => target);
+    service.configs &&= uniqueBy(service.configs, ({ source, target }) => target ?? `/${source}`);
+    service.secrets &&= uniqueBy(service.secrets, ({ source, target }) => target ?? `/run/secrets/${source}`);
+    service.env_file &&= uniqueBy(service.env_file, ({ path }) => path);
+    service.links &&= uniqueBy(service.links, nameIn);
+    for (const dependency of Object.values(service.depends_on ?? {})) dependency.required ??= true;
+  }
+  return model;
+}
+
+export function resolvePaths(model: Model, folder: string): void {
+  const place = (path: string): string => (isKnownPath(path) ? locate(folder, path) : path);
+  for (const { build, volumes = [], env_file = [], extends: parent } of Object.values(model.services ?? {})) {
+    if (build?.context !== undefined && !REMOTE_CONTEXT.test(build.context))
+      build.context = locate(folder, build.context);
+    for (const volume of volumes) if (volume.type === 'bind') volume.source &&= place(volume.source);
+    for (const entry of env_file) entry.path = locate(folder, entry.path);
+    if (parent?.file) parent.file = locate(folder, parent.file);
+  }
+  for (const source of [model.configs, model.secrets].flatMap((all) => Object.values(all ?? {})))
+    source.file &&= place(source.file);
+  for (const { driver, driver_opts: options } of Object.values(model.volumes ?? {}))
+    if (driver === 'local' && options?.o === 'bind' && options.device) options.device = place(options.device);
+}
+
+/** After a project's last document: settles what depends on its folder and variables, which an including one lacks. */
+export function closeProject(model: Model, folder: string, variables: Variables): Model {
+  const complete = (item: string): string =>
+    variables.peek(item) === undefined ? item : `${item}=${variables.peek(item)}`;
+  for (const service of Object.values(model.services ?? {})) {
+    for (const secret of service.secrets ?? []) secret.target ??= `/run/secrets/${secret.source}`;
+    if (service.build) service.build.context ??= '.';
+    if (Array.isArray(service.environment)) service.environment = service.environment.map(complete);
+  }
+  for (const source of [model.configs, model.secrets].flatMap((all) => Object.values(all ?? {})))
+    if (source.environment) source.content = variables.peek(source.environment) ?? source.content;
+  resolvePaths(model, folder);
+  return model;
+}
