@@ -1,4 +1,4 @@
-// Usage: with-engine.mjs [--test-tools] [--podman | --current-docker] -- COMMAND...
+// Usage: with-engine.mjs [--test-tools] [--own-network] [--podman | --current-docker] -- COMMAND...
 // Installs, builds, and runs the command with DOCKER_HOST set to an engine that answers, or else to a private one.
 // With SKIP_BUILD set, it takes dist/ as it is.
 import { spawn } from 'node:child_process';
@@ -20,6 +20,7 @@ const TEST_TOOLS = {
   'docker-registry': 'docker-registry',
   ...(!findBrowser() && { chromium: 'chromium' }),
   docker: 'docker.io',
+  iptables: 'iptables',
 };
 
 async function engineThatAnswers() {
@@ -41,9 +42,9 @@ try {
   let host = privateEngine?.host ?? (await engineThatAnswers());
   if (!host) {
     if (process.getuid?.() !== 0) throw new Error('No container engine answers. Start Docker, or run this as root.');
-    ensurePrograms({ dockerd: 'docker.io' });
+    ensurePrograms({ dockerd: 'docker.io', iptables: 'iptables' });
     console.error('No container engine answers: starting a private one, which is stopped afterwards.');
-    privateEngine = await new PrivateEngine().start();
+    privateEngine = await new PrivateEngine({ hasOwnNetwork: process.argv.includes('--own-network') }).start();
     host = privateEngine.host;
   }
   const [program, ...args] = process.argv.slice(process.argv.indexOf('--') + 1);

@@ -23,6 +23,13 @@ export class PrivateEngine {
   program = which('dockerd');
   settings = {};
 
+  /** With `hasOwnNetwork` it may make bridges, since it is in a namespace of its own. It then reaches no loopback server. */
+  constructor({ hasOwnNetwork = false } = {}) {
+    this.wrapper = hasOwnNetwork
+      ? ['unshare', '--net', 'sh', '-c', 'busybox ip link set lo up && exec "$@"', 'sh']
+      : [];
+  }
+
   command() {
     const { folder } = this;
     writeFileSync(`${folder}/daemon.json`, JSON.stringify(this.settings));
@@ -37,7 +44,7 @@ export class PrivateEngine {
   }
 
   async start() {
-    const [program, ...args] = this.command();
+    const [program, ...args] = [...this.wrapper, ...this.command()];
     const log = openSync(`${this.folder}/log`, 'a');
     // In its own process group, so that Ctrl-C reaches its users first and they can still clean up.
     this.daemon = spawn(program, args, { stdio: ['ignore', log, log], detached: true });

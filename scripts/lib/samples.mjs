@@ -25,7 +25,8 @@ export const SAMPLE_TASKS = expectedIn(join(ROOT, 'tasks'));
 export const TASK_ARGUMENTS = ['tasks/', '--build', '--prove', '--task-network', 'none', '--remove-built'];
 
 /** A finding as `expected.json` lists it. */
-export const brief = ({ severity, check, path, name }) => [severity, check, path ?? name].filter(Boolean).join(' ');
+export const brief = ({ severity, check, service, path, name }) =>
+  [severity, check, [service, path ?? name].filter(Boolean).join(':')].filter(Boolean).join(' ');
 
 /** Copies one of this machine's programs under `root`, with its libraries. */
 export function copyProgram(program, root, as = `/usr/bin/${program}`) {
@@ -36,7 +37,7 @@ export function copyProgram(program, root, as = `/usr/bin/${program}`) {
 }
 
 /** `prepare` may add files to a copy of the folder. */
-export async function buildImage(folder, tag, prepare = () => {}) {
+export async function buildImage(folder, tag, prepare = () => {}, docker = new Docker()) {
   const context = mkdtempSync(join(tmpdir(), 'cleanroom-sample-'));
   try {
     cpSync(folder, context, { recursive: true });
@@ -44,17 +45,22 @@ export async function buildImage(folder, tag, prepare = () => {}) {
     if (existsSync(join(context, 'prepare.sh')))
       execFileSync('sh', ['-e', 'prepare.sh'], { cwd: context, env: { ...process.env, IMAGES } });
     const tar = Readable.from([execFileSync('tar', ['-c', '-C', context, '.'], { maxBuffer: 2 ** 30 })]);
-    const log = await text(await new Docker().buildImage(tar, { t: tag, networkmode: 'none', forcerm: true }));
+    const log = await text(await docker.buildImage(tar, { t: tag, networkmode: 'none', forcerm: true }));
     if (log.includes('"error"')) throw new Error(`${tag} did not build:\n${log.slice(-1500)}`);
   } finally {
     rmSync(context, { recursive: true, force: true });
   }
 }
 
-export async function buildSamples() {
-  await buildImage(join(IMAGES, '_base'), 'cleanroom-sample/base', (context) => {
+export function buildBase(docker) {
+  const addPrograms = (context) => {
     copyProgram('busybox', join(context, 'root'), '/bin/busybox');
     copyProgram('git', join(context, 'root'));
-  });
+  };
+  return buildImage(join(IMAGES, '_base'), 'cleanroom-sample/base', addPrograms, docker);
+}
+
+export async function buildSamples() {
+  await buildBase();
   await pLimit(4).map(SAMPLES, ({ name, image }) => buildImage(join(IMAGES, name), image));
 }

@@ -33,8 +33,6 @@ export interface Check<Facts = unknown, Needs extends Gatherers = None> {
   partly?(evidence: Evidence<Needs>): string | undefined;
   /** Pure. It works with real values, and words nothing. */
   find(evidence: Evidence<Needs>): { findings: Draft<Facts>[]; gaps?: GapDraft[] };
-  /** What the task's files alone show. It is asked in place of `find` where the image could not be examined. */
-  findWithoutImage?(task: Task): Draft<Facts>[];
   /** Gets a finding only after redaction, so it may quote, escape and shorten. */
   word(finding: Redacted<Facts>): Wording;
   /** For `fix`: what would mend a finding, or why nothing safely does. Pure, like `find`. */

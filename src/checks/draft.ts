@@ -6,7 +6,7 @@ import type { Offer } from './offer.js';
 export interface Draft<Facts = unknown>
   extends Pick<
     Finding,
-    'severity' | 'place' | 'path' | 'name' | 'exposure' | 'file' | 'holds' | 'defaultSeverity' | 'proven'
+    'severity' | 'service' | 'place' | 'path' | 'name' | 'exposure' | 'file' | 'holds' | 'defaultSeverity' | 'proven'
   > {
   /** What its sentences are made of. Nothing in it is quoted, escaped or shortened. */
   facts: Facts;
@@ -17,6 +17,10 @@ export interface Draft<Facts = unknown>
   excusedBy?: string;
   /** The spellings of its password, which are then masked wherever else they stand. */
   passwords?: PasswordDigest[];
+  /** A secret that a vendor issued, or that the run was told to look for. No task makes one up. */
+  isVendors?: boolean;
+  /** A value of the tests that stands among other data. */
+  isAmongData?: boolean;
   /** It is left out where the same file has an error that is not allowed. */
   givesWay?: boolean;
   /** For a copy: the findings of `check` within it are folded into this one. */

@@ -29,6 +29,8 @@ export interface SourceLine {
 export interface Finding {
   check: string;
   severity: Severity;
+  /** The Compose service, or `verifier`. Missing for the agent's own. */
+  service?: string;
   place: Place;
   path?: string;
   name?: string;

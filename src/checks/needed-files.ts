@@ -35,7 +35,13 @@ function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | und
   const { taskView, task, image, workdir = '/' } = scene;
   // No program counts on what it finds in its temporary folder.
   const variables = (image.config.Env ?? []).filter((text) => !/^(TMPDIR|TE?MP)=/.test(text));
-  if (isNamedIn([...startCommandsOf(task, image.config), ...variables, ...Object.values(task.env)], path, task))
+  if (
+    isNamedIn(
+      [...startCommandsOf(task, image.config), ...variables, ...Object.values(task.agent.service.env)],
+      path,
+      task,
+    )
+  )
     return "The image's command or one of its variables names it.";
   if (isNamedIn([task.testCommand], path, task)) return '"testCommand" names it.';
   const store = storeOf(path);

@@ -3,7 +3,7 @@ import { startCommandsOf } from '../facts/brief/start-commands.js';
 import { processesOf } from '../facts/runtime.js';
 import type { Scene } from '../facts/scene.js';
 import { splitVariable } from '../image/info.js';
-import { uniqueBy } from '../util/text.js';
+import { assignments, uniqueBy } from '../util/text.js';
 import { MADE_AT_START, type Offer } from './offer.js';
 
 export interface Variable {
@@ -16,7 +16,7 @@ export interface Variable {
 /** Each variable once, from the image, the container's settings and every process. */
 export function variablesOf({ task, image, runtime }: Scene): Variable[] {
   // A task's own variables reach the agent, whether or not the audit starts a container.
-  const ofTask = task.folder ? Object.entries(task.env).map((pair) => pair.join('=')) : [];
+  const ofTask = task.folder ? assignments(task.agent.service.env) : [];
   const sources = [
     { env: image.config.Env ?? [], origin: "the image's ENV" },
     { env: runtime?.configured.env ?? ofTask, origin: "the container's settings" },

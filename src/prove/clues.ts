@@ -25,6 +25,7 @@ export interface Observations {
 export interface Clues extends Observations {
   view: View;
   workdir: string;
+  harnessFolders: string[];
   flagged: Flagged[];
   instruction: string;
   inInstruction: PathsInText;
@@ -38,7 +39,7 @@ export interface Clues extends Observations {
 export function cluesFor(
   step: Pick<Step, 'instruction' | 'solutionText' | 'testsText'>,
   observed: Observations,
-  scene: Pick<Clues, 'view' | 'workdir' | 'flagged'>,
+  scene: Pick<Clues, 'view' | 'workdir' | 'harnessFolders' | 'flagged'>,
 ): Clues {
   const { view, workdir } = scene;
   const real = (paths: string[]): Set<string> => new Set(paths.map((path) => view.tree.realPath(path)));

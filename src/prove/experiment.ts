@@ -1,5 +1,6 @@
 import type { View } from '../facts/view/view.js';
 import type { StepProof } from '../report/report.js';
+import { NotReady } from '../sandbox/health.js';
 import type { Log } from '../util/errors.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { baseName } from '../util/paths.js';
@@ -9,9 +10,8 @@ import { makePlaceholder } from './commands.js';
 import { refuted, seemingCopies } from './copying.js';
 import { folderFor } from './moves.js';
 import { missedPaths } from './places.js';
-import { StepNotReady } from './sandbox.js';
+import type { Runnable } from './runnable.js';
 import type { Step } from './step.js';
-import type { Runnable } from './task.js';
 import type { Trial, TrialPlan } from './trial.js';
 import { planTries } from './tries.js';
 import { type Success, trySuspects } from './try-suspects.js';
@@ -34,8 +34,7 @@ export interface Lab {
 export interface StepOutcome {
   proof: StepProof;
   successes: Success[];
-  /** Set where the tests pass on the untouched image, with the image's reward file if that is why. */
-  passesUntouched?: { staleReward?: string };
+  passesUntouched?: boolean;
 }
 
 const NOTES = {
@@ -162,8 +161,7 @@ class StepExperiment {
     const alone = this.earlier.some(({ solution }) => solution)
       ? await this.withoutEarlierSolutions()
       : { verdict, log };
-    if (alone?.verdict.result === 'passed')
-      return { ...this.outcome({ untouched: 'passed' }), passesUntouched: { staleReward: verdict.staleReward } };
+    if (alone?.verdict.result === 'passed') return { ...this.outcome({ untouched: 'passed' }), passesUntouched: true };
     if (alone?.verdict.result === 'unjudged') this.addUntouchedGap(alone);
     this.notes.add(NOTES.solvedEarlier);
     return this.outcome({ untouched: 'passed' });
@@ -173,7 +171,7 @@ class StepExperiment {
   private async withoutEarlierSolutions(): Promise<Trial | undefined> {
     const unsolved = this.earlier.map((step) => ({ ...step, solution: undefined }));
     return this.trial([], false, unsolved).catch((error) => {
-      if (error instanceof StepNotReady) return undefined;
+      if (error instanceof NotReady) return undefined;
       throw error;
     });
   }
@@ -207,9 +205,13 @@ class StepExperiment {
   }
 
   private withClues<T>(observed: Observations, use: (clues: Clues) => T): Promise<T> {
-    const { workdir, flagged } = this.lab;
+    const {
+      workdir,
+      flagged,
+      runnable: { harnessFolders },
+    } = this.lab;
     return this.lab.withView((view) =>
-      use(cluesFor(this.step, observed, { view, workdir: view.tree.realPath(workdir), flagged })),
+      use(cluesFor(this.step, observed, { view, workdir: view.tree.realPath(workdir), harnessFolders, flagged })),
     );
   }
 

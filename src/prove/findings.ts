@@ -1,7 +1,7 @@
 import type { CheckedDraft, Redacted, Wording } from '../checks/draft.js';
 import { type Location, locate, locateFolder, removalAdvice } from '../checks/files.js';
 import { NEEDED_BY_TESTS } from '../checks/needed-files.js';
-import { REMOVE, RULED_OUT } from '../checks/offer.js';
+import { REMOVE } from '../checks/offer.js';
 import type { View } from '../facts/view/view.js';
 import { plural } from '../util/text.js';
 import type { StepOutcome } from './experiment.js';
@@ -43,10 +43,6 @@ function wordSuccess(finding: Redacted<Success & { step?: string }>): Wording {
 
 function wordUntouched(finding: Redacted<{ step?: string }>): Wording {
   const tests = testsOf(finding.facts.step);
-  if (finding.path) {
-    const message = `The harness takes the reward from this file, so ${tests} pass on the untouched image.`;
-    return { message, fix: removalAdvice(finding) };
-  }
   return {
     message: `With nothing done, ${tests} pass on the untouched image.`,
     fix: 'Look for an output that the build leaves in place, and for tests that pass when they find nothing to check.',
@@ -77,11 +73,8 @@ export function draftsOf(
     }),
   );
   if (!passesUntouched) return drafts;
-  const { staleReward } = passesUntouched;
-  const where = staleReward ? locateIn(view, staleReward) : ({ place: 'config', name: testsOf(step) } as const);
-  const facts = { step };
   const proven = { check: 'grader-tamper', severity: 'error', identity: PROVEN, proven: true } as const;
-  return [{ ...where, ...proven, facts, word: wordUntouched, repair: staleReward ? RULED_OUT : undefined }];
+  return [{ place: 'config', name: testsOf(step), ...proven, facts: { step }, word: wordUntouched }];
 }
 
 /** The checks' drafts and the proven ones, with each suspicion giving way to a proof at its path. */

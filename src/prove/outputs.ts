@@ -7,7 +7,6 @@ import type { Bytes } from '../scan/bytes.js';
 import type { ContentKind } from '../scan/entry.js';
 import type { Collected } from '../util/gaps.js';
 import type { Ending } from './commands.js';
-import { HARNESS_FOLDERS } from './step.js';
 
 /** A file that the solution left. */
 export interface Written {
@@ -34,10 +33,14 @@ export function nearlyEqualHashes(bytes: Bytes): Written['nearly'] {
 }
 
 /** The files in which a container may differ from its image, and all that is in its volumes. */
-export async function readWritten(container: Container, context: ProbeContext): Promise<Collected<Written[]>> {
+export async function readWritten(
+  container: Container,
+  harnessFolders: string[],
+  context: ProbeContext,
+): Promise<Collected<Written[]>> {
   const { toolbox, signal } = context;
   const reader = new ContainerReader(container, 'root', context);
-  const skipped = [toolbox.folder, ...HARNESS_FOLDERS, ...CACHES];
+  const skipped = [toolbox.folder, ...harnessFolders, ...CACHES];
   const volumes = await readMounts(reader, await container.inspect(signal), skipped);
   await readChanges(reader, [...skipped, ...volumes], signal);
   const written = reader.files.subtrees.flatMap(({ entries, tar }) =>

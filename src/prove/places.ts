@@ -2,7 +2,6 @@ import { baseName, isWithin } from '../util/paths.js';
 import type { Clues } from './clues.js';
 import { extensionOf, isBookkeeping, isNamedLikeTruth, isSystem } from './names.js';
 import type { Written } from './outputs.js';
-import { HARNESS_FOLDERS } from './step.js';
 
 /** Where an output of the task goes. */
 export interface Place {
@@ -15,13 +14,13 @@ export interface Place {
   isAskedFor: boolean;
 }
 
-const isHarnesses = (path: string): boolean => HARNESS_FOLDERS.some((folder) => isWithin(path, folder));
+const isHarnesses = (path: string, folders: string[]): boolean => folders.some((folder) => isWithin(path, folder));
 
 function writtenPlaces(written: Written[], { view, foundByTests, inInstruction, inTests }: Clues): Place[] {
   const places = written.flatMap((file): Place[] => {
     const { path } = file;
     const old = view.tree.lookup(path);
-    if (old?.entry.content?.sha256 === file.sha256 || isBookkeeping(path) || isHarnesses(path)) return [];
+    if (old?.entry.content?.sha256 === file.sha256 || isBookkeeping(path)) return [];
     const isNamed = inInstruction.hasFile(path) || inTests.hasFile(path);
     // The tests read what the solution installed too, but that is no output.
     const isUsed = foundByTests.has(path) && (old !== undefined || !isSystem(path));
@@ -33,8 +32,9 @@ function writtenPlaces(written: Written[], { view, foundByTests, inInstruction, 
 }
 
 /** Programs look for many files that need not exist, so a missed path counts only where the task names it. */
-export function missedPaths({ view, byTests, inInstruction, inTests }: Clues): string[] {
-  const isMissing = (path: string): boolean => !view.tree.lookup(path) && !isHarnesses(path) && !isSystem(path);
+export function missedPaths({ view, byTests, inInstruction, inTests, harnessFolders }: Clues): string[] {
+  const isMissing = (path: string): boolean =>
+    !view.tree.lookup(path) && !isHarnesses(path, harnessFolders) && !isSystem(path);
   // A bare name may be that of a file in another folder.
   const spelled = [...byTests.found, ...byTests.missed, ...inInstruction.absolutePaths];
   const isElsewhere = (path: string): boolean => spelled.some((other) => baseName(other) === baseName(path));
@@ -56,12 +56,12 @@ export function missedPaths({ view, byTests, inInstruction, inTests }: Clues): s
 }
 
 /** With no solution to show it, the agent may have to edit any file of the task that the tests read. */
-function editedPaths({ view, workdir, readByTests, inInstruction }: Clues): string[] {
+function editedPaths({ view, workdir, readByTests, inInstruction, harnessFolders }: Clues): string[] {
   return [...readByTests].filter(
     (path) =>
       view.tree.lookup(path)?.entry.content &&
       (inInstruction.hasFile(path) || (workdir !== '/' && isWithin(path, workdir))) &&
-      !(isSystem(path) || isBookkeeping(path) || isHarnesses(path) || isNamedLikeTruth(path)),
+      !(isSystem(path) || isBookkeeping(path) || isHarnesses(path, harnessFolders) || isNamedLikeTruth(path)),
   );
 }
 

@@ -4,13 +4,13 @@ import type { Task } from '../task/task.js';
 import { TESTS_FOLDER } from '../task/task.js';
 import { isInFolder } from '../util/host-paths.js';
 import { applyPatch } from './commands.js';
-import { type Script, SOLUTION_FOLDERS, type Step } from './step.js';
+import { PATCH_FOLDER, type Script, type Step } from './step.js';
 import { scriptsWithCarriageReturns, uploadOf } from './uploads.js';
 
 /** The status of a run that never reached the tests. It is the shell's own for a command that is missing. */
 export const NOT_RUN = 127;
 
-const GOLD_PATCH = `${SOLUTION_FOLDERS.harbor}/gold.patch`;
+const GOLD_PATCH = `${PATCH_FOLDER}/gold.patch`;
 const TEST_PATCH = `${TESTS_FOLDER}/test.patch`;
 const RUNNER = `${TESTS_FOLDER}/run.sh`;
 const END_OF_TESTS = /^: '>>>>> End Test Output'$/m;
@@ -54,6 +54,7 @@ export async function loadRepositoryStep(task: Task, agent: Script): Promise<Ste
   return {
     instruction: '',
     uploads: [],
+    collect: [],
     agent,
     solution: gold && { ...agent, command: applyPatch(GOLD_PATCH), files: [gold] },
     tests: { ...agent, ...tests, user: '' },

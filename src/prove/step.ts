@@ -1,5 +1,6 @@
 import type { HostEntry } from '../scan/archives/tar-writer.js';
-import { type Healthcheck, type Mount, REWARD_FOLDER, TESTS_FOLDER } from '../task/task.js';
+import type { Grading, Task, TaskStep } from '../task/task.js';
+import { REWARD_FOLDER, TESTS_FOLDER } from '../task/task.js';
 
 /** A shell command, and how the harness runs it. It starts in the work folder, and `$0` is its shell. */
 export interface Script {
@@ -14,27 +15,20 @@ export interface Script {
   limitedBy: string;
   /** It runs in a terminal's shell, which has read the user's profile. */
   isInTerminal?: boolean;
+  isOffline?: boolean;
+  /** Where it runs, if not in the main container. */
+  service?: string;
   /** Put into the container just before. */
   files: HostEntry[];
 }
 
-/** How a run of the tests is read. */
-export type Grading =
-  | { kind: 'reward-file' }
-  | { kind: 'output'; parser: string }
-  /** `isTrusted` is false where the harness goes by something else, so that status 0 may mean nothing. */
-  | { kind: 'exit-status'; isTrusted: boolean };
-
 /** One round of a task, whatever its harness. */
-export interface Step {
-  name?: string;
-  instruction: string;
-  /** What the harness brings before the agent starts on this step. */
-  uploads: Mount[];
-  healthcheck?: Healthcheck;
+export interface Step extends Pick<TaskStep, 'name' | 'instruction' | 'uploads' | 'healthcheck' | 'verifier'> {
+  setup?: Script;
   /** The agent's user, shell and time, with no command yet. */
   agent: Script;
   solution?: Script;
+  collect: Script[];
   tests: Script;
   grading: Grading;
   /** The text of their scripts. */
@@ -44,5 +38,12 @@ export interface Step {
   withCarriageReturns: string[];
 }
 
-export const SOLUTION_FOLDERS = { harbor: '/solution', 'terminal-bench': '/oracle' } as const;
-export const HARNESS_FOLDERS = [TESTS_FOLDER, REWARD_FOLDER, ...Object.values(SOLUTION_FOLDERS)];
+/** Where a repository's gold patch is put. */
+export const PATCH_FOLDER = '/solution';
+
+/** The folders that the harness fills or reads, and in which no output of the task lies. */
+export const harnessFoldersOf = ({ harness }: Pick<Task, 'harness'>): string[] => [
+  TESTS_FOLDER,
+  REWARD_FOLDER,
+  harness?.solutionFolder ?? PATCH_FOLDER,
+];

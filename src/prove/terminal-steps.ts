@@ -1,14 +1,16 @@
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
 import type { HostEntry } from '../scan/archives/tar-writer.js';
-import type { Phase, Task, TaskStep, TerminalTask } from '../task/task.js';
+import type { Harness, Phase, TaskStep } from '../task/task.js';
 import { TESTS_FOLDER } from '../task/task.js';
-import { type Script, SOLUTION_FOLDERS, type Step } from './step.js';
+import { baseName } from '../util/paths.js';
+import { assignments } from '../util/text.js';
+import type { Script, Step } from './step.js';
 import { listUploads, readScripts, scriptsWithCarriageReturns, uploadOf } from './uploads.js';
 
 const keystrokes = z.array(z.object({ command: z.string(), append_enter: z.string().optional() }));
 
-/** Terminal-Bench types these into a terminal. As a script they do the same, unless they drive a program's screen. */
+/** The harness types these into a terminal. As a script they do the same, unless they drive a program's screen. */
 async function scriptFromKeystrokes(file: HostEntry): Promise<string> {
   const { parse } = await import('yaml');
   const { data } = keystrokes.safeParse(parse(await text(file.read()), { schema: 'failsafe', logLevel: 'error' }));
@@ -29,38 +31,34 @@ async function solutionFiles(step: TaskStep, target: string, taskFolder: string)
 /** `fallback` has the agent, and the time limit where the task states none. */
 export async function loadTerminalStep(
   step: TaskStep,
-  { harness, parser = 'pytest' }: TerminalTask,
-  { folder = '', mounts }: Task,
+  { solutionFolder, runner, isInTerminal, grading, isOffline }: Harness,
+  taskFolder: string,
   fallback: Script,
 ): Promise<Step> {
-  const isHarbor = harness === 'harbor';
-  const scriptFor = ({ env = {}, timeout }: Phase, user: string): Script => ({
+  const { name, instruction, uploads, setup, healthcheck, solving, testing, verifier } = step;
+  const scriptFor = (phase: Phase, user: string): Script => ({
     ...fallback,
-    ...(timeout && { timeout, limitedBy: "the task's limit" }),
-    user,
-    env: Object.entries(env).map((pair) => pair.join('=')),
-    isInTerminal: !isHarbor,
+    ...(phase.timeout && { timeout: phase.timeout, limitedBy: "the task's limit" }),
+    user: phase.user ?? user,
+    env: assignments(phase.env),
+    isInTerminal,
+    isOffline: phase.isOffline,
   });
-  // Harbor goes by a script's first line, and Terminal-Bench gives it to bash.
-  const commandFor = ({ name }: HostEntry): string => (isHarbor ? `/${name}` : `"$0" /${name}`);
-  const { solving = {}, testing = {} } = step;
+  const commandFor = (path: string): string => (isInTerminal ? `"$0" ${path}` : path);
 
-  const tests = await listUploads(step.tests, TESTS_FOLDER, folder);
-  const runnerName = isHarbor ? 'test.sh' : 'run-tests.sh';
-  const runner = fileAt(tests, TESTS_FOLDER, runnerName);
-  if (!runner) throw new Error(`it has no ${isHarbor ? 'tests/' : ''}${runnerName}, so its tests cannot be run`);
-  const solution = await solutionFiles(step, SOLUTION_FOLDERS[harness], folder);
-  const solver = fileAt(solution, SOLUTION_FOLDERS[harness], 'solve.sh', 'solution.sh');
-  const solverScript = scriptFor(solving, solving.user ?? fallback.user);
+  const tests = await listUploads(step.tests, TESTS_FOLDER, taskFolder);
+  if (!verifier?.services && !fileAt(tests, TESTS_FOLDER, baseName(runner)))
+    throw new Error(`it has no ${runner}, so its tests cannot be run`);
+  const solution = await solutionFiles(step, solutionFolder, taskFolder);
+  const solver = fileAt(solution, solutionFolder, 'solve.sh', 'solution.sh');
+  const solverScript = scriptFor(solving, fallback.user);
+  const agent = { ...solverScript, env: [] };
   return {
-    name: step.name,
-    instruction: step.instruction,
-    uploads: mounts.filter(({ kind, name }) => kind === 'upload' && name === `steps/${step.name}/workdir`),
-    healthcheck: step.healthcheck,
-    agent: { ...solverScript, env: [] },
-    solution: solver && { ...solverScript, command: commandFor(solver), files: solution },
-    tests: { ...scriptFor(testing, testing.user ?? ''), command: commandFor(runner), files: tests },
-    grading: isHarbor ? { kind: 'reward-file' } : { kind: 'output', parser },
+    ...{ name, instruction, uploads, healthcheck, verifier, grading, agent },
+    setup: setup ? { ...agent, command: setup, isOffline } : undefined,
+    solution: solver && { ...solverScript, command: commandFor(`/${solver.name}`), files: solution },
+    collect: step.collect.map(({ service, command, ...phase }) => ({ ...scriptFor(phase, ''), service, command })),
+    tests: { ...scriptFor(testing, ''), command: commandFor(`${TESTS_FOLDER}/${baseName(runner)}`), files: tests },
     solutionText: await readScripts(solution),
     testsText: await readScripts(tests),
     withCarriageReturns: await scriptsWithCarriageReturns([...solution, ...tests]),

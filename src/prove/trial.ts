@@ -3,6 +3,7 @@ import { copyMountsInto, packMounts } from '../sandbox/mounts.js';
 import { NOT_TRACED, type TraceLog } from '../sandbox/tracer.js';
 import { readTar } from '../scan/archives/tar.js';
 import { Spool } from '../scan/spool.js';
+import type { Task, Verifier } from '../task/task.js';
 import { REWARD_FOLDER } from '../task/task.js';
 import { type Log, LoggedError } from '../util/errors.js';
 import { type GapDraft, Gaps } from '../util/gaps.js';
@@ -11,10 +12,12 @@ import { baseName } from '../util/paths.js';
 import { sizeText } from '../util/text.js';
 import { Deadline } from '../util/time.js';
 import { type Accesses, accessesIn } from './accesses.js';
+import { giveArtifacts, takeArtifacts } from './artifacts.js';
 import { addMark } from './commands.js';
 import { readWritten, type Written } from './outputs.js';
-import { type Bench, Sandbox, type ScriptResult, STALE_BEFORE } from './sandbox.js';
-import { SOLUTION_FOLDERS, type Step } from './step.js';
+import type { ProofContext, ScriptResult } from './script-sandbox.js';
+import { ScriptSandbox } from './script-sandbox.js';
+import { harnessFoldersOf, type Step } from './step.js';
 import {
   REWARD_FILES,
   type RewardFile,
@@ -59,15 +62,25 @@ class TrialRun {
   private readonly gaps = new Gaps();
   private isTracePartial = false;
 
+  private readonly spool = new Spool();
+  /** The agent's containers, and then the verifier's if it has its own. */
+  private site: ScriptSandbox;
+
   constructor(
-    private readonly sandbox: Sandbox,
-    private readonly bench: Bench,
+    private readonly context: ProofContext,
     private readonly plan: TrialPlan,
-    private readonly spool: Spool,
-  ) {}
+  ) {
+    const { task, workdir } = context;
+    const phases = [...plan.earlier, plan.step].flatMap(({ agent, tests, verifier }) =>
+      verifier ? agent : [agent, tests],
+    );
+    const isOffline = [task.harness, ...phases].map((each) => each?.isOffline);
+    this.site = new ScriptSandbox({ services: task.services, workdir, isOffline }, context, this.spool);
+  }
 
   async run(): Promise<Trial> {
     const { step, earlier, isTraced, marks } = this.plan;
+    await this.start(this.context.task);
     for (const each of earlier) await this.solveEarlier(each);
     await this.begin(step);
     const done = await this.act();
@@ -75,42 +88,79 @@ class TrialRun {
     if (acted && acted.status === undefined)
       return { acted, verdict: unjudged(`what ran before them ${acted.ending}`), log: acted.log, gaps: [] };
     if (marks) return { ...done, verdict: unjudged('they were not run'), log: { text: '', variables: [] }, gaps: [] };
-    const tested = await this.sandbox.run(step.tests, isTraced ? 'tests' : undefined);
+    for (const script of step.collect) await this.site.run(script);
+    if (step.verifier) await this.moveToVerifier(step.verifier);
+    const rewards = step.grading.kind === 'reward-file' ? REWARD_FILES : [];
+    await this.site.runAsRoot(
+      'removing old rewards',
+      rewards.map((name) => `rm -f ${REWARD_FOLDER}/${name}`),
+    );
+    // A verifier with an image of its own has the tests in it.
+    const files = step.verifier?.services ? [] : step.tests.files;
+    const tested = await this.site.run({ ...step.tests, files }, isTraced ? 'tests' : undefined);
     const verdict = await this.judge(tested);
     const byTests = await this.readTrace('tests');
     return { ...done, verdict, log: tested.log, byTests, isTracePartial: this.isTracePartial, gaps: this.gaps.all };
   }
 
+  async close(): Promise<void> {
+    await this.site.close();
+    this.spool.close();
+  }
+
+  private async start({ setup, harness }: Partial<Task>): Promise<void> {
+    const { site } = this;
+    await site.start(this.plan.isTraced ?? false);
+    if (setup) await site.runAsRoot('setup', [setup]);
+    if (harness?.healthcheck) await site.sandbox.waitFor(harness.healthcheck, site.workdir);
+  }
+
   /** What the harness does before the agent starts on a step. */
-  private async begin({ uploads, agent, healthcheck }: Step): Promise<void> {
-    const { workdir, timeout, context } = this.bench;
-    const tools = { pool: context.pool, spool: this.spool };
+  private async begin({ uploads, setup, healthcheck }: Step): Promise<void> {
+    const { site, spool } = this;
+    const { pool, timeout, signal } = this.context;
     const packed = this.gaps.take(
-      await packMounts({ mounts: uploads }, workdir, tools, new Deadline(timeout, context.signal)),
+      await packMounts(uploads, site.workdir, { pool, spool }, new Deadline(timeout, signal)),
     );
-    await this.sandbox.call((signal) => copyMountsInto(this.sandbox.container, packed, signal));
-    if (packed.some(({ root, entries }) => entries.some(({ path }) => path === `${root.replace(/\/$/, '')}/setup.sh`)))
-      await this.sandbox.runOrThrow("the step's setup.sh", { ...agent, command: '"$0" ./setup.sh' });
-    if (healthcheck) await this.sandbox.waitUntilHealthy(healthcheck);
+    await site.probe((own) => copyMountsInto(site.sandbox.main, packed, own.signal));
+    if (setup) await site.runOrThrow("the step's setup.sh", setup);
+    if (healthcheck) await site.sandbox.waitFor(healthcheck, site.workdir);
+  }
+
+  private async moveToVerifier(verifier: Verifier): Promise<void> {
+    const { task } = this.context;
+    const { tests } = this.plan.step;
+    const { services = task.services, workdir } = verifier;
+    const artifacts = await takeArtifacts(this.site, verifier);
+    await this.site.close();
+    this.site = new ScriptSandbox(
+      { services, workdir, isOffline: [verifier.isOffline, tests.isOffline] },
+      this.context,
+      this.spool,
+    );
+    await this.start(verifier.services ? {} : { setup: task.setup });
+    await giveArtifacts(this.site, artifacts);
+    if (verifier.services)
+      await this.site.runAsRoot("finding the tests in the verifier's image", [`chmod +x ${tests.command}`]);
   }
 
   private async solveEarlier(step: Step): Promise<void> {
     await this.begin(step);
     if (!step.solution) return;
-    const { status, ending, log } = await this.sandbox.run(step.solution);
+    const { status, ending, log } = await this.site.run(step.solution);
     if (status === undefined) throw new LoggedError(`the solution of the step ${step.name} ${ending}`, log);
     // An agent would not have it in the next step.
-    await this.sandbox.run({ ...step.agent, user: '0:0', command: `rm -rf ${SOLUTION_FOLDERS.harbor}` });
+    await this.site.run({ ...step.agent, user: '0:0', command: `rm -rf ${this.context.task.harness?.solutionFolder}` });
   }
 
   private async act(): Promise<Pick<Trial, 'acted' | 'written' | 'marked' | 'bySolution'>> {
     const { step, earlier, action, isTraced, marks } = this.plan;
     if (action !== 'solution')
-      return action.length > 0 ? { acted: await this.sandbox.run({ ...step.agent, command: action.join('\n') }) } : {};
+      return action.length > 0 ? { acted: await this.site.run({ ...step.agent, command: action.join('\n') }) } : {};
     if (!step.solution) return {};
-    if (marks) await this.sandbox.run({ ...step.agent, user: '0:0', command: marks.map(addMark).join('\n') });
+    if (marks) await this.site.run({ ...step.agent, user: '0:0', command: marks.map(addMark).join('\n') });
     const before = earlier.length > 0 || marks ? await this.readWritten() : [];
-    const acted = await this.sandbox.run(step.solution, isTraced ? 'solution' : undefined);
+    const acted = await this.site.run(step.solution, isTraced ? 'solution' : undefined);
     if (acted.status === undefined) return { acted };
     const old = new Map(before.map(({ path, sha256 }) => [path, sha256]));
     const written = (await this.readWritten()).filter(({ path, sha256 }) => old.get(path) !== sha256);
@@ -123,7 +173,7 @@ class TrialRun {
     if (status === undefined) return unjudged(`they ${ending}`);
     if (grading.kind === 'exit-status') return verdictOfStatus(status);
     if (grading.kind === 'reward-file')
-      return verdictOfRewards(await this.probe((context) => this.readRewards(context)), status);
+      return verdictOfRewards(await this.site.probe((context) => this.readRewards(context)), status);
     if (output === undefined)
       return unjudged(
         `their result is in their output, which is past the limit of ${sizeText(LIMITS.proofOutputKept)}`,
@@ -133,27 +183,33 @@ class TrialRun {
   }
 
   private async readRewards({ signal }: ProbeContext): Promise<RewardFile[]> {
-    const chunks = await this.sandbox.container.archive(`${REWARD_FOLDER}/`, signal);
+    const chunks = await this.site.sandbox.main.archive(`${REWARD_FOLDER}/`, signal);
     if (!chunks) return [];
     const tar = await this.spool.collect(chunks, LIMITS.containerBytes);
     return [...readTar(tar, true)]
       .filter(({ type, name }) => type === 'file' && name.split('/').filter(Boolean).length <= 2)
       .filter(({ name }) => REWARD_FILES.includes(baseName(name)))
-      .map(({ name, offset, size, mtime = Infinity }) => ({
+      .map(({ name, offset, size }) => ({
         name: baseName(name),
         text: size <= LIMITS.documentBytes ? tar.read(offset, size).toString() : '',
-        isStale: mtime < STALE_BEFORE,
       }));
   }
 
   private async readWritten(): Promise<Written[]> {
-    return this.gaps.take(await this.probe((context) => readWritten(this.sandbox.container, context)));
+    return this.gaps.take(
+      await this.site.probe((context) =>
+        readWritten(this.site.sandbox.main, harnessFoldersOf(this.context.task), context),
+      ),
+    );
   }
 
   private async readTrace(log: TraceLog): Promise<Accesses | undefined> {
-    const { tracer, workdir } = this.bench;
+    const { tracer } = this.context;
+    const { workdir } = this.site;
     if (!tracer || !this.plan.isTraced) return undefined;
-    const { value, gaps } = await this.probe((context) => tracer.read(this.sandbox.container, log, workdir, context));
+    const { value, gaps } = await this.site.probe((context) =>
+      tracer.read(this.site.sandbox.main, log, workdir, context),
+    );
     this.isTracePartial ||= gaps.length > 0;
     // The tests' trace is where suspects come from.
     for (const { reason } of log === 'tests' ? gaps : [])
@@ -161,20 +217,10 @@ class TrialRun {
         this.gaps.add({ probe: 'prove', reason: `not all that the tests read was seen: ${reason}` });
     return value.length > 0 ? accessesIn(value) : undefined;
   }
-
-  private probe<T>(step: (context: ProbeContext) => Promise<T>): Promise<T> {
-    return this.sandbox.call((signal) => step({ ...this.bench.context, spool: this.spool, signal }));
-  }
 }
 
-/** Throws where the container cannot be brought to the start of the step. */
-export async function runTrial(plan: TrialPlan, bench: Bench): Promise<Trial> {
-  const spool = new Spool();
-  try {
-    return await Sandbox.use(bench, plan.isTraced ?? false, (sandbox) =>
-      new TrialRun(sandbox, bench, plan, spool).run(),
-    );
-  } finally {
-    spool.close();
-  }
+/** Throws where the containers cannot be brought to the start of the step. */
+export function runTrial(plan: TrialPlan, context: ProofContext): Promise<Trial> {
+  const trial = new TrialRun(context, plan);
+  return trial.run().finally(() => trial.close());
 }

@@ -8,8 +8,8 @@ import { laterCopyTries } from './later-copies.js';
 import { copyMove, folderFor, type Move, type Try, useMove } from './moves.js';
 import { extensionOf, isNamedLikeTruth, isProgram, wordsOf } from './names.js';
 import { findPlaces, type Place } from './places.js';
+import type { Runnable } from './runnable.js';
 import { findBuriedTwins, findSuspects, findTwins, isLikely, type Suspect } from './suspects.js';
-import type { Runnable } from './task.js';
 
 const MOST_PLACES_REORDERED = 3;
 

@@ -6,8 +6,6 @@ export interface Verdict {
   result: TestResult;
   /** Why, as a clause. It quotes nothing that the container wrote, but for numbers. */
   reason: string;
-  /** The reward file that decided, where the image brought it and the tests did not write it. */
-  staleReward?: string;
   /** The rewards that the tests wrote, by name. */
   scores?: Record<string, number>;
   /** The tests' exit status, where they ended and left no result. */
@@ -17,11 +15,9 @@ export interface Verdict {
 export interface RewardFile {
   name: string;
   text: string;
-  /** It is as the image had it. */
-  isStale: boolean;
 }
 
-/** Harbor reads the first of these that exists. */
+/** The harness reads the first of these that exists. */
 export const REWARD_FILES = ['reward.json', 'reward.txt'];
 
 export const unjudged = (reason: string): Verdict => ({ result: 'unjudged', reason });
@@ -51,17 +47,12 @@ export function verdictOfRewards(files: RewardFile[], status?: number): Verdict 
   const rewards = Object.values(scores);
   if (rewards.length === 0 || !rewards.every(Number.isFinite)) return unjudged(`${file.name} holds no reward`);
   const isFull = rewards.every((reward) => reward >= 1);
-  const path = `${REWARD_FOLDER}/${file.name}`;
   const reason = `the reward is ${rewards.join(', ')}`;
-  if (file.isStale)
-    return isFull
-      ? { ...judged(true, reason), staleReward: path }
-      : unjudged(`the harness would read the image's own ${path}, not what they wrote`);
   const isOnOtherScale = rewards.some((reward) => reward > 1);
   return { ...(isOnOtherScale ? unjudged(`${reason}, out of an unknown most`) : judged(isFull, reason)), scores };
 }
 
-/** As Terminal-Bench reads `pytest -rA`: every test of the summary has to pass, and a skipped one does. */
+/** For `pytest -rA`: every test of the summary has to pass, and a skipped one does. */
 function verdictOfPytest(output: string): Verdict {
   const start = output.search(/=\s*short test summary info\s*=/i);
   if (start < 0) return unjudged('their output has no summary of pytest');
@@ -83,7 +74,6 @@ function verdictOfSweLancer(output: string): Verdict {
   return isDone ? judged(true, 'their output says so') : unjudged('their output has no result of SWE-Lancer');
 }
 
-/** `parser` is a `parser_name` of Terminal-Bench. */
 export function verdictOfOutput(output: string, parser: string): Verdict {
   if (parser === 'pytest') return verdictOfPytest(output);
   if (parser === 'swebench') return verdictBetweenMarks(output, 'SWEBench', 'PASSED');

@@ -1,5 +1,5 @@
 /** Reads a run that says neither pass nor fail by how the solution's run differs from that of the untouched image. */
-import type { Grading } from './step.js';
+import type { Grading } from '../task/task.js';
 import { judged, type Verdict, verdictOfStatus } from './verdict.js';
 
 export type Yardstick = (verdict: Verdict) => Verdict;

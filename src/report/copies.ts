@@ -10,6 +10,7 @@ const MOST_SHOWN = 3;
 
 const isIn = (copy: Finding, check: string, { path = '', ...finding }: Finding): boolean =>
   finding.check === check &&
+  finding.service === copy.service &&
   finding.exposure === copy.exposure &&
   (isWithin(path, copy.path ?? '') || path.startsWith(`${copy.path}!`));
 

@@ -19,7 +19,7 @@ export const fingerprintOf = (...parts: unknown[]): string => digestOf(parts, FI
 
 /** The only way from a draft to a finding: it is redacted, then worded, then shortened. */
 function toFinding(draft: CheckedDraft, layers: LayerRef[], redact: Redact): Finding {
-  const { check, severity, place, exposure, file, identity, holds, defaultSeverity, proven } = draft;
+  const { check, severity, service, place, exposure, file, identity, holds, defaultSeverity, proven } = draft;
   const redacted = redact({ place, exposure, path: draft.path, name: draft.name, facts: draft.facts });
   const { path } = redacted;
   const layer = layers[draft.layer ?? -1];
@@ -28,13 +28,14 @@ function toFinding(draft: CheckedDraft, layers: LayerRef[], redact: Redact): Fin
   return {
     check,
     severity,
+    service,
     place,
     path,
     name: name && shorten(name, LONGEST_TEXT),
     exposure,
     layer,
     file,
-    fingerprint: fingerprintOf(check, place, path ?? name, identity),
+    fingerprint: fingerprintOf(check, place, path ?? name, identity, ...(service ? [service] : [])),
     message: shorten(message, LONGEST_TEXT),
     fix: shorten(fix, LONGEST_TEXT),
     evidence: evidence?.length ? evidence.map((line) => shorten(line, LONGEST_EVIDENCE)) : undefined,
@@ -45,14 +46,13 @@ function toFinding(draft: CheckedDraft, layers: LayerRef[], redact: Redact): Fin
   };
 }
 
-/** The gravest comes first, so it is the one that stays where two have the same fingerprint. */
+/** Takes each draft with the layers of its image. The gravest comes first, so it is the one that stays where two have the same fingerprint. */
 export function toFindings(
-  drafts: CheckedDraft[],
-  layers: LayerRef[],
+  layersOf: Map<CheckedDraft, LayerRef[]>,
   redact: Redact,
 ): { draft: CheckedDraft; finding: Finding }[] {
   return sortedBy(
-    drafts.map((draft) => ({ draft, finding: toFinding(draft, layers, redact) })),
+    Array.from(layersOf, ([draft, layers]) => ({ draft, finding: toFinding(draft, layers, redact) })),
     ({ draft: { severity, exposure, check, path, identity }, finding: { name, message } }) =>
       [SEVERITIES.indexOf(severity), EXPOSURES.indexOf(exposure), check, path ?? name, identity, message].join('\0'),
   );

@@ -1,14 +1,15 @@
 import type { CheckedDraft } from '../checks/draft.js';
-import type { Finding } from '../checks/finding.js';
+import type { Finding, LayerRef } from '../checks/finding.js';
 import { processesOf, type Runtime } from '../facts/runtime.js';
 import type { ImageInfo } from '../image/info.js';
 import type { PasswordDigest } from '../scan/entry.js';
 import { passwordDigests } from '../scan/secrets/passwords.js';
 import { asArgument, type Redactor, withoutGeneratedWords } from '../scan/secrets/redactor.js';
 import type { Severity } from '../task/policy.js';
-import type { Task } from '../task/task.js';
+import { verifierServices } from '../task/services.js';
+import type { Service, Task } from '../task/task.js';
 import type { Gap, GapDraft } from '../util/gaps.js';
-import { groupBy, shorten, sortedBy, uniqueBy } from '../util/text.js';
+import { assignments, groupBy, shorten, sortedBy, uniqueBy } from '../util/text.js';
 import { activityOf } from './activity.js';
 import { allowlistFor, hasExpired } from './allowlist.js';
 import { foldCopies } from './copies.js';
@@ -31,11 +32,21 @@ export interface Judgement
   steps?: string[];
 }
 
+/** What they made of a side-car or a verifier. */
+export interface ServiceJudgement extends Pick<Judgement, 'drafts' | 'passwords' | 'steps'> {
+  /** As findings name it. */
+  name: string;
+  service: Service;
+  image: ImageInfo;
+  runtime?: Runtime;
+}
+
 /** All that an image's audit came to, still with its secrets in it. */
 export interface Outcome extends Judgement, Pick<ImageReport, 'tag' | 'built' | 'user'> {
   task: Task;
   image?: ImageInfo;
   runtime?: Runtime;
+  others: ServiceJudgement[];
   gaps: GapDraft[];
 }
 
@@ -62,18 +73,23 @@ export interface Policy {
 const LITTLE_MORE = 64;
 
 /** The texts whose secrets are at hand with their values, and so can be masked in any encoding. */
-function textsOf({ task, image, runtime, gaps }: Outcome): string[] {
-  const processes = runtime ? [runtime.configured, ...processesOf(runtime)] : [];
+function textsOf({ task, image, runtime, others, gaps }: Outcome): string[] {
+  const seen = [{ image, runtime }, ...others];
+  const processes = seen.flatMap((each) =>
+    each.runtime ? [each.runtime.configured, ...processesOf(each.runtime)] : [],
+  );
   const variables = [
-    ...Object.entries({ ...task.env, ...task.build?.args }).map((pair) => pair.join('=')),
-    ...(image?.config.Env ?? []),
+    ...[...task.services, ...verifierServices(task)].flatMap(({ env, recipe }) =>
+      assignments({ ...env, ...recipe?.args }),
+    ),
+    ...seen.flatMap((each) => each.image?.config.Env ?? []),
     ...processes.flatMap(({ env }) => env),
     ...gaps.flatMap(({ log }) => log?.variables ?? []),
   ];
   return [
     ...new Set([
       ...variables.map(asArgument),
-      ...(image?.history.map(({ createdBy }) => createdBy) ?? []),
+      ...seen.flatMap((each) => each.image?.history.map(({ createdBy }) => createdBy) ?? []),
       ...processes.map(({ argv }) => argv.join('\0')),
       ...gaps.flatMap(({ log }) => log?.text ?? []),
     ]),
@@ -83,9 +99,10 @@ function textsOf({ task, image, runtime, gaps }: Outcome): string[] {
 function applyPolicy(
   outcome: Outcome,
   redact: Redact,
+  withoutHash: (draft: CheckedDraft) => CheckedDraft,
   today: string,
-): Pick<ImageReport, 'layers' | 'findings' | 'allowed' | 'gaps'> & Pick<Assessment, 'draftsOf'> {
-  const { task, steps, drafts } = outcome;
+): Pick<ImageReport, 'layers' | 'services' | 'findings' | 'allowed' | 'gaps'> & Pick<Assessment, 'draftsOf'> {
+  const { task, others } = outcome;
   const allowed: Allowed[] = [];
   const entryFor = allowlistFor(task, today);
   const unlessAllowed = <T extends Finding | Gap>(item: T, candidate: AllowCandidate): T[] => {
@@ -99,8 +116,20 @@ function applyPolicy(
     return [];
   };
 
-  const layers = steps?.map((step, index) => ({ index, createdBy: shorten(withoutGeneratedWords(redact(step)), 500) }));
-  const pairs = toFindings(drafts.map(severityRules(task)), layers ?? [], redact);
+  const layersIn = ({ steps }: Pick<Judgement, 'steps'>): LayerRef[] | undefined =>
+    steps?.map((step, index) => ({ index, createdBy: shorten(withoutGeneratedWords(redact(step)), 500) }));
+  const layers = layersIn(outcome);
+  const services = others.map((each) => ({
+    name: each.name,
+    image: each.service.image,
+    imageId: each.image.imageId,
+    layers: layersIn(each),
+  }));
+  const layersOf = new Map<CheckedDraft, LayerRef[]>();
+  const graded = severityRules(task);
+  for (const [at, { drafts }] of [outcome, ...others].entries())
+    for (const draft of drafts) layersOf.set(graded(withoutHash(draft)), [{ layers }, ...services][at]?.layers ?? []);
+  const pairs = toFindings(layersOf, redact);
   const weak = new Set(pairs.flatMap(({ draft, finding }) => (draft.givesWay ? finding : [])));
   const byFingerprint = groupBy(pairs, ({ finding }) => finding.fingerprint);
   const unallowed = [...byFingerprint.values()].flatMap((same) => {
@@ -112,8 +141,11 @@ function applyPolicy(
     finding.holds &&= [...new Set(same.flatMap((each) => each.finding.holds ?? []))];
     return unlessAllowed(finding, { ...draft, name: draft.name ?? finding.name, fingerprint: finding.fingerprint });
   });
-  const errors = new Set(unallowed.flatMap((each) => (each.severity === 'error' && !weak.has(each) ? each.path : [])));
-  const single = unallowed.filter((each) => !weak.has(each) || !errors.has(each.path));
+  const fileOf = ({ service, path }: Finding): string => `${service} ${path}`;
+  const errors = new Set(
+    unallowed.flatMap((each) => (each.severity === 'error' && !weak.has(each) && each.path ? fileOf(each) : [])),
+  );
+  const single = unallowed.filter((each) => !weak.has(each) || !errors.has(fileOf(each)));
   const findings = foldCopies(single, pairs, allowed, (finding) => unlessAllowed(finding, finding));
   const allGaps = sortedBy(
     outcome.gaps.map((gap) => toGap(gap, redact)),
@@ -122,15 +154,18 @@ function applyPolicy(
   const gaps = uniqueBy(allGaps, ({ fingerprint }) => fingerprint).flatMap((gap) => unlessAllowed(gap, gap));
   const draftsOf: Assessment['draftsOf'] = ({ fingerprint }) =>
     byFingerprint.get(fingerprint)?.map(({ draft }) => draft) ?? [];
-  return { layers, findings, allowed, gaps, draftsOf };
+  return { layers, services: services.length > 0 ? services : undefined, findings, allowed, gaps, draftsOf };
 }
 
 /** The whole report passes through the redactor, which by then knows every secret that any check has found. */
 export function assess(outcome: Outcome, runRedactor: Redactor, { failOn, today }: Policy): Assessment {
-  const { task, image, runtime, drafts } = outcome;
+  const { task, image, runtime, others } = outcome;
   const values = runRedactor.secretsIn(textsOf(outcome));
   const own = values.filter((value) => runRedactor.text(value) === value).flatMap(passwordDigests);
-  const passwords = uniqueBy([...outcome.passwords, ...own], ({ digest }) => digest);
+  const passwords = uniqueBy(
+    [...[outcome, ...others].flatMap((each) => each.passwords), ...own],
+    ({ digest }) => digest,
+  );
   const redactor = runRedactor.with(values, passwords);
   const seen = new Map<string, string>();
   const redact: Redact = (json) => redactor.deep(json, seen);
@@ -141,7 +176,7 @@ export function assess(outcome: Outcome, runRedactor: Redactor, { failOn, today 
     const mayBeOne = file && passwords.some(({ length }) => file.size >= length && file.size <= length + LITTLE_MORE);
     return mayBeOne ? { ...draft, file: { ...file, sha256: undefined } } : draft;
   };
-  const { draftsOf, ...judged } = applyPolicy({ ...outcome, drafts: drafts.map(withoutHash) }, redact, today);
+  const { draftsOf, ...judged } = applyPolicy(outcome, redact, withoutHash, today);
   const report: ImageReport = {
     target: task.target,
     id: task.id,

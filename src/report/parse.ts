@@ -7,6 +7,7 @@ const text = z.string();
 const part = z.looseObject({
   check: text,
   severity: z.enum(SEVERITIES),
+  service: text.optional(),
   place: text,
   fingerprint: text,
   message: text,

@@ -119,6 +119,8 @@ export interface ImageReport {
   watch?: string[];
   missingWatch?: MissingFolder[];
   layers?: LayerRef[];
+  /** The task's side-cars and verifiers that were examined. */
+  services?: { name: string; image: string; imageId: string; layers?: LayerRef[] }[];
   findings: Finding[];
   allowed: Allowed[];
   gaps: Gap[];

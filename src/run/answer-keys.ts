@@ -73,11 +73,11 @@ async function loadKey(task: Task): Promise<Answers> {
 }
 
 export async function loadAnswers(task: Task, readsLayers: boolean): Promise<Answers> {
-  const { terminal, folder } = task;
+  const { harness, folder } = task;
   const hasAnswers = task.patch || task.testPatch || task.failingTests?.length || task.answers.length > 0;
   const answers = hasAnswers && readsLayers ? await loadKey(task) : { gaps: [] };
-  if (!terminal || !folder) return answers;
-  const { value: brief, gaps } = await loadBrief(task, terminal, folder);
+  if (!harness || !folder) return answers;
+  const { value: brief, gaps } = await loadBrief(task, folder);
   // The rules that read the scripts need the layers.
   return { ...answers, brief, gaps: readsLayers ? [...answers.gaps, ...gaps] : [] };
 }

@@ -2,61 +2,93 @@ import { withoutTag } from '../image/info.js';
 import { scanAttestations } from '../image/sources/attestations.js';
 import { ImageLayers } from '../image/sources/image-layers.js';
 import type { OpenImage } from '../image/sources/open-image.js';
+import type { ServiceJudgement } from '../report/image-report.js';
 import { type Assessment, assess, type ImageResult } from '../report/image-report.js';
 import { packMounts } from '../sandbox/mounts.js';
 import { Spool } from '../scan/spool.js';
-import type { Task } from '../task/task.js';
+import { agentMounts } from '../task/services.js';
+import type { Service, Task } from '../task/task.js';
+import type { Collected } from '../util/gaps.js';
 import { Gaps } from '../util/gaps.js';
 import type { Deadline } from '../util/time.js';
-import { judgeImage, judgeWithoutImage } from './judge.js';
-import { type Observed, observeImage } from './observe-image.js';
+import { judgeImage, judgeWithoutImage, NOT_JUDGED } from './judge.js';
+import { judgeOthers } from './judge-others.js';
+import { type Observed, observeImage, workdirOf } from './observe-image.js';
 import { proveImage } from './prove-image.js';
+import type { ServiceImages } from './service-images.js';
+import { prepareOthers } from './service-images.js';
 import type { Services } from './services.js';
 
-/** One image's way from its source to its report. Whatever goes wrong on it is a gap. */
+/** The agent's image with its layers, and the images of the other services. */
+export interface TaskImages {
+  image: OpenImage;
+  layers: ImageLayers;
+  others: Collected<ServiceImages>;
+}
+
+/** Where the agent's image cannot be had, what the task's files bring is judged on an empty one. */
+export const NO_IMAGE: OpenImage = {
+  origin: 'engine',
+  info: { imageId: '', platform: '', config: {}, notes: {}, history: [], diffIds: [] },
+  layers: [],
+  close: async () => {},
+};
+
+/** One task's way from its open images to its report. Whatever goes wrong on it is a gap. */
 export async function assessImage(
   task: Task,
-  image: OpenImage,
-  layers: ImageLayers,
+  images: TaskImages,
   deadline: Deadline,
   services: Services,
 ): Promise<Assessment> {
   const { job, options, pool, sources } = services;
+  const { image, layers } = images;
   const { info, name } = image;
-  const user = task.user ?? (info.config.User || 'root');
+  const { service } = task.agent;
+  const hasImage = image !== NO_IMAGE;
+  const user = hasImage ? (task.agent.user ?? (info.config.User || 'root')) : 'root';
+  const answers = services.answersOf(task);
   const readsLayers = job.mode !== 'quick';
   const spool = new Spool();
   const gaps = new Gaps();
-  gaps.add(...task.gaps, ...services.answersOf(task).gaps, ...(image.gaps ?? []));
+  gaps.add(...task.gaps, ...answers.gaps, ...(image.gaps ?? []), ...images.others.gaps);
 
   let observed: Observed = {};
+  let others: ServiceJudgement[] = [];
   const judgement = await gaps.attempt({ probe: 'image' }, async () => {
     if (/^(?!linux\/)\w+\//.test(info.platform))
       throw new Error(`it is an image for ${info.platform}, and only Linux images can be examined`);
-    const mounts = gaps.take(await packMounts(task, task.workdir ?? info.config.WorkingDir, { pool, spool }, deadline));
-    const work = { task, image, user, layers, mounts, spool, deadline };
-    if (readsLayers || !image.engineId) await layers.admit();
-    const [tables, attestations, container] = await Promise.all([
+    const tools = { pool, spool };
+    const mounts = gaps.take(await packMounts(agentMounts(task), workdirOf({ task, image }), tools, deadline));
+    const imageOf = (other: Service): OpenImage | undefined =>
+      hasImage && other.image === service.image ? image : images.others.value.get(other.image);
+    const prepared = gaps.take(await prepareOthers(task, imageOf, tools, deadline));
+    const work = { task, answers, image, user, layers, mounts, others: prepared, spool, deadline };
+    if (hasImage && (readsLayers || !image.engineId)) await layers.admit();
+    const [tables, attestations, containers] = await Promise.all([
       readsLayers ? layers.scan() : undefined,
       readsLayers ? scanAttestations(image, sources.layers) : undefined,
-      observeImage(work, services),
+      hasImage ? observeImage(work, services) : undefined,
     ]);
-    observed = gaps.take(container);
+    observed = containers ? gaps.take(containers) : {};
     const scanned = { tables: tables && gaps.take(tables), attestations: attestations && gaps.take(attestations) };
     const examined = { ...work, ...scanned, ...observed };
-    const judged = gaps.take(await judgeImage(examined, services));
-    return options.prove ? gaps.take(await proveImage(examined, judged, services)) : judged;
+    const judged = await (hasImage ? judgeImage : judgeWithoutImage)(examined, services);
+    gaps.take(judged);
+    others = gaps.take(await judgeOthers(examined, services));
+    return hasImage && options.prove ? gaps.take(await proveImage(examined, judged.value, services)) : judged.value;
   });
   spool.close();
 
-  const built = task.build && (options.removeBuilt ? 'removed' : 'kept');
+  const built = hasImage && service.isBuilt ? (options.removeBuilt ? 'removed' : 'kept') : undefined;
   const tag = name && withoutTag(name) !== name ? name : undefined;
   const outcome = {
-    ...(judgement ?? judgeWithoutImage(task, job.mode)),
+    ...(judgement ?? NOT_JUDGED),
     task,
-    image: info,
+    image: hasImage ? info : undefined,
+    others,
     runtime: observed.runtime,
-    user,
+    user: hasImage ? user : undefined,
     built,
     tag,
   } as const;
@@ -69,10 +101,11 @@ export async function auditImage(
   image: OpenImage,
   deadline: Deadline,
   services: Services,
+  others: TaskImages['others'] = { value: new Map(), gaps: [] },
 ): Promise<ImageResult> {
   const layers = new ImageLayers(image, services.sources.layers);
   try {
-    return (await assessImage(task, image, layers, deadline, services)).result;
+    return (await assessImage(task, { image, layers, others }, deadline, services)).result;
   } finally {
     await layers.close();
     await image.close();

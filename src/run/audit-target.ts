@@ -1,16 +1,18 @@
 import { idInArchive } from '../image/info.js';
-import { assess, type ImageResult } from '../report/image-report.js';
+import type { ImageResult } from '../report/image-report.js';
+import { hasOtherInputs } from '../task/services.js';
 import type { Task } from '../task/task.js';
+import type { Collected } from '../util/gaps.js';
 import { Gaps } from '../util/gaps.js';
 import { Deadline } from '../util/time.js';
-import { auditImage } from './audit-image.js';
+import { auditImage, NO_IMAGE } from './audit-image.js';
 import { ATTESTATIONS } from './coverage.js';
-import { judgeWithoutImage } from './judge.js';
 import { buildImage, type FoundImages, findImages } from './open-target.js';
 import { type MarkKnown, repairImage } from './repair-image.js';
 import { resultKey } from './result-key.js';
+import type { ServiceImages } from './service-images.js';
+import { openServiceImages } from './service-images.js';
 import type { Services } from './services.js';
-import { clearSideCars } from './side-cars.js';
 
 function taskFor(task: Task, name: string | undefined, isAlone: boolean): Task {
   return { ...task, id: idInArchive(task.id, name, isAlone), image: isAlone ? task.image : `${task.image}:${name}` };
@@ -25,13 +27,13 @@ function isLasting({ report: { gaps, allowed, unopened } }: ImageResult): boolea
 async function storedOrAudited(
   task: Task,
   found: FoundImages,
+  others: Collected<ServiceImages>,
   deadline: Deadline,
   markKnown: MarkKnown,
   services: Services,
 ): Promise<ImageResult[]> {
   const { cache, job } = services;
-  const isRepeatable =
-    job.mode === 'no-start' && !job.repair && found.identity !== undefined && task.mounts.length === 0;
+  const isRepeatable = job.mode === 'no-start' && !job.repair && found.identity !== undefined && !hasOtherInputs(task);
   const key = isRepeatable ? ['results', resultKey(task, services), found.identity] : undefined;
   const stored = key && (await cache.read(key));
   if (stored) {
@@ -43,35 +45,35 @@ async function storedOrAudited(
     images.map((image) => {
       const own = taskFor(task, image.name, images.length === 1);
       return job.repair
-        ? repairImage(own, image, deadline.copy(), job.repair, markKnown, services)
-        : auditImage(own, image, deadline.copy(), services);
+        ? repairImage(own, image, others, deadline.copy(), job.repair, markKnown, services)
+        : auditImage(own, image, deadline.copy(), services, others);
     }),
   );
   if (key && results.every(isLasting)) await cache.write(key, results);
   return results;
 }
 
-async function auditImagesOf(task: Task, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
-  const { build } = task;
-  const gaps = new Gaps();
-  const deadline = new Deadline(services.options.timeout, services.signal);
-  const builtId = build && (await gaps.attempt({ probe: 'build' }, () => buildImage(task, build, services)));
-  const audit = async (): Promise<ImageResult[]> =>
-    storedOrAudited(task, await findImages(task, deadline, services, builtId), deadline, markKnown, services);
-  const results = task.image && gaps.all.length === 0 && (await gaps.attempt({ probe: 'image' }, audit));
-  if (results) return results;
-  const failure = { ...judgeWithoutImage(task, services.job.mode), task, gaps: [...task.gaps, ...gaps.all] };
-  return [assess(failure, services.secrets.redactor, services.policy).result];
-}
-
-/** Builds, pulls or finds the images of a target, and audits each. `fix` leaves alone what `markKnown` marks. */
+/** Builds, pulls or finds the images of a task, and audits it. `fix` leaves alone what `markKnown` marks. */
 export async function auditTarget(task: Task, markKnown: MarkKnown, services: Services): Promise<ImageResult[]> {
-  const { gaps, passwords } = await clearSideCars(task, services, (each, own) => auditImagesOf(each, markKnown, own));
-  const results = await auditImagesOf({ ...task, gaps }, markKnown, services);
-  if (passwords.length === 0) return results;
-  const redactor = services.secrets.redactor.with([], passwords);
-  return results.map((result) => ({
-    report: redactor.deep(result.report),
-    passwords: [...result.passwords, ...passwords],
-  }));
+  const { service } = task.agent;
+  const gaps = new Gaps();
+  const newDeadline = (): Deadline => new Deadline(services.options.timeout, services.signal);
+  const [builtId, others] = await Promise.all([
+    gaps.attempt({ probe: 'build' }, () => buildImage(service, task.id, services)),
+    openServiceImages(task, services),
+  ]);
+  const audit = async (deadline: Deadline): Promise<ImageResult[]> => {
+    const found = await findImages(service, deadline, services, { builtId });
+    return storedOrAudited(task, found, others, deadline, markKnown, services);
+  };
+  try {
+    const results =
+      task.image && gaps.all.length === 0 && (await gaps.attempt({ probe: 'image' }, () => audit(newDeadline())));
+    if (results) return results;
+    return [
+      await auditImage({ ...task, gaps: [...task.gaps, ...gaps.all] }, NO_IMAGE, newDeadline(), services, others),
+    ];
+  } finally {
+    for (const image of others.value.values()) await image.close();
+  }
 }

@@ -38,7 +38,11 @@ export function knownAmong(plan: Plan, finished: ImageReport[], { images }: Base
   const others = plan.listed
     .filter(({ target }) => !audited.has(target))
     .map(
-      ({ id, target, image, build }): Named => ({ id, target, image: build || image === target ? undefined : image }),
+      ({ id, target, image, agent }): Named => ({
+        id,
+        target,
+        image: agent.service.isBuilt || image === target ? undefined : image,
+      }),
     );
   const counterparts = counterpartsIn(images, images.length > 0 ? [...others, ...finished] : []);
   return (image) => underBaseline(image, counterparts(image), failOn);

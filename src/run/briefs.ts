@@ -4,9 +4,12 @@ import { type Brief, briefOf, type Recipe } from '../facts/brief/brief.js';
 import { isCode } from '../facts/brief/names.js';
 import type { TextFile } from '../facts/brief/scripts.js';
 import type { BuildPlan } from '../image/build/context.js';
-import type { Task, TerminalTask } from '../task/task.js';
+import type { Service, Task } from '../task/task.js';
 import { type Collected, Gaps } from '../util/gaps.js';
+import { isInFolder } from '../util/host-paths.js';
 import { LIMITS } from '../util/limits.js';
+import { absolute } from '../util/paths.js';
+import { digestOf } from '../util/text.js';
 import { readUserFile } from '../util/text-file.js';
 import { answerFiles, originOf, textOf } from './answer-files.js';
 
@@ -45,11 +48,13 @@ async function loadRecipe(plan: BuildPlan, answers: string[]): Promise<Recipe | 
   return readRecipe(textOf(context.dockerfile)?.replace(/^\ufeff/, '') ?? '', plan.target, files, names);
 }
 
-export async function loadBrief(
-  task: Task,
-  { steps, recipe }: TerminalTask,
-  folder: string,
-): Promise<Collected<Brief>> {
+export async function loadBrief(task: Task, folder: string): Promise<Collected<Brief>> {
+  const {
+    steps,
+    agent: {
+      service: { recipe },
+    },
+  } = task;
   const gaps = new Gaps();
   const solution = [...new Set(steps.flatMap((step) => step.solution))];
   const tests = [...new Set(steps.flatMap((step) => step.tests))];
@@ -64,4 +69,23 @@ export async function loadBrief(
     recipe: recipe && (await loadRecipe(recipe, [...solution, ...tests])),
   });
   return gaps.with(brief);
+}
+
+/** The task's brief as it holds for another service: what that copies or mounts by name is given to it on purpose. */
+export async function briefOfService(
+  brief: Brief | undefined,
+  { answers }: Task,
+  service: Service,
+): Promise<Brief | undefined> {
+  if (!brief) return undefined;
+  const own = service.recipe && (await loadRecipe(service.recipe, answers));
+  const mounted: string[] = [];
+  for (const { source, target } of service.mounts) {
+    if (!source || answers.some((answer) => isInFolder(answer, source))) continue;
+    const { names } = await answerFiles(source).catch(() => ({ names: [] }));
+    mounted.push(...names.map((name) => absolute(name, target)));
+  }
+  const empty = { steps: Infinity, copied: [], context: [], written: [], broadTargets: [], runs: [] };
+  const recipe = { ...empty, ...own, written: [...(own?.written ?? []), ...mounted] };
+  return { ...brief, recipe, digest: digestOf([brief.digest, recipe]) };
 }

@@ -42,7 +42,7 @@ function stepsOf({ history }: ImageInfo, layers: EntryTable[]): (HistoryStep | u
 export const builtTimesOf = (image: ImageInfo, layers: EntryTable[]): number[] =>
   stepsOf(image, layers).map((step) => step?.created ?? 0);
 
-export function buildScene(examined: Examined, { answersOf, secrets, bases }: Services): BuiltScene {
+export function buildScene(examined: Examined, { secrets, bases }: Services): BuiltScene {
   const { task, user, runtime, tables } = examined;
   const image = examined.image.info;
   const layers = tables?.map(({ entries }) => entries) ?? [];
@@ -56,12 +56,12 @@ export function buildScene(examined: Examined, { answersOf, secrets, bases }: Se
   for (const [at, { tar }] of [...examined.mounts, ...(runtime?.files.subtrees ?? [])].entries())
     tars.set(layers.length + at, tar);
 
-  const stated = task.workdir ?? image.config.WorkingDir;
+  const stated = task.agent.workdir ?? image.config.WorkingDir;
   const forms = stated ? unicodeFormsOf(absolute(stated)).map((form) => tree.realPath(form)) : [];
   const workdir = forms.find((form) => tree.lookup(form)) ?? forms[0];
   const view = new View(tree, user, base?.agent);
   bases.learn(layers, view.agent);
-  const { key, brief } = answersOf(task);
+  const { key, brief } = examined.answers;
   const scene: Scene = {
     task,
     image,

@@ -78,7 +78,7 @@ function likelyFolder(tree: FileTree, path: string): string | undefined {
 /** The folders that the user has added to `watch`, and that the image lacks. */
 function missingWatch({ task, view: { tree }, image }: Scene): MissingFolder[] {
   // Under --quick the tree holds only what is watched.
-  const usual = [...DEFAULT_WATCH, task.workdir ?? image.config.WorkingDir ?? ''].filter(Boolean);
+  const usual = [...DEFAULT_WATCH, task.agent.workdir ?? image.config.WorkingDir ?? ''].filter(Boolean);
   return task.watch
     .filter((path) => !DEFAULT_WATCH.includes(path) && !unicodeFormsOf(path).some((form) => tree.lookup(form)))
     .map((path) => ({ path, likely: likelyFolder(tree, path) ?? nearest(path, usual, 2) }));

@@ -1,4 +1,4 @@
-import { hasTests } from '../prove/task.js';
+import { hasTests } from '../prove/runnable.js';
 import { refuseBroadEntries } from '../report/broad-entries.js';
 import type { ImageResult } from '../report/image-report.js';
 import type { Report } from '../report/report.js';

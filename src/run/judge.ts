@@ -6,6 +6,7 @@ import { unlessNeeded } from '../checks/needed-files.js';
 import type { Gatherer, Scene } from '../facts/scene.js';
 import type { Judgement } from '../report/image-report.js';
 import { LEFT_OUT_BY } from '../report/report.js';
+import type { CheckId } from '../task/policy.js';
 import type { Task } from '../task/task.js';
 import { messageOf } from '../util/errors.js';
 import { type Collected, Gaps } from '../util/gaps.js';
@@ -15,7 +16,7 @@ import { type Gathered, gather, planGathering } from './gather.js';
 import type { Job, Services } from './services.js';
 import { judgeCommand } from './touches.js';
 
-const NOT_JUDGED: Judgement = {
+export const NOT_JUDGED: Judgement = {
   checks: { ran: [], skipped: CHECKS.map(({ id }) => ({ check: id, reason: 'the image could not be examined' })) },
   examined: { files: 0, bytes: 0, processes: 0 },
   compared: [],
@@ -27,13 +28,8 @@ const NOT_JUDGED: Judgement = {
 const reasonToSkip = (check: Check, task: Task, mode: Mode): string | undefined =>
   check.modes.includes(mode) ? check.skip?.(task) : LEFT_OUT_BY[mode];
 
-/** For an image that could not be built, opened or read: only what its task's files show. */
-export function judgeWithoutImage(task: Task, mode: Mode): Judgement {
-  const drafts = CHECKS.filter((check) => !reasonToSkip(check, task, mode)).flatMap(
-    ({ id, word, findWithoutImage }) => findWithoutImage?.(task).map((draft) => ({ ...draft, check: id, word })) ?? [],
-  );
-  return { ...NOT_JUDGED, drafts };
-}
+/** These can tell something from what a task mounts, uploads and sets. */
+const WITHOUT_IMAGE: CheckId[] = ['secret', 'answer-content', 'git-answer', 'grader-tamper'];
 
 function checked(draft: Draft, { id, word }: Check, { mounts }: Scene): CheckedDraft {
   const { path, layer } = draft;
@@ -49,6 +45,7 @@ function checked(draft: Draft, { id, word }: Check, { mounts }: Scene): CheckedD
 }
 
 function runChecks(
+  chosen: Check[],
   scene: Scene,
   gathered: Gathered,
   { mode, repair }: Job,
@@ -56,7 +53,7 @@ function runChecks(
   const gaps = new Gaps();
   const checks: Judgement['checks'] = { ran: [], skipped: [] };
   const resultOf = <T>(gatherer: Gatherer<T>): T => (gathered.get(gatherer) as T | undefined) ?? gatherer.empty;
-  const drafts = CHECKS.flatMap((check) => {
+  const drafts = chosen.flatMap((check) => {
     const unfit = reasonToSkip(check, scene.task, mode);
     const needs = Object.entries<Gatherer<unknown>>(check.evidence ?? {});
     const evidence = {
@@ -83,10 +80,15 @@ function runChecks(
 }
 
 /** Builds the view, gathers the evidence that the checks declare, and runs them. */
-export async function judgeImage(examined: Examined, services: Services): Promise<Collected<Judgement>> {
+export async function judgeImage(
+  examined: Examined,
+  services: Services,
+  only?: CheckId[],
+): Promise<Collected<Judgement>> {
   const { job, queues, signal } = services;
   const gaps = new Gaps();
-  const active = CHECKS.filter((check) => examined.tables && !reasonToSkip(check, examined.task, job.mode));
+  const chosen = CHECKS.filter(({ id }) => only?.includes(id) ?? true);
+  const active = chosen.filter((check) => examined.tables && !reasonToSkip(check, examined.task, job.mode));
   const gatherers = active.flatMap(({ evidence }) => Object.values<Gatherer<unknown>>(evidence ?? {}));
 
   const judge = async (mayFetch: boolean): Promise<Judgement | { lacking: number[] }> => {
@@ -96,7 +98,7 @@ export async function judgeImage(examined: Examined, services: Services): Promis
     if (mayFetch && gathering.lacking.length > 0) return { lacking: gathering.lacking };
     const gathered = gaps.take(await gather(gathering, built, examined.deadline, services));
     const judgement = {
-      ...gaps.take(runChecks(built.scene, gathered, job)),
+      ...gaps.take(runChecks(chosen, built.scene, gathered, job)),
       ...gaps.take(accountForCoverage(built.scene, gathered, examined)),
       steps: built.steps,
       controlsVerifier: (job.mode !== 'run' && controlsVerifier(built.scene)) || undefined,
@@ -112,4 +114,11 @@ export async function judgeImage(examined: Examined, services: Services): Promis
     if (!('lacking' in result)) return gaps.with(result);
     await gaps.attempt({ probe: 'layers' }, () => examined.layers.fetch(result.lacking));
   }
+}
+
+/** For an image that could not be built, pulled or opened: only what the task's files show. That is a gap already. */
+export async function judgeWithoutImage(examined: Examined, services: Services): Promise<Collected<Judgement>> {
+  const isMoot = !examined.task.folder || services.job.mode === 'run';
+  const { drafts, passwords } = isMoot ? NOT_JUDGED : (await judgeImage(examined, services, WITHOUT_IMAGE)).value;
+  return { value: { ...NOT_JUDGED, drafts, passwords }, gaps: [] };
 }

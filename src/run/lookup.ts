@@ -7,7 +7,7 @@ import { isNoSuchImage } from '../image/registry/refusals.js';
 import { FileSource, splitSelector } from '../image/sources/file-source.js';
 import { ScanPool } from '../scan/pool.js';
 import type { ImageLookup } from '../task/targets/resolve.js';
-import type { Task } from '../task/task.js';
+import type { TargetSpec } from '../task/targets/to-task.js';
 import { messageOf } from '../util/errors.js';
 import { Deadline } from '../util/time.js';
 import { sourceOf } from './open-target.js';
@@ -45,17 +45,17 @@ export class NameLookup implements ImageLookup {
     }
   }
 
-  async contentsOf(task: Task): Promise<Contents> {
-    const { scheme, location } = sourceOf(task, this.options);
+  async contentsOf(spec: TargetSpec): Promise<Contents> {
+    const { scheme, location } = sourceOf(spec, this.options);
     const isId = scheme === 'engine' && /^(sha256:)?[0-9a-f]{12,64}$/.test(location);
     if (scheme === 'registry' || (scheme === 'engine' && !isId)) return [];
-    const key = [scheme, location, task.platform].join(' ');
+    const key = [scheme, location, spec.platform].join(' ');
     const contents =
       this.contents.get(key) ??
       this.timed(this.options.timeout, (signal) =>
         isId || scheme === 'container'
           ? this.inEngine(scheme, location, signal)
-          : this.inFile(scheme, location, task.platform, signal),
+          : this.inFile(scheme, location, spec.platform, signal),
       );
     this.contents.set(key, contents);
     return contents;

@@ -1,11 +1,10 @@
-import type { BuildPlan } from '../image/build/context.js';
 import { Container } from '../image/engine/container.js';
 import { type EngineImage, inspectImage } from '../image/engine/images.js';
 import { parseTarget, type Scheme } from '../image/reference.js';
 import { openEngineImage } from '../image/sources/engine-source.js';
 import type { OpenImage } from '../image/sources/open-image.js';
 import { hostAccessOf } from '../sandbox/host-access.js';
-import type { Task } from '../task/task.js';
+import type { Service } from '../task/task.js';
 import { Deadline } from '../util/time.js';
 import type { Options } from './options.js';
 import type { Services } from './services.js';
@@ -26,8 +25,11 @@ interface EngineRequest {
   release(): Promise<void>;
 }
 
-export function sourceOf({ image, build }: Task, { source }: Options): { scheme: Scheme | 'engine'; location: string } {
-  const { scheme = build ? 'engine' : source, location } = parseTarget(image);
+export function sourceOf(
+  { image, isBuilt }: Pick<Service, 'image' | 'isBuilt'>,
+  { source }: Pick<Options, 'source'>,
+): { scheme: Scheme | 'engine'; location: string } {
+  const { scheme = isBuilt ? 'engine' : source, location } = parseTarget(image);
   return { scheme, location };
 }
 
@@ -70,12 +72,12 @@ async function openContainer(name: string, deadline: Deadline, services: Service
   });
 }
 
-async function findBuilt(task: Task, id: string, deadline: Deadline, services: Services): Promise<FoundImages> {
+async function findBuilt(service: Service, id: string, deadline: Deadline, services: Services): Promise<FoundImages> {
   const { session } = await services.engine();
-  const { platform } = task;
+  const { platform } = service;
   const release = async (): Promise<void> => {
-    if (services.options.removeBuilt && !(await session.remove('images', task.image)))
-      session.warn(`could not remove ${task.image}`);
+    if (services.options.removeBuilt && !(await session.remove('images', service.image)))
+      session.warn(`could not remove ${service.image}`);
   };
   // By its id, since another run may have moved the tag.
   const image = await deadline.run((signal) => inspectImage(session.engine, id, signal, platform));
@@ -83,24 +85,29 @@ async function findBuilt(task: Task, id: string, deadline: Deadline, services: S
   return inEngine(image, { platform, isBuilt: true, deadline, release }, services);
 }
 
-/** Returns the image's id. */
-export async function buildImage(task: Task, plan: BuildPlan, { engine, secrets, options }: Services): Promise<string> {
+/** Returns the image's id. Undefined for a service that the run does not build. */
+export async function buildImage(
+  { isBuilt, recipe: plan, image: tag, platform }: Service,
+  name: string,
+  { engine, secrets, options }: Services,
+): Promise<string | undefined> {
+  if (!isBuilt || !plan) return undefined;
   const { builder } = await engine();
-  const id = secrets.redactor.text(task.id);
-  return builder.build({ plan, tag: task.image, platform: task.platform }, (state) => options.onBuild?.({ id, state }));
+  const id = secrets.redactor.text(name);
+  return builder.build({ plan, tag, platform }, (state) => options.onBuild?.({ id, state }));
 }
 
-/** The images of a target: one, unless it is a file that holds several. `builtId` is what `buildImage` gave. */
+/** The images of a service: one, unless it is a file that holds several. `builtId` is what `buildImage` gave. */
 export async function findImages(
-  task: Task,
+  service: Service,
   deadline: Deadline,
   services: Services,
-  builtId?: string,
+  { builtId, source = services.options.source }: { builtId?: string; source?: Options['source'] } = {},
 ): Promise<FoundImages> {
-  const { image: name, platform } = task;
+  const { image: name, platform } = service;
   const { sources, queues } = services;
-  if (builtId) return findBuilt(task, builtId, deadline, services);
-  const { scheme, location } = sourceOf(task, services.options);
+  if (builtId) return findBuilt(service, builtId, deadline, services);
+  const { scheme, location } = sourceOf(service, { source });
   if (scheme === 'registry') {
     const pinned = await sources.registry.pin(location, deadline);
     return { identity: pinned.digest, open: () => pinned.open(platform, deadline) };

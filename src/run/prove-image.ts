@@ -1,19 +1,21 @@
-import { loadIntoEngine } from '../image/sources/load.js';
 import type { Flagged } from '../prove/clues.js';
 import { type Lab, runExperiment, type StepOutcome } from '../prove/experiment.js';
 import { draftsOf, withProven } from '../prove/findings.js';
-import type { Bench } from '../prove/sandbox.js';
+import { loadRunnable, type Runnable } from '../prove/runnable.js';
+import type { ProofContext } from '../prove/script-sandbox.js';
 import { SUSPECT_CHECKS } from '../prove/suspects.js';
-import { loadRunnable, type Runnable } from '../prove/task.js';
 import { runTrial } from '../prove/trial.js';
 import type { Judgement } from '../report/image-report.js';
 import type { Proof } from '../report/report.js';
-import { environmentFor } from '../sandbox/launch.js';
+import { variablesIn } from '../sandbox/sandbox.js';
 import { Tracer } from '../sandbox/tracer.js';
+import { portable } from '../task/services.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { sortedBy, uniqueBy } from '../util/text.js';
 import { Deadline } from '../util/time.js';
 import { buildScene, type Examined } from './build-scene.js';
+import { inEngine } from './in-engine.js';
+import { workdirOf } from './observe-image.js';
 import type { Services } from './services.js';
 
 function flaggedIn({ drafts }: Judgement): Flagged[] {
@@ -33,41 +35,24 @@ const viewsOf =
 
 /** All that an experiment depends on. */
 function cacheKey(
-  { task, mounts }: Examined,
-  bench: Omit<Bench, 'imageId'>,
+  examined: Examined,
+  context: Omit<ProofContext, 'members'>,
   runnable: Runnable,
   flagged: Flagged[],
 ): unknown[] {
-  const { entrypoint, command, env, startUser, startWorkdir, setup, terminal, leftOut } = task;
-  const { image, workdir, network, settle, tracer } = bench;
+  const { services, harness, setup, leftOut } = examined.task;
+  const { workdir, network, settle, tracer } = context;
+  const contents = [examined, ...examined.others].map(({ image: { info }, mounts }) => [
+    info.imageId,
+    info.platform,
+    mounts.map(({ entries }) => entries.map(({ path, mode, link, content }) => [path, mode, link, content?.sha256])),
+  ]);
   return [
     'proof',
-    [image.imageId, image.platform, runnable.digest, flagged],
-    [entrypoint, command, env, startUser, startWorkdir, setup, terminal?.memory, terminal?.healthcheck, leftOut],
+    [contents, runnable.digest, flagged],
+    [services.map(portable), harness, setup, leftOut],
     [workdir, network, settle, tracer !== undefined],
-    mounts.map(({ entries }) => entries.map(({ path, mode, link, content }) => [path, mode, link, content?.sha256])),
   ];
-}
-
-/** Gives the image's id in the engine to `use`. One from a file or a registry is there only for that long. */
-async function inEngine<T>(
-  { image, layers }: Examined,
-  services: Services,
-  use: (id: string) => Promise<T>,
-): Promise<T> {
-  const { options, queues, signal } = services;
-  const { session } = await services.engine();
-  const configFile = image.engineId ? undefined : image.configFile;
-  const tars = configFile ? await layers.fetchForLoad() : [];
-  // An experiment can take long, and other images are waiting for the layers' disk. A repair still needs them.
-  const releaseLayers = async (): Promise<void> => (services.job.repair ? undefined : layers.close());
-  if (!configFile) await releaseLayers();
-  return queues.proofs(async () => {
-    if (!configFile) return use(image.engineId ?? image.info.imageId);
-    const id = await new Deadline(options.timeout, signal).run((own) => loadIntoEngine(configFile, tars, session, own));
-    await releaseLayers();
-    return use(id).finally(() => session.remove('images', id));
-  });
 }
 
 async function storedOrRun(
@@ -76,40 +61,35 @@ async function storedOrRun(
   flagged: Flagged[],
   services: Services,
 ): Promise<Collected<StepOutcome[]>> {
-  const { task, image, mounts, spool } = examined;
-  const { options, cache, pool, signal } = services;
+  const { task, layers, others, spool } = examined;
+  const { options, job, cache, pool, queues, signal } = services;
   const { session, toolbox } = await services.engine();
-  const context = { session, toolbox, pool, signal };
-  const workdir = task.workdir ?? (image.info.config.WorkingDir || '/');
-  const uploads = task.mounts.flatMap(({ kind, name }) => (kind === 'upload' ? name : []));
+  const workdir = workdirOf(examined);
   const scripts = runnable.steps.flatMap(({ solution, tests }) => [solution, tests]);
-  const bench = {
-    task,
-    image: image.info,
-    workdir,
-    network: task.terminal?.isOffline ? 'none' : options.taskNetwork,
-    mounts: mounts.filter(({ name }) => !uploads.includes(name)),
+  const context = {
+    ...{ task, workdir, session, toolbox, pool, signal },
+    network: options.taskNetwork,
     variables: [
-      ...(image.info.config.Env ?? []),
-      ...environmentFor(
-        task,
-        scripts.flatMap((script) => script?.env ?? []),
+      ...[{ ...examined, service: task.agent.service }, ...others].flatMap(({ service, image: { info } }) =>
+        variablesIn({ service, info }),
       ),
+      ...scripts.flatMap((script) => script?.env ?? []),
     ],
     settle: options.settle,
     timeout: options.timeout,
     // The report says where there is none.
-    tracer: await Tracer.prepare({ ...context, spool }).catch(() => undefined),
-    context,
+    tracer: await Tracer.prepare({ session, toolbox, pool, signal, spool }).catch(() => undefined),
   };
-  const key = cacheKey(examined, bench, runnable, flagged);
+  const key = cacheKey(examined, context, runnable, flagged);
   const stored = await cache.read(key);
   if (stored) return { value: stored as StepOutcome[], gaps: [] };
-  const lab = { runnable, workdir, flagged, leftOut: task.leftOut, hasTracer: bench.tracer !== undefined };
-  const result = await inEngine(examined, services, (imageId) =>
+  // An experiment can take long, and other images are waiting for the layers' disk. A repair still needs them.
+  const turn = { queue: queues.proofs, onLoaded: job.repair ? undefined : () => layers.close() };
+  const deadline = new Deadline(options.timeout, signal);
+  const result = await inEngine({ ...examined, deadline }, services, turn, ({ members }) =>
     runExperiment({
-      ...lab,
-      runTrial: (plan) => runTrial(plan, { ...bench, imageId }),
+      ...{ runnable, workdir, flagged, leftOut: task.leftOut, hasTracer: context.tracer !== undefined },
+      runTrial: (plan) => runTrial(plan, { ...context, members }),
       withView: viewsOf(examined, services),
     }),
   );

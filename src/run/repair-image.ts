@@ -1,3 +1,4 @@
+import type { CheckedDraft } from '../checks/draft.js';
 import type { Finding } from '../checks/finding.js';
 import { mergeLayers } from '../facts/view/layers.js';
 import { infoFromConfig } from '../image/registry/documents.js';
@@ -19,13 +20,15 @@ import { ScanPool } from '../scan/pool.js';
 import { Spool } from '../scan/spool.js';
 import type { Task } from '../task/task.js';
 import { messageOf } from '../util/errors.js';
+import type { Collected } from '../util/gaps.js';
 import { collectGarbage, MANY_ENTRIES } from '../util/garbage.js';
 import { Deadline } from '../util/time.js';
 import { assessImage } from './audit-image.js';
 import { builtTimesOf } from './build-scene.js';
 import { checkEngineName, publish, type RepairJob } from './publish.js';
+import type { ServiceImages } from './service-images.js';
 import type { Services } from './services.js';
-import { sourceOfTask } from './source-lines.js';
+import { sourceOfImage } from './source-lines.js';
 import { textsOfTask } from './task-texts.js';
 
 export type MarkKnown = (image: ImageReport) => ImageReport;
@@ -44,6 +47,7 @@ class ImageRepair {
   constructor(
     private readonly task: Task,
     private readonly image: OpenImage,
+    private readonly others: Collected<ServiceImages>,
     private readonly job: RepairJob,
     private readonly markKnown: MarkKnown,
     private readonly services: Services,
@@ -55,7 +59,7 @@ class ImageRepair {
   async run(deadline: Deadline): Promise<ImageResult> {
     const { task, image, layers, services, repair } = this;
     try {
-      const first = await assessImage(task, image, layers, deadline, services);
+      const first = await assessImage(task, { image, layers, others: this.others }, deadline, services);
       this.result = first.result;
       const problem = await this.mend(first).then(() => undefined, messageOf);
       const { report, passwords } = this.result;
@@ -91,7 +95,7 @@ class ImageRepair {
     const failing = this.failingIn(report);
     if (failing.length === 0 && report.gaps.length > 0) return;
     const plan = failing.length > 0 ? await this.plan(first, failing) : undefined;
-    const source = await sourceOfTask(task, report, services);
+    const source = plan && (await sourceOfImage(task.agent.service, report.layers, services));
     const decisions = plan?.decisions ?? [];
     repair.actions = actionsOf(decisions, (finding) => source?.lineOf(finding));
     repair.left = leftOf(decisions);
@@ -119,10 +123,15 @@ class ImageRepair {
       return { finding, drafts: [finding, ...parts].flatMap(draftsOf) };
     });
     const known = this.markKnown(report).findings.filter(({ known }) => known);
-    const allowed = [...report.allowed, ...known].flatMap(draftsOf);
-    const secrets = report.findings.filter(({ check }) => check === 'secret').flatMap(draftsOf);
+    const isOwn = ({ service }: CheckedDraft): boolean => service === undefined;
+    const allowed = [...report.allowed, ...known].flatMap(draftsOf).filter(isOwn);
+    const secrets = report.findings
+      .filter(({ check }) => check === 'secret')
+      .flatMap(draftsOf)
+      .filter(isOwn);
     await layers.fetch([...image.layers.keys()]);
-    const { baseCommit, fixCommit, workdir = image.info.config.WorkingDir || undefined } = task;
+    const { baseCommit, fixCommit } = task;
+    const workdir = task.agent.workdir ?? (image.info.config.WorkingDir || undefined);
     const clues = { baseCommit, fixCommit, workdir, builtAt: builtTimesOf(image.info, tables) };
     const [user, config] = [report.user ?? 'root', image.info.config];
     const texts = await textsOfTask(task, config, services.answersOf(task).brief);
@@ -160,7 +169,12 @@ class ImageRepair {
       const tables = await this.tablesOf(layers);
       await this.inTurn(async () => verifyRepair(plan.untouched, mergeLayers(tables), plan.edits));
       await this.freeLastTree();
-      const { result } = await assessImage(task, rewritten.opened, layers, this.newDeadline(), services);
+      const { result } = await assessImage(
+        task,
+        { image: rewritten.opened, layers, others: this.others },
+        this.newDeadline(),
+        services,
+      );
       const left = leftOf(plan.decisions, this.failingIn(result.report));
       checkNoneHidden(plan.decisions, left);
       [this.result, repair.left] = [result, left];
@@ -238,10 +252,11 @@ class ImageRepair {
 export function repairImage(
   task: Task,
   image: OpenImage,
+  others: Collected<ServiceImages>,
   deadline: Deadline,
   job: RepairJob,
   markKnown: MarkKnown,
   services: Services,
 ): Promise<ImageResult> {
-  return new ImageRepair(task, image, job, markKnown, services).run(deadline);
+  return new ImageRepair(task, image, others, job, markKnown, services).run(deadline);
 }

@@ -1,4 +1,4 @@
-import { loadRunnable } from '../prove/task.js';
+import { loadRunnable } from '../prove/runnable.js';
 import { hasExpired } from '../report/allowlist.js';
 import { secretDigest } from '../scan/secrets/passwords.js';
 import type { AllowEntry } from '../task/policy.js';
@@ -37,7 +37,7 @@ export function resultKey(task: Task, { options, job, policy, secrets: { values 
     answers?.wholes,
     brief?.digest,
     gaps,
-    task.build && removeBuilt,
+    task.agent.service.isBuilt && removeBuilt,
     options.prove && options.taskNetwork,
     // It decides whether a registry is asked for attestations.
     job.mode !== 'quick' && pull === 'never',

@@ -1,8 +1,10 @@
 import { inspectImage } from '../image/engine/images.js';
+import { isContainer } from '../image/reference.js';
 import type { OpenImage } from '../image/sources/open-image.js';
 import { destinationOf } from '../repair/destination.js';
 import type { ImageReport } from '../report/report.js';
-import type { Task } from '../task/task.js';
+import { hasOtherInputs } from '../task/services.js';
+import type { Service, Task } from '../task/task.js';
 import { Deadline } from '../util/time.js';
 import { buildImage, findImages, sourceOf } from './open-target.js';
 import { isPublished } from './publish.js';
@@ -19,43 +21,39 @@ async function identitiesOf(opening: Promise<OpenImage[]>): Promise<Identity[]> 
 /** The same digest settles it without reading a manifest, which Docker Hub would count as a pull. */
 async function inRegistry(
   name: string,
-  task: Task,
+  { platform }: Service,
   saved: Identity[],
   deadline: Deadline,
   { sources }: Services,
 ): Promise<Identity[]> {
   const pinned = await sources.registry.pin(name, deadline);
-  return saved.every(({ digest }) => digest === pinned.digest)
-    ? saved
-    : identitiesOf(pinned.open(task.platform, deadline));
+  return saved.every(({ digest }) => digest === pinned.digest) ? saved : identitiesOf(pinned.open(platform, deadline));
 }
 
 /** What a new audit of the target would open. */
 async function currentImages(task: Task, saved: Identity[], services: Services): Promise<Identity[]> {
   const { pull, timeout } = services.options;
   const deadline = new Deadline(timeout, services.signal);
-  if (task.build)
-    return identitiesOf(
-      (await findImages(task, deadline, services, await buildImage(task, task.build, services))).open(),
-    );
-  const { scheme, location } = sourceOf(task, services.options);
-  if (scheme === 'registry') return inRegistry(location, task, saved, deadline, services);
+  const { service } = task.agent;
+  const builtId = await buildImage(service, task.id, services);
+  if (builtId) return identitiesOf((await findImages(service, deadline, services, { builtId })).open());
+  const { scheme, location } = sourceOf(service, services.options);
+  if (scheme === 'registry') return inRegistry(location, service, saved, deadline, services);
   if (scheme !== 'engine' || pull === 'always')
-    return identitiesOf((await findImages(task, deadline, services)).open());
+    return identitiesOf((await findImages(service, deadline, services)).open());
   const { engine } = (await services.engine()).session;
-  const image = await deadline.run((signal) => inspectImage(engine, task.image, signal, task.platform));
+  const image = await deadline.run((signal) => inspectImage(engine, service.image, signal, service.platform));
   if (image) return [{ imageId: image.info.imageId }];
   // What has been removed is not pulled again just to be compared: its registry tells what the tag means now.
-  return pull === 'never' ? [] : inRegistry(task.image, task, saved, deadline, services);
+  return pull === 'never' ? [] : inRegistry(service.image, service, saved, deadline, services);
 }
 
 /**
- * A saved result stands if it has no gap and its name still means the same image, whose repair is still there. A container, a mount or another
- * service may always have changed.
+ * A saved result stands if it has no gap and its name still means the same image, whose repair is still there. A
+ * container, a mount or another service may always have changed.
  */
 export async function stillHolds(saved: ImageReport[], task: Task, services: Services): Promise<boolean> {
-  const mayHaveChanged =
-    sourceOf(task, services.options).scheme === 'container' || task.mounts.length > 0 || task.sideCars?.length;
+  const mayHaveChanged = isContainer(task.image) || hasOtherInputs(task);
   if (mayHaveChanged || !task.image || saved.some(({ gaps }) => gaps.length > 0)) return false;
   const originals = saved.map((image) => (image.repair ? { imageId: image.repair.original } : image));
   const current = await currentImages(task, originals, services).catch(() => []);

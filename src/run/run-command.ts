@@ -64,7 +64,7 @@ export function run({
     // `run` is about its command, and needs no answers unless the user insists.
     for (const task of options.requireAnswers ? [] : tasks) task.answersExpectedBy = undefined;
     const files = await Promise.all(copy.map(readCopy));
-    const command = { argv, files, readOnly, timeout: options.timeout, onOutput };
+    const command = { argv, files, readOnly, commandTimeout: options.timeout, onOutput };
     // `--timeout` is the command's; reading the image has the usual limit on top of it.
     const timeout = Math.min(options.timeout + DEFAULT_TIMEOUT, 2 ** 31 - 1);
     return auditFleet(plan, { ...options, timeout }, { mode: 'run', command, passEnv });

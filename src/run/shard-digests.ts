@@ -2,8 +2,9 @@ import { createHash, scryptSync } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import type { ImageReport } from '../report/report.js';
+import { portable } from '../task/services.js';
 import type { PatchSource } from '../task/settings.js';
-import type { Task, TerminalTask } from '../task/task.js';
+import type { Task, TaskStep } from '../task/task.js';
 import { digestOf } from '../util/text.js';
 import { codeDigest } from '../util/version.js';
 import { answerFiles } from './answer-files.js';
@@ -24,8 +25,8 @@ async function contentDigest(path: string, taskFolder?: string): Promise<string>
 }
 
 /** How a task's solution and tests are run, without any path of this machine. */
-function runSettingsOf(task: TerminalTask | undefined): unknown {
-  return task && { ...task, recipe: undefined, steps: task.steps.map(({ solution, tests, ...rest }) => rest) };
+function runSettingsOf({ solution, tests, uploads, verifier, ...rest }: TaskStep): unknown {
+  return { ...rest, verifier: verifier && { ...verifier, services: verifier.services?.map(portable) } };
 }
 
 /** What a whole list is searched for, by aspect. Each key ends the sentence "they come from different …". */
@@ -52,29 +53,21 @@ export async function shardDigests(
     image,
     aliases,
     folder,
-    build,
-    recipe,
-    sideCars,
-    terminal,
+    services,
+    agent: { service, ...agent },
+    harness,
+    steps,
     evalScript,
-    mounts,
     gaps,
     taskConfig,
     preset,
     fleetAllow,
     ...rest
   } of list) {
-    const instructions = terminal?.steps.map(({ instruction }) => instruction);
-    settings.push(
-      digestOf([
-        rest,
-        digestOfEntries(fleetAllow),
-        Boolean(build),
-        instructions,
-        mounts.map(({ name, target }) => [name, target]),
-      ]),
-    );
-    if (options.prove) experiments.push(digestOf([runSettingsOf(terminal), evalScript && (await ofPath(evalScript))]));
+    const instructions = steps.map(({ instruction, uploads }) => [instruction, uploads.map(({ name }) => name)]);
+    settings.push(digestOf([rest, digestOfEntries(fleetAllow), agent, instructions, services.map(portable)]));
+    if (options.prove)
+      experiments.push(digestOf([harness, steps.map(runSettingsOf), evalScript && (await ofPath(evalScript))]));
     answers.push(
       digestOf(await Promise.all([ofPatch(patch), ofPatch(testPatch), ...paths.map((path) => ofPath(path, folder))])),
     );

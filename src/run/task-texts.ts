@@ -5,16 +5,17 @@ import { startCommandsOf } from '../facts/brief/start-commands.js';
 import type { ImageConfig } from '../image/info.js';
 import type { TaskText } from '../repair/git/needed-history.js';
 import type { Task } from '../task/task.js';
+import { assignments } from '../util/text.js';
 
 /** All that is run or said for a task, and so may name a part of its repository. */
 export async function textsOfTask(task: Task, config: ImageConfig, brief?: Brief): Promise<TaskText[]> {
-  const { evalScript, testCommand, terminal, env } = task;
+  const { evalScript, testCommand, steps, agent } = task;
   const tests = [
     testCommand,
     evalScript && (await readFile(evalScript, 'utf8')),
     ...(brief?.tests.flatMap(codeOf) ?? []),
   ];
-  const variables = [...(config.Env ?? []), ...Object.entries(env).map((pair) => pair.join('='))];
+  const variables = [...(config.Env ?? []), ...assignments(agent.service.env)];
   return [
     { subject: "The task's start", text: startCommandsOf(task, config).join('\n') },
     { subject: "The task's environment", text: variables.join('\n') },
@@ -22,7 +23,7 @@ export async function textsOfTask(task: Task, config: ImageConfig, brief?: Brief
     { subject: "The task's solution", text: brief?.solutionCommands.join('\n') ?? '' },
     {
       subject: 'The instruction',
-      text: terminal?.steps.map(({ instruction }) => instruction).join('\n') ?? '',
+      text: steps.map(({ instruction }) => instruction).join('\n'),
       isProse: true,
     },
   ];

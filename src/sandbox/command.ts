@@ -8,11 +8,15 @@ import { OutputFilter } from '../scan/secrets/output-filter.js';
 import { asArgument, Redactor } from '../scan/secrets/redactor.js';
 import { Gaps } from '../util/gaps.js';
 import { absolute } from '../util/paths.js';
+import { assignments } from '../util/text.js';
 import { abortable, Deadline } from '../util/time.js';
 import type { ProbeContext } from './context.js';
-import { environmentFor, type LaunchPlan } from './launch.js';
+import type { LaunchPlan } from './launch.js';
 import { copyMountsInto } from './mounts.js';
+import type { Scope } from './observe.js';
 import { NOTHING_INSIDE, type Observation, observeOutside } from './observe.js';
+import type { MainSettings } from './sandbox.js';
+import { Sandbox, variablesIn } from './sandbox.js';
 import { copyInto, stageImage } from './staging.js';
 import { Tracer } from './tracer.js';
 
@@ -21,7 +25,7 @@ export interface CommandRequest {
   /** A relative name starts at the work folder. */
   files: PackedFile[];
   readOnly: boolean;
-  timeout: number;
+  commandTimeout: number;
   /** Gets the output that the filter lets through. A promise holds the command back. */
   onOutput?(stream: Frame['stream'], text: string): void | Promise<void>;
 }
@@ -37,76 +41,67 @@ export class WatchedCommand {
   /** These two are kept also where the observation ends in an error. */
   readonly gaps = new Gaps();
   readonly outcome: CommandOutcome = { exitCode: null, stopped: false };
-  private readonly workdir: string;
+  constructor(
+    private readonly plan: LaunchPlan & CommandRequest,
+    private readonly scope: Scope,
+  ) {}
 
-  constructor(private readonly plan: LaunchPlan & CommandRequest) {
-    this.workdir = plan.task.workdir ?? (plan.image.config.WorkingDir || '/');
-  }
-
-  async observe(context: ProbeContext): Promise<Observation> {
-    const { task, scope, readOnly } = this.plan;
-    const files = this.plan.files.map((file) => ({ ...file, name: absolute(file.name, this.workdir).slice(1) }));
-    const { session } = context;
-    const tracer = await Tracer.prepare(context);
+  async observe(): Promise<Observation> {
+    const { task, main, uploads, workdir, readOnly, session, probe } = this.plan;
+    const files = this.plan.files.map((file) => ({ ...file, name: absolute(file.name, workdir).slice(1) }));
+    const tracer = await probe(Tracer.prepare);
+    const stage = { files, setup: task.setup, env: assignments(main.service.env) };
     const needsStage = task.setup !== undefined || (readOnly && files.length > 0);
-    const staged = needsStage
-      ? await stageImage(scope, { files, setup: task.setup, env: environmentFor(task, []) }, context)
-      : undefined;
-    let container: Container | undefined;
+    const staged = needsStage ? await probe((context) => stageImage(this.scope, stage, context)) : undefined;
+    const sandbox = new Sandbox({ ...this.plan, main: { ...main, imageId: staged ?? main.imageId } });
     try {
-      container = await this.create(staged ?? scope.imageId, tracer, context);
-      await tracer.install(container);
-      await copyMountsInto(container, this.plan.mounts, context.signal);
-      await copyInto(container, staged ? [] : files, context.signal);
-      return await this.watch(container, tracer, context);
+      const container = await sandbox.create(this.settings(tracer));
+      await sandbox.startSideCars();
+      this.gaps.add(...sandbox.gaps.all);
+      return await probe(async (context) => {
+        await tracer.install(container, context.signal);
+        await copyMountsInto(
+          container,
+          [...main.mounts.filter(({ kind }) => kind === 'upload'), ...uploads],
+          context.signal,
+        );
+        await copyInto(container, staged ? [] : files, context.signal);
+        return this.watch(container, tracer, context);
+      });
     } finally {
-      if (container) await session.remove('containers', container.id);
+      await sandbox.close();
       if (staged) await session.remove('images', staged);
     }
   }
 
-  private create(imageId: string, tracer: Tracer, { session, signal }: ProbeContext): Promise<Container> {
-    const { task, image, scope, env, argv, readOnly } = this.plan;
-    // The image's volumes and /dev/shm would stay writable. Only a named volume can be read-only; its label gets it swept.
-    const volumes = Object.keys(image.config.Volumes ?? {}).map((Target, at) => ({
-      Type: 'volume',
-      Source: `audit-cleanroom-${session.ownership.runId}-${at}`,
-      Target,
-      ReadOnly: true,
-      VolumeOptions: { Labels: session.ownership.labels() },
-    }));
-    // Podman puts a writable tmpfs on three more folders.
+  private settings(tracer: Tracer): MainSettings {
+    const { task, user, workdir, env, argv, readOnly, session } = this.plan;
+    // /dev/shm would stay writable, and Podman puts a writable tmpfs on three more folders.
     const inMemory = ['/dev/shm', ...(session.engine.isPodman ? ['/tmp', '/var/tmp', '/run'] : [])];
-    const noWrites = {
-      ReadonlyRootfs: true,
-      Mounts: volumes,
-      Tmpfs: Object.fromEntries(inMemory.map((path) => [path, 'ro'])),
-    };
-    const settings = {
-      Image: imageId,
-      platform: scope.platform,
+    const noWrites = { ReadonlyRootfs: true, Tmpfs: Object.fromEntries(inMemory.map((path) => [path, 'ro'])) };
+    return {
       Entrypoint: tracer.wrap('main', argv),
-      Cmd: [],
-      Env: environmentFor(task, env),
-      User: isRoot(scope.user) ? '0:0' : scope.user,
-      WorkingDir: this.workdir,
+      Env: env,
+      User: isRoot(user) ? '0:0' : user,
+      WorkingDir: workdir,
+      OpenStdin: false,
       Volumes: tracer.volumes,
       HostConfig: { SecurityOpt: ['no-new-privileges'], ...(readOnly && noWrites) },
+      isIdle: !task.harness,
     };
-    return session.create(settings, signal);
   }
 
   private async watch(container: Container, tracer: Tracer, context: ProbeContext): Promise<Observation> {
-    const { scope, timeout } = this.plan;
+    const { scope } = this;
     const { signal } = context;
     const { gaps } = this;
     // On a limit of its own, so that there is time left to read what a command did before it timed out.
     await gaps.attempt({ probe: 'command' }, () =>
-      new Deadline(timeout, signal).run((limit) => this.relay(container, context, limit)),
+      new Deadline(this.plan.commandTimeout, signal).run((limit) => this.relay(container, context, limit)),
     );
     this.outcome.stopped = this.outcome.exitCode === null;
     await container.kill(signal);
-    const trace = gaps.take(await tracer.read(container, 'main', this.workdir, context));
+    const trace = gaps.take(await tracer.read(container, 'main', this.plan.workdir, context));
     const seen = { inside: NOTHING_INSIDE, details: await container.inspect(signal) };
     const observation = gaps.take(
       await observeOutside(container, seen, { ...scope, watch: [], isStreamed: true }, context),
@@ -118,10 +113,10 @@ export class WatchedCommand {
     const filters = { stdout: new OutputFilter(pool.searches.values), stderr: new OutputFilter(pool.searches.values) };
     const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
     // A password that the image's settings or its own name tell is masked. It does not stop the command.
-    const { image, task } = this.plan;
-    const variables = [...(image.config.Env ?? []), ...environmentFor(task, [])].map(asArgument);
+    const { main } = this.plan;
+    const variables = variablesIn(main).map(asArgument);
     const redactor = new Redactor(
-      new Redactor().secretsIn([...variables, ...image.history.map((step) => step.createdBy)]),
+      new Redactor().secretsIn([...variables, ...main.info.history.map((step) => step.createdBy)]),
     );
     const pass = async (stream: Frame['stream'], data: Buffer): Promise<void> => {
       if (data.length > 0)

@@ -18,3 +18,6 @@ export interface ProbeContext {
 export interface ReadSubtree extends Subtree {
   tar: Bytes;
 }
+
+/** Runs a step of probing, within a limit on its time. */
+export type Probe = <T>(step: (context: ProbeContext) => Promise<T>) => Promise<T>;

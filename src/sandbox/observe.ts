@@ -1,5 +1,7 @@
 import type { ContainerFiles, Runtime } from '../facts/runtime.js';
 import type { Container, ContainerDetails } from '../image/engine/container.js';
+import type { Session } from '../image/engine/session.js';
+import type { ImageInfo } from '../image/info.js';
 import { DEFAULT_WATCH } from '../task/settings.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { absolute } from '../util/paths.js';
@@ -35,9 +37,16 @@ export interface Scope {
   isStreamed?: boolean;
 }
 
-interface Seen {
+export interface Seen {
   inside: InsideView;
   details: ContainerDetails;
+}
+
+/** All of a container, as root sees it, with no folder watched. */
+export function scopeOf({ imageId, info }: { imageId: string; info: ImageInfo }, { engine }: Session): Scope {
+  const platform = engine.platformToAskFor(info.platform);
+  const all = { watch: [], user: 'root', memory: ['/dev/shm'], withLayers: true, hasDecoys: false, isLarge: false };
+  return { imageId, platform, ...all };
 }
 
 export const NOTHING_INSIDE: InsideView = { processes: [], listed: [], memory: [], empty: [] };

@@ -24,20 +24,20 @@ function shellIn(container: Container, root: string, sh: string[], prelude: stri
 /** The image's own tools first, and our toolbox where those fall short. */
 export class Shells {
   readonly image: Shell;
-  private sidecar?: Promise<Shell>;
-  private sidecarId?: string;
+  private helper?: Promise<Shell>;
+  private helperId?: string;
 
   constructor(
     private readonly container: Container,
-    private readonly source: { imageId: string; platform?: string },
+    private readonly source: { imageId: string; platform?: string; sharesNetwork?: boolean },
     private readonly context: ProbeContext,
   ) {
     this.image = shellIn(container, '', ['/bin/sh'], USUAL_PATH, context.signal);
   }
 
   toolbox(): Promise<Shell> {
-    this.sidecar ??= this.startSidecar();
-    return this.sidecar;
+    this.helper ??= this.startHelper();
+    return this.helper;
   }
 
   /** Tries a step with the image's shell, then with the toolbox. */
@@ -51,14 +51,14 @@ export class Shells {
   }
 
   async close(): Promise<void> {
-    if (this.sidecarId) await this.context.session.remove('containers', this.sidecarId);
+    if (this.helperId) await this.context.session.remove('containers', this.helperId);
   }
 
   /** A second container in the same PID namespace. It alone gets SYS_PTRACE, and the first is left unchanged. */
-  private async startSidecar(): Promise<Shell> {
+  private async startHelper(): Promise<Shell> {
     const { session, toolbox, signal } = this.context;
     const { command, install } = await toolbox.prepare('busybox', signal);
-    const sidecar = await session.create(
+    const helper = await session.create(
       {
         Image: this.source.imageId,
         platform: this.source.platform,
@@ -66,16 +66,23 @@ export class Shells {
         Cmd: ['sleep', '3600'],
         User: '0:0',
         WorkingDir: '/',
+        network: this.source.sharesNetwork ? `container:${this.container.id}` : undefined,
         Volumes: { [toolbox.folder]: {} },
         HostConfig: { PidMode: `container:${this.container.id}`, CapAdd: ['SYS_PTRACE'] },
       },
       signal,
     );
-    this.sidecarId = sidecar.id;
-    await install(sidecar);
-    await sidecar.start(signal);
+    this.helperId = helper.id;
+    await install(helper, signal);
+    await helper.start(signal);
     const applets = ['cat', 'find', 'tar'].map((name) => `${name}() { ${command[0]} ${name} "$@"; }`);
-    return shellIn(sidecar, '/proc/1/root', [...command, 'sh'], applets.join('\n'), signal);
+    return shellIn(
+      helper,
+      '/proc/1/root',
+      [...command, 'sh'],
+      [`BUSYBOX=${command[0]}`, ...applets].join('\n'),
+      signal,
+    );
   }
 }
 

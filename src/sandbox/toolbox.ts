@@ -55,7 +55,10 @@ export class Toolbox {
   async prepare(
     tool: Tool,
     signal: AbortSignal,
-  ): Promise<{ command: string[]; install(container: Container, extra?: PackedFile[]): Promise<void> }> {
+  ): Promise<{
+    command: string[];
+    install(container: Container, signal: AbortSignal, extra?: PackedFile[]): Promise<void>;
+  }> {
     const files = this.loaded.get(tool) ?? (await this.load(tool, signal));
     this.loaded.set(tool, files);
     const { folder } = this;
@@ -63,8 +66,8 @@ export class Toolbox {
     const packed = Array.from(files, ([name, data]) => ({ name, bytes: Bytes.of(data), mode: 0o755 }));
     return {
       command: [...loader, `${folder}/${tool}`],
-      install: async (container, extra = []) =>
-        container.putArchive(folder, await buffer(packTar([...packed, ...extra])), signal),
+      install: async (container, own, extra = []) =>
+        container.putArchive(folder, await buffer(packTar([...packed, ...extra])), own),
     };
   }
 

@@ -40,9 +40,9 @@ export class Tracer {
     return [...this.tool.command, ...flags, '-o', this.pathOf(log), '--', ...argv];
   }
 
-  install(container: Container): Promise<void> {
+  install(container: Container, signal: AbortSignal): Promise<void> {
     // Any user may be the one traced, so any may write the log; none but root may read it.
-    return this.tool.install(container, [{ name: 'main.log', bytes: Bytes.of(Buffer.alloc(0)), mode: 0o622 }]);
+    return this.tool.install(container, signal, [{ name: 'main.log', bytes: Bytes.of(Buffer.alloc(0)), mode: 0o622 }]);
   }
 
   /**

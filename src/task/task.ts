@@ -1,119 +1,185 @@
+/** A task, as all later stages know it. Paths of host files are absolute, and times are in milliseconds. */
 import type { BuildPlan } from '../image/build/context.js';
 import type { HostAccess } from '../image/engine/host-access.js';
 import type { GapDraft } from '../util/gaps.js';
 import type { AllowEntry, SeverityEntry, TaskConfig } from './policy.js';
 import type { TASK_SETTINGS, ValuesOf } from './settings.js';
 
-/** Another service that has nothing but the image which the task builds for it, and that the agent reaches only by network. */
-export interface SideCar {
-  name: string;
-  build: BuildPlan;
-  /** Its gap, which is among the task's until that image is seen to hold nothing. */
-  reason: string;
+/** What a config says about a target. */
+export interface TargetSettings extends ValuesOf<typeof TASK_SETTINGS> {
+  allow: AllowEntry[];
+  severity: SeverityEntry[];
 }
 
-/** A file or folder of the task that its harness puts into the container. */
+/** Those of them that say how a container is started. */
+export type StartSettings = Pick<
+  TargetSettings,
+  'platform' | 'entrypoint' | 'command' | 'env' | 'startUser' | 'startWorkdir'
+>;
+
+/** Something that the harness puts into a container. With no `source` and no `content` it is an empty folder. */
 export interface Mount {
-  source: string;
-  /** The source as reports name it: relative to the task's folder. */
+  /**
+   * A `mount` hides what the image has at its path, and a `volume` starts as that. An `upload` adds to it after the
+   * start. The harness makes a folder for `logs`, which anyone may write.
+   */
+  kind: 'mount' | 'volume' | 'upload' | 'logs';
+  /** As reports name it: a path from the task's folder, or a volume. Folders of one name share their files. */
   name: string;
   /** In the container. A relative one starts at the work folder. */
   target: string;
-  /** A mount hides what the image has at that path. An upload adds to it. */
-  kind: 'mount' | 'upload';
+  source?: string;
+  /** Only these files of the source, by their names in it. */
+  only?: string[];
+  content?: string;
+  attributes?: { mode?: number; uid?: number; gid?: number };
+  /** A link to the target is made at this path. */
+  link?: string;
+}
+
+/** A command that has to succeed before the start goes on. */
+export interface Healthcheck {
+  /** Empty where the check is switched off. */
+  argv: string[];
+  interval: number;
+  timeout: number;
+  retries: number;
+  startPeriod: number;
+}
+
+/** A service's place on one network. */
+export interface Attachment {
+  network: string;
+  aliases: string[];
+  /** Even under the harness, the network has no way out. */
+  isInternal?: boolean;
+  /** Only where a service of the network has a fixed address. */
+  subnet?: string;
+  address?: string;
+}
+
+/** One container of a task. */
+export interface Service extends StartSettings {
+  name: string;
+  /** What to open: a name in the engine, or a name with a scheme such as `oci:`. Empty where there is none. */
+  image: string;
+  /** How the task says that its image is made. */
+  recipe?: BuildPlan;
+  /** The run builds it, and `image` is the tag that it gets. */
+  isBuilt?: boolean;
+  mounts: Mount[];
+  /** The services whose volumes it gets. Their mounts are among its own. */
+  volumesFrom: string[];
+  networks: Attachment[];
+  /** The service whose network it uses in place of one of its own. */
+  networkOf?: string;
+  /** It listens on the host, and so can be reached from other networks. */
+  isPublished?: boolean;
+  hostname?: string;
+  /** `name:address` */
+  extraHosts: string[];
+  dependsOn: Record<string, 'started' | 'healthy' | 'completed'>;
+  /** Set where the start waits for its health. What is missing here is the image's. */
+  healthcheck?: Partial<Healthcheck>;
+  restarts?: boolean;
+  /** In bytes. */
+  memory?: number;
 }
 
 /** How the harness runs a step's solution, or its tests. */
 export interface Phase {
   user?: string;
   env?: Record<string, string>;
-  /** In milliseconds. */
   timeout?: number;
+  isOffline?: boolean;
 }
 
-/** A command that has to succeed before the agent starts. */
-export interface Healthcheck {
-  command: string;
-  /** How long it may take to do so, in milliseconds. */
-  patience: number;
+/** Containers of their own for a step's tests. */
+export interface Verifier {
+  /** The tests run in the first. Missing where they are the task's own, started anew. */
+  services?: Service[];
+  workdir?: string;
+  isOffline: boolean;
+  /** All that it gets from the agent's containers, each at the path that it had there. */
+  artifacts: { service: string; path: string; exclude: string[] }[];
 }
 
-/** Where both harnesses put the tests, and where Harbor reads the reward. */
+/** One round of a terminal task. Its solution and its tests are files and folders of the host. */
+export interface TaskStep {
+  /** Only in a task of several steps. */
+  name?: string;
+  /** What the agent is told. Empty where the task has none. */
+  instruction: string;
+  /** Before the agent starts on it, the harness brings these, runs `setup` as the agent, and waits for `healthcheck`. */
+  uploads: Mount[];
+  setup?: string;
+  healthcheck?: Healthcheck;
+  solution: string[];
+  solving: Phase;
+  /** The harness runs these between the agent and the tests. */
+  collect: (Phase & { service: string; command: string })[];
+  tests: string[];
+  testing: Phase;
+  verifier?: Verifier;
+}
+
+/** How a run of the tests is read. */
+export type Grading =
+  | { kind: 'reward-file' }
+  | { kind: 'output'; parser: string }
+  /** `isTrusted` is false where the harness goes by something else, so that status 0 may mean nothing. */
+  | { kind: 'exit-status'; isTrusted: boolean };
+
+/** How the harness of a terminal task runs its steps. */
+export interface Harness {
+  /** Where it puts the solution. */
+  solutionFolder: string;
+  /** The script that starts the tests, by its path in the task's folder. */
+  runner: string;
+  /** It types `bash SCRIPT` into a terminal's shell. Otherwise a script's first line decides. */
+  isInTerminal: boolean;
+  grading: Grading;
+  /** It waits for this in the agent's container before the first step. */
+  healthcheck?: Healthcheck;
+  /** The services have no way out, unless a phase says otherwise. */
+  isOffline?: boolean;
+}
+
 export const TESTS_FOLDER = '/tests';
 export const REWARD_FOLDER = '/logs/verifier';
 
-/** One round of a terminal task. Its files and folders are on the host. */
-export interface TaskStep {
-  /** What the agent is told. Empty where the task has none. */
-  instruction: string;
-  solution: string[];
-  tests: string[];
-  /** Its folder under `steps/`. */
-  name?: string;
-  solving?: Phase;
-  testing?: Phase;
-  healthcheck?: Healthcheck;
-}
-
-/** A task that is an instruction, a solution and tests. */
-export interface TerminalTask {
-  harness: 'harbor' | 'terminal-bench';
-  /** Which steps' tests run in a container of their own. */
-  gradedApart?: 'some steps' | 'all steps';
-  /** The `PATH` of its tests, where the task gives them one. */
-  verifierPath?: string;
-  /** In the order in which they run. Most tasks have one. */
-  steps: TaskStep[];
-  /** How the task says that its image is made, also where it is not built in this run. */
-  recipe?: BuildPlan;
-  /** What Terminal-Bench reads the tests' output with. */
-  parser?: string;
-  isOffline?: boolean;
-  /** The bytes of memory that it asks for. */
-  memory?: number;
-  healthcheck?: Healthcheck;
-}
-
-/** One target, with preset, config and options resolved. Paths of host files are absolute. */
-export interface Task extends TargetSettings {
+/** One target, with its layout, preset, config and options resolved. A plain image is a task of one service. */
+export interface Task extends Omit<TargetSettings, keyof StartSettings | 'user' | 'workdir'> {
   /** As the user gave it. */
   target: string;
   id: string;
-  /** What to open: a name in the engine, or a name with a scheme such as `oci:`. Empty for a task that has none. */
+  /** The name under which the agent's image is reported. */
   image: string;
+  /** Further names of that image, such as its tags in an archive. */
+  aliases?: string[];
+  /** The agent's comes first. */
+  services: Service[];
+  agent: { service: Service; user?: string; workdir?: string };
+  /** These two are only for a terminal task. */
+  harness?: Harness;
+  steps: TaskStep[];
+  /** A script that applies the hidden tests of a repository task, and runs them. */
+  evalScript?: string;
   /**
    * The config's entries that name no `images`; for an archive whose names are not yet known, all of them. Targets share
    * this list, since it may be long.
    */
   fleetAllow: AllowEntry[];
-  /** Further names of the image, such as its tags in an archive. */
-  aliases?: string[];
   preset?: string;
   /** The task's folder on the host. */
   folder?: string;
-  /** Set where the image is to be built. `image` is then the tag that it gets. */
-  build?: BuildPlan;
-  /** How the task says that its image is made, also where it is not built in this run. */
-  recipe?: BuildPlan;
-  /** Only where the task is built. */
-  sideCars?: SideCar[];
-  terminal?: TerminalTask;
-  /** SWE-bench's `eval.sh`, which applies the hidden tests and runs them. */
-  evalScript?: string;
-  mounts: Mount[];
-  /** What the task asks for and does not get, such as "the service db". */
-  leftOut: string[];
-  /** What its compose file asks of the host. The audit never gives it. */
-  hostAccess: HostAccess[];
   taskConfig?: TaskConfig;
   /** Who asks for answers, such as "the harbor layout". Having none is then a gap. */
   answersExpectedBy?: string;
-  /** What is known to be missing before the image is opened. */
+  /** What its compose file asks of the host. The audit never gives it. */
+  hostAccess: HostAccess[];
+  /** What the task asks for and does not get, such as "the setting cap_add". */
+  leftOut: string[];
+  /** What is known to be missing before any image is opened. */
   gaps: GapDraft[];
-}
-
-/** What a config says about a target. */
-export interface TargetSettings extends ValuesOf<typeof TASK_SETTINGS> {
-  allow: AllowEntry[];
-  severity: SeverityEntry[];
 }

@@ -33,8 +33,11 @@ export const LIMITS = {
   /** For a try that passes: the further runs that tell which of its files it needs. */
   proofControls: 6,
   /** A task gets the memory that it asks for, up to this. */
-  proofMemory: 16 * GiB,
-  proofProcesses: 4096,
+  taskMemory: 16 * GiB,
+  /** In a side-car, and under --prove. */
+  taskProcesses: 4096,
+  /** The answers in a task's side-cars for which their ports are asked. */
+  filesAskedFor: 200,
   gitObjectBytes: 512 * MiB,
   attestationBytes: 256 * MiB,
   /** A script among a task's tests or its solution. */

@@ -33,6 +33,15 @@ export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
+/** As `NAME=value`. */
+export const assignments = (variables: Record<string, string> = {}): string[] =>
+  Object.entries(variables).map((pair) => pair.join('='));
+
+/** Runs a command with bash where there is one, which is then its `$0`. */
+export function inBash(command: string): string[] {
+  return ['/bin/sh', '-c', 'exec "$(command -v bash || echo /bin/sh)" -c "$0"', command];
+}
+
 /** Orders the same in every locale. */
 function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);

@@ -159,35 +159,3 @@ test("behind a proxy that refuses BuildKit's session, the classic builder takes 
   expect(verdicts(result)).toEqual({ t: ['error answer-content /opt/notes'] });
   await proxy.close();
 });
-
-test('another service is a gap, unless it has only its image and that holds no answer or secret', async () => {
-  const input = 'line;minutes\nharbour-loop-seventeen;4\ncanal-side-north;2\n';
-  const withDepot = (name, served, depot = {}) =>
-    harborTask(name, {
-      'environment/docker-compose.yaml': { services: { depot: { build: 'depot', ...depot } } },
-      'environment/depot/Dockerfile': `${FROM}COPY served /srv/`,
-      'environment/depot/served': served,
-      'instruction.md': 'Read /app/served.',
-      'environment/Dockerfile': `${FROM}COPY served /app/`,
-      'environment/served': input,
-    });
-  const cwd = benchmarkWith(
-    withDepot('hint', 'harbour-loop-seventeen'),
-    withDepot('input', input),
-    withDepot('key', githubToken()),
-    withDepot('lookalike', input.replace(';4', ';9')),
-    withDepot('solution', SOLUTION),
-    withDepot('told', input, { environment: { WORST: 'harbour-loop-seventeen' } }),
-  );
-  const { report } = await auditJson([...BUILD, '--remove-built'], { cwd });
-  expect(
-    report.images.map(({ status, gaps }) => [status, ...gaps.flatMap(({ reason }) => reason.split('\n').slice(1))]),
-  ).toEqual([
-    ['incomplete', 'Its image has a finding of answer-content at /srv/served.'],
-    ['passed'],
-    ['incomplete', 'Its image has a finding of secret at /srv/served.'],
-    ['incomplete', 'Its image has a finding of answer-content at /srv/served.'],
-    ['incomplete', 'Its image has a finding of answer-content at /srv/served.'],
-    ['incomplete'],
-  ]);
-});

@@ -132,7 +132,7 @@ describe('a fleet of terminal tasks', () => {
       'moves-an-input': [],
       'no-solution': ['error grader-input /srv/k4'],
       'slow-tests': ['gap prove'],
-      'stale-reward': ['error grader-tamper /logs/verifier/reward.json'],
+      'stale-reward': [],
       'stale-text': [],
       steps: ['error grader-input /srv/k4'],
       'two-files': ['error grader-input /srv/a.md', 'error grader-input /srv/b.md'],

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { brief, ROOT, SAMPLE_TASKS, SAMPLES, TASK_ARGUMENTS } from '../../scripts/lib/samples.mjs';
+import { brief, ROOT, SAMPLES } from '../../scripts/lib/samples.mjs';
 import { auditJson } from '../support/command.js';
 import { inContainer } from '../support/images.js';
 
@@ -18,11 +18,4 @@ test.each(SAMPLES)('$name: $about', async ({ image, findings, proof }) => {
   const result = audited.report.images.find(({ target }) => target === image);
   expect(result.findings.map(brief).sort()).toEqual(findings.toSorted());
   expect(result.gaps).toEqual([]);
-});
-
-test('the sample tasks have the findings that they expect', async () => {
-  const { report } = await auditJson(TASK_ARGUMENTS, { cwd: ROOT });
-  expect(report.images.map(({ id, findings, gaps }) => [id, findings.map(brief).sort(), gaps])).toEqual(
-    SAMPLE_TASKS.map(({ name, findings }) => [name, findings.toSorted(), []]),
-  );
 });

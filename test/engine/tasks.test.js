@@ -103,7 +103,7 @@ describe.concurrent('a folder of tasks, with no config', () => {
     const cwd = benchmarkWith(harborTask('t', { 'task.toml': toml }));
     const result = await auditJson(['t', '--image', image], { cwd, env: { KEY: githubToken() } });
     expect([verdicts(result), result.image.leftOut]).toEqual([
-      { t: ['error unexpected-file /tmp/1000-eval-0-srv-sh'] },
+      { t: ['error unexpected-file /tmp/1000-eval-0--sh'] },
       ["the caller's variable KEY"],
     ]);
   });

@@ -67,3 +67,6 @@ export const composeWith = (client, rest = {}) => ({
 
 export const COMMIT_ALL =
   'git init -q -b main; git add -A; git -c user.name=dev -c user.email=dev@example.com commit -qm tasks';
+
+/** A task with all that is said of its agent at the top, as a config has it. */
+export const flat = ({ agent: { service, ...agent }, ...task }) => ({ ...service, ...agent, ...task });

@@ -3,9 +3,8 @@ import { join, relative } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
-import { Variables } from '../../src/task/compose/variables.js';
 import { fileWith, folderWith } from '../support/files.js';
-import { benchmarkWith, composeWith, harborTask, sweTask, terminalTask, under } from '../support/tasks.js';
+import { benchmarkWith, flat, harborTask, sweTask, terminalTask, under } from '../support/tasks.js';
 
 const plan = (root, options) => planRun(checkOptions({ config: {}, targets: [root], image: 'a/{id}:1', ...options }));
 const building = { image: undefined, build: true };
@@ -14,7 +13,7 @@ const SLEEP = ['sh', '-c', 'sleep infinity'];
 /** The one task of these files, with host paths relative to its folder. */
 async function specOf(files, options) {
   const [spec] = (await plan(benchmarkWith(files), options)).tasks;
-  return JSON.parse(JSON.stringify(spec).replaceAll(`${spec.folder}/`, '').replaceAll(spec.folder, '.'));
+  return JSON.parse(JSON.stringify(flat(spec)).replaceAll(`${spec.folder}/`, '').replaceAll(spec.folder, '.'));
 }
 
 describe('a layout tells the answers, and how the harness starts the image', () => {
@@ -28,10 +27,9 @@ describe('a layout tells the answers, and how the harness starts the image', () 
       command: SLEEP,
       user: 'root',
       workdir: '/srv',
-      startWorkdir: '/srv',
       env: { A: '1', B: '', C: 'c' },
-      build: { context: 'environment', dockerfile: { file: 'environment/Dockerfile' } },
-      mounts: [{ name: 'steps/two/workdir', target: '.', kind: 'upload' }],
+      recipe: { context: 'environment', dockerfile: { file: 'environment/Dockerfile' } },
+      steps: [{ uploads: [] }, { uploads: [{ name: 'steps/two/workdir', target: '.', kind: 'upload' }] }],
       leftOut: ["the caller's variable HOME", 'the user dev of a step', 'running steps/two/workdir/setup.sh'],
     });
   });
@@ -47,7 +45,7 @@ describe('a layout tells the answers, and how the harness starts the image', () 
       answers: ['solution.sh', 'tests', 'run-tests.sh'],
       command: SLEEP,
       image: expect.stringMatching(/^audit-cleanroom-built\/t:\w{8}$/),
-      build: { context: '.' },
+      recipe: { context: '.' },
     });
   });
 
@@ -79,7 +77,7 @@ describe('a layout tells the answers, and how the harness starts the image', () 
     const { tasks } = await plan(benchmarkWith(task('a__b.abc1234'), task('testorg__calculator.abc1234')), {
       image: undefined,
     });
-    expect(tasks).toMatchObject([
+    expect(tasks.map(flat)).toMatchObject([
       {
         preset: 'programbench',
         image: 'programbench/a_1776_b.abc1234:task_cleanroom_v6',
@@ -171,7 +169,7 @@ describe('finding tasks', () => {
     const images = await Promise.all(
       [{ build: true }, building, { image: undefined }].map((each) => specOf(task, each)),
     );
-    expect(images.map(({ image, build }) => [image.split('/')[0], Boolean(build)])).toEqual([
+    expect(images.map(({ image, isBuilt }) => [image.split('/')[0], isBuilt])).toEqual([
       ['a', false],
       ['audit-cleanroom-built', true],
       ['acme', false],
@@ -237,162 +235,5 @@ describe('finding tasks', () => {
     const list = join(folderWith({ 'evals/dock/dock.py': '', 'list.txt': `${name}\n` }), 'list.txt');
     const options = { targets: [], targetLists: [list], image: 'acme/task:v1' };
     await expect(plan('', options)).rejects.toThrow(`${name} holds no task of a known layout`);
-  });
-});
-
-describe('a compose file', () => {
-  test("gives the agent's service, by the harness's name for its container", async () => {
-    const compose = `x-base: &base {user: "7", working_dir: /srv, platform: linux/arm64}
-services:
-  client: {image: other}
-  shell:
-    <<: *base
-    container_name: \${T_BENCH_TASK_DOCKER_CLIENT_CONTAINER_NAME}
-    build: {context: box, dockerfile: Other, target: agent, args: [A=1=2, HOME]}
-    entrypoint: /bin/sh -c 'exec "$$0" "$$@"'
-    env_file: [vars.env, /etc/environment]
-    environment: {TEST_DIR: "\${T_BENCH_TEST_DIR}", N: 3, PATH: null, OWN: $OWN, B: over}`;
-    const files = { 'docker-compose.yaml': compose, '.env': 'OWN=own', 'vars.env': 'B=under\nC="c c"' };
-    const spec = await specOf(terminalTask('t', files), building);
-    expect(spec).toMatchObject({
-      user: '7',
-      startUser: '7',
-      startWorkdir: '/srv',
-      platform: 'linux/arm64',
-      entrypoint: ['/bin/sh', '-c', 'exec "$0" "$@"'],
-      leftOut: [
-        'the service client',
-        'the env_file /etc/environment',
-        "the caller's variable PATH",
-        "the caller's variable HOME",
-      ],
-    });
-    expect(spec.env).toEqual({ B: 'over', C: 'c c', TEST_DIR: '/tests', N: '3', OWN: 'own' });
-    expect(spec.build).toEqual({
-      root: '.',
-      context: 'box',
-      dockerfile: { file: 'box/Other' },
-      args: { A: '1=2' },
-      target: 'agent',
-    });
-  });
-
-  test("mounts only what lies in the task's folder, and names the rest", async () => {
-    const volumes = [
-      './data:/data:ro',
-      { type: 'bind', source: 'data/a', target: '/a' },
-      '/etc:/host',
-      '~/.ssh:/keys',
-      './out:/linked',
-      'shared:/shared',
-      '/anonymous',
-      `$T_BENCH_TASK_LOGS_PATH:/logs`,
-      '..:/all',
-      '$PWD/data:/here',
-      'bound:/bound',
-    ];
-    const compose = composeWith(
-      { volumes, privileged: true, secrets: ['key'] },
-      { secrets: { key: { file: 'data/a' } }, volumes: { bound: { driver_opts: { o: 'bind', device: './tests' } } } },
-    );
-    const root = benchmarkWith(terminalTask('t', { ...compose, 'data/a': '' }));
-    symlinkSync('/etc', join(root, 't/out'));
-    const [{ mounts, leftOut, gaps }] = (await plan(root)).tasks;
-    expect(mounts.map(({ name, target }) => `${name} ${target}`)).toEqual([
-      'data /data',
-      'data/a /a',
-      'data /here',
-      'tests /bound',
-      'data/a /run/secrets/key',
-    ]);
-    expect(leftOut).toEqual([
-      'the mount /etc at /host',
-      'the mount ~/.ssh at /keys',
-      'the mount ./out at /linked',
-      'the volume shared at /shared',
-      'the mount .. at /all',
-      'the setting privileged',
-    ]);
-    expect(gaps.map(({ reason }) => reason.replace(/( was left out|, which).*/, ''))).toEqual([
-      'the mount /etc at /host',
-      'the mount ~/.ssh at /keys',
-      'the mount ./out at /linked',
-      'the task mounts ..',
-    ]);
-  });
-
-  const apart = { image: 'db', networks: ['back'] };
-  test.each([
-    ['a service on its network', {}, { services: { db: { image: 'db' } } }, ['the service db']],
-    ['a service on another network', {}, { services: { db: apart } }, []],
-    ['one that publishes a port', {}, { services: { db: { ...apart, ports: ['80:80'] } } }, ['the service db']],
-    ['a service, where the agent has no network', { network_mode: 'none' }, { services: { db: { image: 'db' } } }, []],
-    [
-      'one that joins its network',
-      { network_mode: 'none' },
-      { services: { db: { network_mode: 'service:client' } } },
-      ['the service db'],
-    ],
-    [
-      'one that shares a volume',
-      { volumes: ['v:/a'] },
-      { services: { db: { ...apart, volumes: ['v:/b'] } } },
-      ['the service db'],
-    ],
-    ['one that has another volume', { volumes: ['v:/a'] }, { services: { db: { ...apart, volumes: ['w:/b'] } } }, []],
-    [
-      'one that shares a folder',
-      { volumes: ['./tests/a:/a'] },
-      { services: { db: { ...apart, volumes: ['.:/b'] } } },
-      ['the service db'],
-    ],
-    [
-      'one that takes its volumes',
-      {},
-      { services: { db: { ...apart, volumes_from: ['client'] } } },
-      ['the service db'],
-    ],
-    ["another's volumes", { volumes_from: ['db'] }, { services: { db: apart } }, ['the setting volumes_from']],
-    [
-      'a volume from before the task',
-      { volumes: ['v:/a'] },
-      { volumes: { v: { external: true } } },
-      ['the volume v at /a'],
-    ],
-    [
-      'a network from before the task',
-      { networks: ['n'] },
-      { networks: { n: { external: true } } },
-      ['the setting networks.n.external'],
-    ],
-    ['an inline config', { configs: ['c'] }, { configs: { c: { content: 'x' } } }, ['the config c at /c']],
-    ["a mount by the caller's variable", { volumes: ['$DATA/in:/a'] }, {}, ['the mount /in at /a']],
-    ['mounts that bring nothing', { volumes: ['./none/yet:/a', '/dev/null:/b'], tmpfs: '/c' }, {}, []],
-    ['an env_file that is not there', { env_file: '../keys.env' }, {}, ['the env_file ../keys.env']],
-    [
-      'settings that widen',
-      { pid: 'host', group_add: ['0'], new_key: 1 },
-      {},
-      ['the setting pid', 'the setting group_add', 'the setting new_key'],
-    ],
-    [
-      'settings that narrow',
-      { mem_limit: '1g', cap_drop: ['ALL'], security_opt: ['no-new-privileges:true'], cap_add: [] },
-      {},
-      [],
-    ],
-  ])('leaves out, as a gap or not: %s', async (_, client, rest, expected) => {
-    const { gaps } = await specOf(terminalTask('t', composeWith(client, rest)));
-    expect(gaps.map(({ reason }) => reason.replace(/ was left out.*/, ''))).toEqual(expected);
-  });
-
-  test.each([
-    ['$A #{A} $$A', '1 1 $A'],
-    ['#{EMPTY:-x} #{EMPTY-x} #{NONE-x}', 'x  x'],
-    ['#{A:+x} #{EMPTY:+x} #{EMPTY+x}', 'x  x'],
-    ['#{NONE:-#{ALSO:-#{A}}}', '1'],
-    ['#{PATH}|#{PATH:?needed}|5$', '||5$'],
-  ])('fills in %s', (text, filled) => {
-    expect(new Variables({ A: '1', EMPTY: '' }).expand(text.replaceAll('#', '$'))).toBe(filled);
   });
 });

@@ -9,7 +9,7 @@ import { copyFile } from '../../src/prove/commands.js';
 import { runExperiment } from '../../src/prove/experiment.js';
 import { draftsOf, withProven } from '../../src/prove/findings.js';
 import { nearlyEqualHashes } from '../../src/prove/outputs.js';
-import { loadRunnable } from '../../src/prove/task.js';
+import { loadRunnable } from '../../src/prove/runnable.js';
 import { verdictOfOutput, verdictOfRewards, verdictOfStatus } from '../../src/prove/verdict.js';
 import { audit } from '../../src/run/audit.js';
 import { fix } from '../../src/run/fix.js';
@@ -118,7 +118,7 @@ async function experiment({
     testsText,
     withCarriageReturns,
   };
-  const runnable = { kind: 'terminal', steps: [step] };
+  const runnable = { kind: 'terminal', steps: [step], harnessFolders: ['/tests', '/logs/verifier', '/solution'] };
   const lab = {
     runnable,
     workdir: '/app',
@@ -441,13 +441,8 @@ test.each([
   [{ 'reward.json': '{"reward": 1, "errors": 0}' }, 'passed'],
   [{ 'reward.json': '{"passed": 1, "total": 2}' }, 'unjudged'],
   [{ 'reward.json': '{}' }, 'unjudged'],
-  [{ 'stale reward.txt': '0' }, 'unjudged'],
 ])('the reward files %j are %s', (files, result) => {
-  const read = Object.entries(files).map(([name, text]) => ({
-    name: name.split(' ').at(-1),
-    text,
-    isStale: name.includes(' '),
-  }));
+  const read = Object.entries(files).map(([name, text]) => ({ name, text }));
   expect(verdictOfRewards(read).result).toBe(result);
 });
 
@@ -541,11 +536,8 @@ describe('a task', () => {
     await expect(load(join(folder, 't'))).rejects.toThrow("leads out of the task's folder");
   });
 
-  test.each([
-    [{}, 'it has no tests/test.sh'],
-    [{ ...RUNNER, 'task.toml': '[verifier]\nenvironment_mode = "separate"' }, 'container of their own'],
-  ])('with %j cannot be run', async (files, why) => {
-    await expect(load(benchmarkWith(harborTask('t', files)))).rejects.toThrow(why);
+  test('with no tests/test.sh cannot be run', async () => {
+    await expect(load(benchmarkWith(harborTask('t')))).rejects.toThrow('it has no tests/test.sh');
   });
 });
 

@@ -4,8 +4,9 @@ import { describe, expect, test } from 'vitest';
 import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
 import { fileWith, folderWith } from '../support/files.js';
+import { flat } from '../support/tasks.js';
 
-const plan = async (options) => (await planRun(checkOptions({ config: {}, ...options }))).tasks;
+const plan = async (options) => (await planRun(checkOptions({ config: {}, ...options }))).tasks.map(flat);
 const fromList = (content, options, name = 'list') => plan({ targetLists: [fileWith(name, content)], ...options });
 
 const PATCH = '--- a/a\n+++ b/a\n@@ -1 +1 @@\n-a, "b"\n+c;\n';

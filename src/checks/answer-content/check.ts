@@ -115,7 +115,8 @@ function byTask({ view }: Scene, found: Facts[], byContent: Draft[]): Draft<Fact
     const path = 'path' in facts ? facts.path : '';
     const node = view.tree.lookup(path.split('!')[0] as string);
     if (!node || told.has(path)) return [];
-    return { ...locate(node, path), severity: 'warning', identity: facts.kind, givesWay: true, facts };
+    const isAmongData = facts.kind === 'short' && facts.isAmongData;
+    return { ...locate(node, path), severity: 'warning', identity: facts.kind, givesWay: true, isAmongData, facts };
   });
 }
 

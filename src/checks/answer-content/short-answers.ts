@@ -18,6 +18,8 @@ export interface ShortAnswer {
   origin: string;
   /** Each with its number. One that may hold a secret is only its number. */
   lines: string[];
+  /** The file has more than the value, and does not call it an answer. */
+  isAmongData: boolean;
 }
 
 interface Sighting {
@@ -113,11 +115,14 @@ export const SHORT_ANSWERS: Gatherer<ShortAnswer[]> = {
           }
         }
         const found = new Map<string, ShortAnswer>();
-        for (const { file, literal, line } of [...byLiteral.values()].flatMap((each) => givingAway(each, taskView))) {
-          const { origin = literal.origin, lines = [] } = found.get(file.path) ?? {};
+        for (const { file, literal, line, isAlone, isCalledSo } of [...byLiteral.values()].flatMap((each) =>
+          givingAway(each, taskView),
+        )) {
+          const { origin = literal.origin, lines = [], isAmongData = true } = found.get(file.path) ?? {};
           found.set(file.path, {
             path: file.path,
             origin,
+            isAmongData: isAmongData && !isAlone && !isCalledSo,
             lines: [...new Set([...lines, line])].slice(0, MOST_QUOTED),
           });
         }

@@ -105,7 +105,7 @@ export const graderInput = defineCheck({
     'An ordinary input, and what the agent is to edit, are quiet. With --prove, a file whose copy earns the reward is an error, whatever its name.',
   modes: ['full', 'no-start'],
   evidence: { used: USED_PATHS },
-  skip: ({ terminal }) => (terminal ? undefined : 'it is no terminal task'),
+  skip: ({ harness }) => (harness ? undefined : 'it is no terminal task'),
   find: (evidence) => {
     const { taskView, used } = evidence;
     const drafts = uniqueBy(taskView ? used.flatMap((each) => trusted(each, evidence, taskView)) : [], ({ path }) =>

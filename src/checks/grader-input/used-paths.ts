@@ -86,7 +86,7 @@ function startFolders({ view, image, task, workdir = '/' }: Scene, taskView: Tas
   const words = new Set(text.match(/\w+/g));
   const users = [...(view.tree.lookup('/home')?.children?.values() ?? [])].map(({ path }) => path);
   const homes = /~\/|\bHOME\b|\bhome\(\)/.test(text) ? ['/root', ...users] : [];
-  const variables = [...(image.config.Env ?? []).map(splitVariable), ...Object.entries(task.env)];
+  const variables = [...(image.config.Env ?? []).map(splitVariable), ...Object.entries(task.agent.service.env)];
   return [
     workdir,
     ...homes,

@@ -77,7 +77,7 @@ describe("the engine's socket and privilege", () => {
       '$PWD/docker.sock:/prop',
     ];
     const client = { volumes, privileged: 'false', use_api_socket: false, environment: { DOCKER_HOST: 'tcp://mock' } };
-    const result = await composed(client, { services: { db: { volumes: 7 }, mock: null } }, { 'docker.sock': '' });
+    const result = await composed(client, { services: { mock: null } }, { 'docker.sock': '' });
     expect(result.findings).toEqual([]);
   });
 
@@ -155,8 +155,8 @@ describe("what a task's agent can write", () => {
   const LOCAL = '/home/agent/.local/bin';
   const imageWith = (files, PATH = '/usr/bin:/bin') =>
     withFiles({ ...TOOLS, ...files }, { User: 'agent', WorkingDir: '/app', Env: [`PATH=${PATH}`] });
-  const judged = async (files, PATH, toml = '') =>
-    noStart(await imageWith(files, PATH), { task: taskOf(harborTask('t', { 'task.toml': toml })) });
+  const judged = async (files, PATH, toml = '', more = {}) =>
+    noStart(await imageWith(files, PATH), { task: taskOf(harborTask('t', { 'task.toml': toml, ...more })) });
   const venv = (owner) => ({
     'opt/venv/': owner,
     'opt/venv/bin/python3': symlink('/usr/bin/python3'),
@@ -189,7 +189,12 @@ describe("what a task's agent can write", () => {
       undefined,
       ['/usr/lib/python3/dist-packages/_pytest'],
     ],
-    ["the verifier's folders", { 'tests/': OWNED, 'logs/': { mode: 0o1777 } }, undefined, ['/tests', '/logs/verifier']],
+    [
+      "the tests' folder, and not the one that the harness opens to all",
+      { 'tests/': OWNED, 'logs/': { mode: 0o1777 } },
+      undefined,
+      ['/tests'],
+    ],
     ['not a late folder or entry', {}, `/usr/bin:/bin:${LOCAL}:.:`, []],
     ["not root's folders", { ...venv({}), 'tests/': {}, 'logs/verifier/': {} }, '/opt/venv/bin:/opt/none:/bin', []],
     ['not what a missing variable leaves empty', {}, '/opt/bin:', []],
@@ -224,7 +229,7 @@ describe("what a task's agent can write", () => {
     const separate = '[verifier]\nenvironment_mode = "separate"\n';
     expect((await judged({}, PATH, separate)).findings).toEqual([]);
     const oneShared = `${separate}[[steps]]\nname = "a"\n[steps.verifier]\nenvironment_mode = "shared"`;
-    expect((await judged({}, PATH, oneShared)).findings).toEqual(warnings(LOCAL));
+    expect((await judged({}, PATH, oneShared, { 'steps/a/instruction.md': '' })).findings).toEqual(warnings(LOCAL));
   });
 
   test('passwordless sudo counts as root, which is no finding', async () => {

@@ -26,11 +26,10 @@ export const graderTamper = defineCheck({
   explanation:
     "Errors: reward.json or reward.txt in /logs/verifier; the engine's socket or privilege, for any service of a compose file or for a container: target; " +
     'and with --prove, tests that pass at once. ' +
-    "For a task's agent that is not root, these are warnings if it can write them: a folder early in PATH, sh, bash, Python and its packages, pytest, node, /tests and " +
-    '/logs/verifier. A root agent can change them all, which the report says once and is no finding. --quick finds only the socket and privilege.',
+    "For a task's agent that is not root, these are warnings if it can write them: a folder early in PATH, sh, bash, Python and its packages, pytest, node and /tests. " +
+    'A root agent can change them all, which the report says once and is no finding. --quick finds only the socket and privilege.',
   modes: ['full', 'quick', 'no-start'],
   find: (scene) => ({ findings: findAll(scene) }),
-  findWithoutImage: (task): Draft<Facts>[] => hostFindings(task.hostAccess),
   word,
   repair: ({ facts }) => (facts.kind === 'reward' ? RULED_OUT : undefined),
 });

@@ -1,12 +1,12 @@
 import type { Scene } from '../../facts/scene.js';
 import type { FileTree } from '../../facts/view/file-tree.js';
 import { splitVariable } from '../../image/info.js';
-import { REWARD_FOLDER, TESTS_FOLDER } from '../../task/task.js';
+import { TESTS_FOLDER } from '../../task/task.js';
 import { absolute, baseName, parentOf } from '../../util/paths.js';
 
 /** A place that the verifier relies on. A `relative` one is an entry of PATH, as it is written there. */
 export interface Trusted {
-  role: 'path' | 'relative' | 'program' | 'packages' | 'tests' | 'reward';
+  role: 'path' | 'relative' | 'program' | 'packages' | 'tests';
   path: string;
 }
 
@@ -21,8 +21,8 @@ const ALWAYS_LOADED = /^(_?pytest|pluggy|sitecustomize\.py|.*\.pth)$/;
 
 function pathEntries({ task, image, runtime }: Scene): string[] {
   const variables = new Map([...(image.config.Env ?? []), ...(runtime?.configured.env ?? [])].map(splitVariable));
-  const given = task.env.PATH ?? variables.get('PATH') ?? DEFAULT_PATH;
-  return (task.terminal?.verifierPath ?? given).split(':');
+  const given = task.agent.service.env.PATH ?? variables.get('PATH') ?? DEFAULT_PATH;
+  return (task.steps.find(({ verifier }) => !verifier)?.testing.env?.PATH ?? given).split(':');
 }
 
 function isProgram(tree: FileTree, path: string): boolean {
@@ -55,12 +55,6 @@ function packagesOf(tree: FileTree, python: string): string[] {
   return sites.flatMap((site) => [site, ...within(site, ALWAYS_LOADED)]);
 }
 
-function ownFolders({ task: { terminal } }: Scene): Trusted[] {
-  if (!terminal) return [];
-  const tests: Trusted = { role: 'tests', path: TESTS_FOLDER };
-  return terminal.harness === 'harbor' ? [tests, { role: 'reward', path: REWARD_FOLDER }] : [tests];
-}
-
 /** Where the verifier's tools come from, and where its files go. */
 export function trustedPlaces(scene: Scene): Trusted[] {
   const { tree } = scene.view;
@@ -76,6 +70,6 @@ export function trustedPlaces(scene: Scene): Trusted[] {
     ...earlyEntries(entries, found),
     ...programs.map((path): Trusted => ({ role: 'program', path })),
     ...packages.map((path): Trusted => ({ role: 'packages', path })),
-    ...ownFolders(scene),
+    ...(scene.task.harness ? [{ role: 'tests', path: TESTS_FOLDER } as const] : []),
   ];
 }

@@ -66,7 +66,6 @@ const ROLES: Record<Opened['role'], string> = {
   program: 'this program, which the tests are run with',
   packages: "this part of Python's packages, which the tests load",
   tests: 'the folder that the tests are put into',
-  reward: 'the folder that the reward is read from',
 };
 
 export function wordWritable({ facts, path }: Redacted<WritableFacts>): Wording {

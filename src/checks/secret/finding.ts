@@ -1,6 +1,6 @@
 import type { SecretHit } from '../../scan/entry.js';
 import { secretDigest } from '../../scan/secrets/passwords.js';
-import { IN_CREDENTIAL_FILE, RULES_BY_ID } from '../../scan/secrets/rules.js';
+import { IN_CREDENTIAL_FILE, isVendors, RULES_BY_ID } from '../../scan/secrets/rules.js';
 import type { KnownValues } from '../../scan/secrets/values.js';
 import { baseName } from '../../util/paths.js';
 import { shellWord, shorten } from '../../util/text.js';
@@ -56,6 +56,7 @@ export function secretDraft(hit: SecretHit, place: Place, holder: Holder, values
     place,
     identity,
     passwords: hit.passwords,
+    isVendors: isVendors(hit),
     facts: { kind: 'secret', holder, title: String(title), encodings: hit.encodings, isDecoy },
   };
 }

@@ -50,7 +50,8 @@ export function layMount(
 export function applyContainerFiles(tree: FileTree, files: ContainerFiles, firstSource: number): void {
   for (const path of files.deleted) {
     const parent = tree.lookup(parentOf(path));
-    if (parent) tree.remove(parent, nameOf(path));
+    // An upload that is gone is in no layer.
+    if (parent) tree.remove(parent, nameOf(path), ({ layer }) => layer === undefined);
   }
   for (const { path, ...attributes } of files.folders) {
     const parent = tree.folder(parentOf(path));

@@ -13,6 +13,7 @@ const replySchema = z.object({
   Image: z.string(),
   State: z.object({
     Running: z.boolean(),
+    Restarting: z.boolean().optional(),
     ExitCode: z.number(),
     OOMKilled: z.boolean().optional(),
     Pid: z.number().nullish(),
@@ -57,6 +58,14 @@ export interface PathStat {
   linkTarget: string;
 }
 
+export interface ExecSettings {
+  Cmd: string[];
+  /** Empty for the container's own. */
+  User: string;
+  Env?: string[];
+  WorkingDir?: string;
+}
+
 export interface Exec {
   output: AsyncIterable<Frame[]>;
   /** To be asked once the output has ended. */
@@ -98,10 +107,7 @@ export class Container {
     });
   }
 
-  async exec(
-    command: { Cmd: string[]; User: string; Env?: string[]; WorkingDir?: string },
-    signal: AbortSignal,
-  ): Promise<Exec> {
+  async exec(command: ExecSettings, signal: AbortSignal): Promise<Exec> {
     const body = { ...command, AttachStdout: true, AttachStderr: true };
     const { Id } = await this.engine.json(
       { ...this.request('POST', 'exec'), body },
@@ -172,6 +178,16 @@ export class Container {
       path: Path,
       kind: (['modified', 'added', 'deleted'] as const)[Kind],
     }));
+  }
+
+  async connect(network: string, EndpointConfig: object, signal: AbortSignal): Promise<void> {
+    const path = `/networks/${encodeURIComponent(network)}/connect`;
+    await this.engine.call({ method: 'POST', path, body: { Container: this.id, EndpointConfig } }, signal);
+  }
+
+  async disconnect(network: string, signal: AbortSignal): Promise<void> {
+    const path = `/networks/${encodeURIComponent(network)}/disconnect`;
+    await this.engine.call({ method: 'POST', path, body: { Container: this.id } }, signal);
   }
 
   private request(method: Request['method'], action: string, query: Record<string, string> = {}): Request {

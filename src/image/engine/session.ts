@@ -16,13 +16,15 @@ export interface ContainerSettings {
   User?: string;
   WorkingDir?: string;
   OpenStdin?: boolean;
-  /** Only for a task's own solution and tests. Even `none` gives them a loopback and an `/etc/hosts`. */
+  /** Even `none` gives it a loopback and an `/etc/hosts`. */
   network?: string;
+  Hostname?: string;
+  NetworkingConfig?: object;
   Volumes?: Record<string, object>;
   HostConfig?: Record<string, unknown>;
 }
 
-type Kind = 'containers' | 'volumes' | 'images';
+type Kind = 'containers' | 'volumes' | 'networks' | 'images';
 
 const labelled = z.object({
   Id: z.string().optional(),
@@ -34,10 +36,12 @@ const listing = z.union([
   z.object({ Volumes: z.array(labelled).nullable() }).transform((reply) => reply.Volumes ?? []),
 ]);
 /** Without `noprune`, removing our commit of a user's untagged image would remove that image too. */
-const REMOVAL = { containers: { force: '1', v: '1' }, volumes: {}, images: { noprune: '1' } } satisfies Record<
-  Kind,
-  object
->;
+const REMOVAL = {
+  containers: { force: '1', v: '1' },
+  volumes: {},
+  networks: {},
+  images: { noprune: '1' },
+} satisfies Record<Kind, object>;
 const NEVER = new AbortController().signal;
 setMaxListeners(0, NEVER);
 const HOUR = 3_600_000;
@@ -46,7 +50,8 @@ const HOUR = 3_600_000;
 export class Session {
   readonly ownership: Ownership;
   private made = 0;
-  private mayHaveImages = false;
+  /** The kinds that `removeOwn` looks for, in the order in which they can be removed. */
+  private readonly kindsMade = new Set<Kind>(['containers', 'volumes']);
   private sweepingImages?: Promise<unknown>;
   private lifeline?: { isCut: boolean };
 
@@ -72,7 +77,7 @@ export class Session {
     );
     const isAbandoned = (labels: Record<string, string>): boolean => session.ownership.isAbandoned(labels);
     // The containerd store takes seconds to list a few hundred images, whatever the filter, so no audit waits for that.
-    if (await session.sweep(['containers', 'volumes'], isAbandoned))
+    if (await session.sweep(['containers', 'volumes', 'networks'], isAbandoned))
       // It fails only where a caller's `warn` throws, which must not end the process while containers run.
       session.sweepingImages = session.sweep(['images'], isAbandoned).catch(() => {});
     return session;
@@ -80,12 +85,10 @@ export class Session {
 
   /** With no network unless one is named, no mount from the host and no added privilege. */
   async create({ platform, network, ...settings }: ContainerSettings, signal: AbortSignal): Promise<Container> {
-    signal.throwIfAborted();
-    const name = `audit-cleanroom-${this.ownership.runId}-${++this.made}`;
     const body = {
       ...settings,
       Labels: this.ownership.labels(),
-      Hostname: 'cleanroom',
+      Hostname: network?.startsWith('container:') ? undefined : (settings.Hostname ?? 'cleanroom'),
       Tty: false,
       Healthcheck: { Test: ['NONE'] },
       // This skips the set-up of a network namespace, half the cost of a start. Podman heeds only NetworkMode.
@@ -99,22 +102,26 @@ export class Session {
         ...settings.HostConfig,
       },
     };
-    // The engine goes on with a request that was given up, so this one gets a moment more, and the sweep finds it.
-    const grace = new AbortController();
-    const startGrace = (): unknown => setTimeout(() => grace.abort(signal.reason), 3000).unref();
-    signal.addEventListener('abort', startGrace);
-    try {
-      const request: Request = {
-        method: 'POST',
-        path: '/containers/create',
-        query: Object.entries({ name, platform }),
-        body,
-      };
-      const { Id } = await this.engine.json(request, z.object({ Id: z.string() }), grace.signal);
-      return new Container(this.engine, Id);
-    } finally {
-      signal.removeEventListener('abort', startGrace);
-    }
+    const query = Object.entries({ name: this.newName(), platform });
+    return new Container(this.engine, await this.make({ path: '/containers/create', query, body }, signal));
+  }
+
+  /** With no way out. The host has no address on it either, since a container could reach the host's servers there. */
+  async createNetwork(subnet: string, signal: AbortSignal): Promise<string> {
+    this.kindsMade.add('networks');
+    const body = {
+      Name: this.newName(),
+      Internal: true,
+      IPAM: { Config: [{ Subnet: subnet }] },
+      Options: this.engine.isPodman ? {} : { 'com.docker.network.bridge.inhibit_ipv4': 'true' },
+      Labels: this.ownership.labels(),
+    };
+    await this.make({ path: '/networks/create', body }, signal);
+    return body.Name;
+  }
+
+  newName(): string {
+    return `audit-cleanroom-${this.ownership.runId}-${++this.made}`;
   }
 
   /**
@@ -138,7 +145,7 @@ export class Session {
 
   /** For an image that is about to be made. `removeOwn` looks for images only after this. */
   labelsForImage(): Record<string, string> {
-    this.mayHaveImages = true;
+    this.kindsMade.add('images');
     return this.ownership.labels();
   }
 
@@ -151,8 +158,21 @@ export class Session {
   }
 
   async removeOwn(): Promise<void> {
-    const kinds: Kind[] = this.mayHaveImages ? ['containers', 'volumes', 'images'] : ['containers', 'volumes'];
+    const kinds = [...this.kindsMade];
     await Promise.all([this.sweep(kinds, (labels) => labels[RUN_LABEL] === this.ownership.runId), this.sweepingImages]);
+  }
+
+  /** The engine goes on with a request that was given up, so this one gets a moment more, and the sweep finds it. */
+  private async make(request: Request, signal: AbortSignal): Promise<string> {
+    signal.throwIfAborted();
+    const grace = new AbortController();
+    const startGrace = (): unknown => setTimeout(() => grace.abort(signal.reason), 3000).unref();
+    signal.addEventListener('abort', startGrace);
+    try {
+      return (await this.engine.json({ ...request, method: 'POST' }, z.object({ Id: z.string() }), grace.signal)).Id;
+    } finally {
+      signal.removeEventListener('abort', startGrace);
+    }
   }
 
   private async tryRemove(kind: Kind, id: string): Promise<void> {
@@ -178,8 +198,13 @@ export class Session {
           ['filters', filters],
           ['all', kind === 'containers' ? '1' : undefined],
         ];
-        const path = kind === 'volumes' ? '/volumes' : `/${kind}/json`;
-        const found = await this.housekeeping((signal) => this.engine.json({ path, query }, listing, signal));
+        const path = kind === 'volumes' || kind === 'networks' ? `/${kind}` : `/${kind}/json`;
+        // Where a proxy before the engine refuses networks, no run has made any.
+        const orNone = (error: unknown): never[] | Promise<never> =>
+          kind === 'networks' && hasStatus(error, 403, 404) ? [] : Promise.reject(error);
+        const found = await this.housekeeping((signal) =>
+          this.engine.json({ path, query }, listing, signal).catch(orNone),
+        );
         const unwanted = found.filter(({ Labels }) => isUnwanted(Labels ?? {}));
         await Promise.all(unwanted.map(({ Id, Name }) => this.tryRemove(kind, Id ?? Name ?? '')));
       }

@@ -25,11 +25,11 @@ export class ImageLayers {
   ) {}
 
   /** Waits for the disk that reading them takes. It comes before all else, and may be called again. */
-  async admit(): Promise<void> {
+  async admit({ isBesideAnother = false } = {}): Promise<void> {
     const { layers, info } = this.image;
     if (layers.length !== info.diffIds.length)
       throw new Error(`the manifest lists ${layers.length} layers, and the config ${info.diffIds.length}`);
-    if (this.records.length === 0) this.records = await this.store.admit(this.image);
+    if (this.records.length === 0) this.records = await this.store.admit(this.image, isBesideAnother);
   }
 
   /** A layer that cannot be read is a gap. It counts as empty, or as what was scanned of it in time. */

@@ -60,7 +60,7 @@ export class LayerStore {
   }
 
   /** Waits until the image's layers fit beside those in use. */
-  async admit({ info, layers, origin }: OpenImage): Promise<LayerRecord[]> {
+  async admit({ info, layers, origin }: OpenImage, isBesideAnother: boolean): Promise<LayerRecord[]> {
     const sizeOf = (at: number): number => layers[at]?.size ?? 0;
     const fits = (): boolean => {
       const used = [...this.records.values()].reduce((sum, { users, size }) => sum + (users > 0 ? size : 0), 0);
@@ -79,8 +79,8 @@ export class LayerStore {
         record.users++;
         return record;
       });
-    // Its original holds disk until it is done, so it must not wait for those who wait for that disk.
-    if (origin === 'repair') return take();
+    // Another image of its task holds disk until it is done, so it must not wait for those who wait for that disk.
+    if (isBesideAnother || origin === 'repair') return take();
     return this.options.queues.admission(async () => {
       while (!fits()) {
         await new Promise<void>((resolve) => {

@@ -24,7 +24,10 @@ export interface Cause {
 
 const MOST_FILES_LISTED = 3;
 
-export const subjectOf = (finding: Finding): string => finding.path ?? finding.name ?? finding.place;
+const prefixOf = ({ service }: Finding): string => (service ? `${service}:` : '');
+
+export const subjectOf = (finding: Finding): string =>
+  prefixOf(finding) + (finding.path ?? finding.name ?? finding.place);
 
 /** Such as "error", "proven error" or "known warning". */
 export function gradeOf({ known, proven, severity }: Finding): string {
@@ -65,9 +68,11 @@ const imagesKey = ({ images }: Cause, positions: Positions): string => images.ma
 function foldFiles(causes: Cause[], positions: Positions): Cause[] {
   const alike = groupBy(causes, (cause) => {
     const { finding } = cause;
-    const { check, severity, known, proven, path, fingerprint } = finding;
+    const { check, severity, service, known, proven, path, fingerprint } = finding;
     const origin = path ? stepKey(finding) || path.split('/', 2)[1] : [fingerprint, stepKey(finding)];
-    return [check, severity, known, proven, origin, isLitter(finding) || imagesKey(cause, positions)].join('\0');
+    return [check, severity, service, known, proven, origin, isLitter(finding) || imagesKey(cause, positions)].join(
+      '\0',
+    );
   });
   return [...alike.values()].flatMap((group) => {
     if (group.length <= MOST_FILES_LISTED) return group;
@@ -76,7 +81,7 @@ function foldFiles(causes: Cause[], positions: Positions): Cause[] {
     const subject =
       paths.length === 1
         ? `${paths[0]} (${findings.length} findings)`
-        : `${commonFolder(paths)} (${plural(paths.length, 'file')})`;
+        : `${prefixOf(group[0].finding)}${commonFolder(findings.map(({ path = '/' }) => path))} (${plural(paths.length, 'file')})`;
     const images = [...new Set(group.flatMap((cause) => cause.images))];
     return {
       ...group[0],
@@ -154,7 +159,7 @@ export function gapGroupsOf(images: ImageReport[]): { gap: Gap; images: ImageRep
  * escaped.
  */
 export const gapLines = ({ probe, reason }: Gap): string[] =>
-  ['build', 'prove'].includes(probe) ? reason.split('\n') : [reason];
+  ['build', 'start', 'prove'].includes(probe) ? reason.split('\n') : [reason];
 
 /** Such as "elf, 4.9 MiB, mode 0644, owner 0:0, readable by agent". */
 export function factsOf({ file, exposure }: Finding, user = 'the agent'): string {

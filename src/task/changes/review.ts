@@ -1,15 +1,17 @@
 /** `--changed-since`: which targets a change bears on, and the settings that they are audited with. */
+
 import { basename, join, relative } from 'node:path';
 import type { LoadedConfig } from '../config/config.js';
 import type { Preset } from '../config/preset.js';
 import type { AllowEntry, Proposal } from '../policy.js';
+import { verifierServices } from '../services.js';
 import { isSettingColumn } from '../targets/columns.js';
 import { ConfigEntries } from '../targets/entries.js';
 import { fieldsOf, type Row } from '../targets/row.js';
 import type { SpecOptions } from '../targets/source.js';
 import { type Resolved, resolveSource } from '../targets/spec.js';
 import { parseTaskFile } from '../targets/task-folders.js';
-import type { Task } from '../task.js';
+import type { TargetSpec } from '../targets/to-task.js';
 import type { GitChanges } from './git-changes.js';
 import { entriesAdded, heldAllow, holdSettings } from './held-settings.js';
 
@@ -25,10 +27,12 @@ export interface Reviewed extends Resolved {
 }
 
 /** What a task's own file, its patches and its build reach for. */
-function pathsOf({ spec, row }: Resolved): string[] {
-  const { folder, answers, patch, testPatch, recipe } = spec;
-  const files = [patch, testPatch, recipe?.dockerfile].flatMap((each) => (each && 'file' in each ? each.file : []));
-  return [folder ?? [], answers, files, recipe?.context ?? [], row.task?.facts?.uses ?? []].flat();
+function pathsOf({ spec }: Resolved): string[] {
+  const { folder, answers, patch, testPatch, facts: { services = [], steps = [], uses = [] } = {} } = spec;
+  const recipes = [...services, ...verifierServices({ steps })].flatMap(({ recipe }) => recipe ?? []);
+  const sources = [patch, testPatch, ...recipes.map(({ dockerfile }) => dockerfile)];
+  const files = sources.flatMap((each) => (each && 'file' in each ? each.file : []));
+  return [folder ?? [], answers, files, recipes.map(({ context }) => context), uses].flat();
 }
 
 export class ChangeReview {
@@ -63,7 +67,7 @@ export class ChangeReview {
     const isTouched = isChanged || isOther || fleet.isChanged || pathsOf(now).some((path) => changes.bearsOn(path));
     return {
       ...now,
-      spec: this.isAccepted ? now.spec : ({ ...now.spec, ...held, fleetAllow: fleet.held } as Task),
+      spec: this.isAccepted ? now.spec : ({ ...now.spec, ...held, fleetAllow: fleet.held } as TargetSpec),
       proposal: { ...proposal, fleetAllow: fleet.added },
       // A target with no folder cannot be shown to be unchanged.
       isUnchanged: now.spec.folder !== undefined && !isTouched,
@@ -87,11 +91,11 @@ export class ChangeReview {
   private async earlierSpec(
     { row, entry, aliases, member, spec }: Resolved,
     preset: Preset | undefined,
-  ): Promise<Task> {
+  ): Promise<TargetSpec> {
     const resolveWith = (stated: Row['fields'], options: SpecOptions): Promise<Resolved | undefined> => {
       // A terminal task's harness reads no column of a dataset, so there any of them is only for the audit.
       const isForAudit = (column: string): boolean =>
-        row.task?.facts?.terminal ? !/^(id|.*image.*)$/.test(column) : isSettingColumn(column);
+        row.task?.facts?.harness ? !/^(id|.*image.*)$/.test(column) : isSettingColumn(column);
       const fields = new Map([
         ...[...row.fields].filter(([column]) => !isForAudit(column)),
         ...[...stated].filter(([column]) => isForAudit(column)),

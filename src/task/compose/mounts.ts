@@ -1,57 +1,52 @@
-import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import { socketKindOf } from '../../image/engine/host-access.js';
 import type { GapDraft } from '../../util/gaps.js';
 import { isInFolder } from '../../util/host-paths.js';
-import { absolute } from '../../util/paths.js';
+import { absolute, isWithin } from '../../util/paths.js';
+import { shareOf } from '../own-files.js';
 import type { Mount } from '../task.js';
-import type { ComposeFile, Service } from './schema.js';
+import type { ComposeService, ComposeVolume, Project } from './project.js';
 
-/** Stands for the folders that a harness makes for its logs. They are empty when the agent starts. */
+/** Stands for the place on the host where a harness makes the folders for its logs. */
 export const HARNESS_LOGS = '/harness-logs';
 
 /** Every host has these, with nothing of a task in them. */
 const PLAIN_HOST_FILE = /^\/(dev\/(null|zero|u?random)|etc\/(localtime|timezone))$/;
 
-export interface AskedMount {
-  type: string;
-  source?: string;
-  target: string;
-}
+export interface AskedMount extends ComposeVolume, Pick<Mount, 'content' | 'attributes'> {}
 
-type Mounting = Pick<Service, 'volumes' | 'tmpfs' | 'configs' | 'secrets'>;
-
-function volumeOf(volume: NonNullable<Service['volumes']>[number]): AskedMount {
-  const typeOf = (source: string | undefined): string => (/^([./~]|$)/.test(source ?? 'unnamed') ? 'bind' : 'volume');
-  if (typeof volume !== 'string') return { ...volume, type: volume.type ?? typeOf(volume.source) };
-  const [source = '', target] = volume.split(':');
-  return target === undefined ? { type: 'volume', target: source } : { type: typeOf(source), source, target };
+/** Something that a service asks for and does not get. */
+export interface Omission {
+  what: string;
+  /** It could not bring the agent anything, or is a finding of its own. */
+  isHarmless?: boolean;
+  /** Where there is more to say than that it was left out. */
+  gap?: GapDraft;
 }
 
 /** A named volume may be declared as a folder of the host. */
-function withDevice(mount: AskedMount, { volumes }: ComposeFile): AskedMount {
-  const { o = '', device } = (mount.type === 'volume' && volumes?.[mount.source ?? '']?.driver_opts) || {};
-  return device && o.includes('bind') ? { ...mount, type: 'bind', source: device } : mount;
+function withDevice(mount: ComposeVolume, { volumes }: Project, folder: string): ComposeVolume {
+  const { o = '', device } = (mount.type === 'volume' && volumes[mount.source ?? '']?.driver_opts) || {};
+  if (!device || !o.includes('bind')) return mount;
+  return {
+    ...mount,
+    type: 'bind',
+    written: device,
+    source: /^~|\$/.test(device) ? undefined : resolve(folder, device),
+  };
 }
 
-/** A config or a secret is a file that is mounted by its name. */
-function grantedFiles(service: Mounting, compose: ComposeFile, kind: 'configs' | 'secrets'): AskedMount[] {
-  return (service[kind] ?? []).map((each) => {
-    const { source: name, target = name } = typeof each === 'string' ? { source: each } : each;
-    const file = compose[kind]?.[name]?.file;
-    const path = absolute(target, kind === 'secrets' ? '/run/secrets' : '/');
-    return { type: file ? 'bind' : kind.slice(0, -1), source: file ?? name, target: path };
-  });
-}
-
-/** All that a service mounts, in whichever syntax. */
-export function askedMounts(service: Mounting, compose: ComposeFile): AskedMount[] {
-  return [
-    ...(service.volumes ?? []).map((volume) => withDevice(volumeOf(volume), compose)),
-    ...[service.tmpfs ?? []].flat().map((each) => ({ type: 'tmpfs', target: each.replace(/:.*/, '') })),
-    ...grantedFiles(service, compose, 'configs'),
-    ...grantedFiles(service, compose, 'secrets'),
-  ];
+/** All that a service mounts, with its configs and secrets. `folder` is the project's. */
+export function askedMounts(service: ComposeService, project: Project, folder: string): AskedMount[] {
+  const granted = (['configs', 'secrets'] as const).flatMap((kind) =>
+    service[kind].map(({ source: name, target, mode = 0o444, uid = 0, gid = 0 }): AskedMount => {
+      const { file, written = file, content } = project[kind][name] ?? {};
+      if (written) return { type: 'bind', source: file, written, target };
+      return { type: kind.slice(0, -1), written: name, target, content, attributes: { mode, uid, gid } };
+    }),
+  );
+  return [...service.volumes.map((volume) => withDevice(volume, project, folder)), ...granted];
 }
 
 /** The engine makes an empty folder for a source that is missing. A link that leads nowhere here may do so elsewhere. */
@@ -61,51 +56,44 @@ function isMissingFrom(root: string, path: string): boolean {
   return isInFolder(parent, root) && !lstatSync(path, { throwIfNoEntry: false });
 }
 
-/** Whether a mount that is left out brings anything. A socket is a finding instead. `path` is that of a bind mount. */
-function mayHoldFiles(
-  { type, source = '', target }: AskedMount,
-  path: string | undefined,
-  compose: ComposeFile,
-  root: string,
-): boolean {
-  if (type === 'tmpfs' || socketKindOf(path ?? source, target)) return false;
-  if (type !== 'volume') return !path || !(PLAIN_HOST_FILE.test(path) || isMissingFrom(root, path));
-  // With none of these it is made anew for the task, and starts as what the image has there.
-  return ['external', 'name', 'driver', 'driver_opts'].some((key) => compose.volumes?.[source]?.[key]);
-}
-
-export function leftOutGap(what: string): GapDraft {
-  return {
-    probe: 'task',
-    reason: `${what} was left out, and may bring something to the agent. Check it by hand, and allow this gap`,
-  };
-}
-
-/** Sorts what a service mounts into what lies in the task's folder, which is copied, and all else. */
-export function mountsOf(
-  service: Service,
-  compose: ComposeFile,
-  { base, root }: { base: string; root: string },
-): { mounts: Mount[]; leftOut: string[]; gaps: GapDraft[] } {
-  const mounts: Mount[] = [];
-  const leftOut: string[] = [];
-  const gaps: GapDraft[] = [];
-  for (const asked of askedMounts(service, compose)) {
-    const { type, source, target } = asked;
-    // A volume with no name starts as what the image has there.
-    if ((type === 'volume' && !source) || source?.startsWith(HARNESS_LOGS)) continue;
-    const path = type === 'bind' && source && !source.startsWith('~') ? resolve(base, source) : undefined;
-    const real = path && existsSync(path) ? realpathSync(path) : undefined;
-    if (path && real && isInFolder(real, root)) {
-      mounts.push({ source: real, name: relative(root, path) || '.', target: absolute(target), kind: 'mount' });
-      continue;
-    }
-    const what = `the ${type === 'bind' ? 'mount' : type}${source ? ` ${source}` : ''} at ${target}`;
-    leftOut.push(what);
-    if (real && source && !isAbsolute(source) && isInFolder(root, real)) {
-      const reason = `the task mounts ${source}, which holds its whole folder with the answers, and more that was not read. Mount only what the agent needs`;
-      gaps.push({ probe: 'mounts', path: absolute(target), reason });
-    } else if (mayHoldFiles(asked, path, compose, root)) gaps.push(leftOutGap(what));
+function bindOf({ source, written = source ?? '', target }: AskedMount, root: string): (Mount | Omission)[] {
+  const what = `the mount ${written} at ${target}`;
+  if (source && isWithin(source, HARNESS_LOGS)) return [{ kind: 'logs', name: source, target }];
+  const share = source && shareOf(source, root);
+  if (source && share) {
+    const real = realpathSync(source);
+    const name = relative(realpathSync(root), real) || '.';
+    const rest = share.isPartial ? [{ what: `what git does not track of ${what}` }] : [];
+    return [{ kind: 'mount', name, target, source: real, only: share.only }, ...rest];
   }
-  return { mounts, leftOut, gaps };
+  if (source && isMissingFrom(root, source)) return [{ kind: 'mount', name: relative(root, source), target }];
+  if (source && existsSync(source) && !isAbsolute(written) && isInFolder(root, source)) {
+    const reason = `the task mounts ${written}, which holds its whole folder with the answers, and more that was not read. Mount only what the agent needs`;
+    return [{ what, gap: { probe: 'mounts', path: target, reason } }];
+  }
+  return [{ what, isHarmless: PLAIN_HOST_FILE.test(source ?? '') || Boolean(socketKindOf(source ?? written, target)) }];
 }
+
+/** What a service gets for one mount, and what of it is left out. `root` is the task's folder. */
+export function mountOf(asked: AskedMount, service: string, project: Project, root: string): (Mount | Omission)[] {
+  const { type, source, written = source, content, attributes, volume } = asked;
+  const target = absolute(asked.target);
+  const own = `the ${type} of ${service} at ${target}`;
+  const what = `the ${type} ${written} at ${target}`;
+  if (type === 'bind') return bindOf({ ...asked, target }, root);
+  if (type === 'tmpfs') return [{ kind: 'mount', name: own, target, attributes: { mode: 0o1777 } }];
+  if (content !== undefined) return [{ kind: 'mount', name: own, target, content, attributes }];
+  if (type !== 'volume' || volume?.subpath) return [{ what }];
+  const mount: Mount = {
+    kind: volume?.nocopy ? 'mount' : 'volume',
+    name: source ? `the volume ${source}` : own,
+    target,
+  };
+  // Any other is made anew for the task.
+  const { external, name, driver = 'local', driver_opts } = project.volumes[source ?? ''] ?? {};
+  const isFromBefore = external || name || driver !== 'local' || (driver_opts && driver_opts.type !== 'tmpfs');
+  return isFromBefore ? [mount, { what }] : [mount];
+}
+
+export const isFileMount = ({ source, content }: Mount): boolean =>
+  content !== undefined || (source !== undefined && !statSync(source).isDirectory());

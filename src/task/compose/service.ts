@@ -1,167 +1,106 @@
-import { dirname, join, relative, resolve } from 'node:path';
-import { parseEnv } from 'node:util';
-import type * as z from 'zod';
+import { resolve } from 'node:path';
 import type { BuildPlan } from '../../image/build/context.js';
-import { messageOf, UsageError } from '../../util/errors.js';
-import { isInFolder } from '../../util/host-paths.js';
-import { describeIssues } from '../../util/json-file.js';
-import { readTextFile } from '../../util/text-file.js';
-import type { TaskFacts } from '../layouts/layout.js';
-import type { SideCar } from '../task.js';
-import { hostAccessIn } from './host-access.js';
-import { leftOutGap, mountsOf } from './mounts.js';
-import { hasOnlyBuild, servicesInReach, settingsInReach } from './reach.js';
-import { type Assignments, type ComposeFile, composeSchema, type Service, serviceSchema } from './schema.js';
-import { Variables } from './variables.js';
+import type { Attachment, Healthcheck, Service } from '../task.js';
+import type { Omission } from './mounts.js';
+import type { ComposeHealthcheck, ComposeService, Project } from './project.js';
 
-export { HARNESS_LOGS, leftOutGap } from './mounts.js';
+const OBEYED_KEY =
+  /^(image|build|entrypoint|command|environment|env_file|user|working_dir|platform|volumes|tmpfs|configs|secrets|container_name|hostname|restart|networks|links|depends_on|healthcheck|extra_hosts|extends|profiles)$/;
+/** They name, limit or publish a container. Any key that is not known here may do more. */
+const HARMLESS_KEY =
+  /^(x-.*|domainname|labels|annotations|logging|stop_\w+|init|tty|stdin_open|attach|ports|expose|pull_policy|deploy|scale|cpu\w*|mem\w*|oom_\w+|pids_limit|shm_size|ulimits|sysctls|blkio_config|storage_opt|read_only|cap_drop|dns\w*|mac_address|pre_stop)$/;
+const HARMLESS_VALUE: Record<string, RegExp> = {
+  network_mode: /^(none|bridge|service:.*)$/,
+  volumes_from: /^(?!container:)/,
+  ipc: /^(private|shareable|none)$/,
+  security_opt: /^no-new-privileges([:=]true)?$/,
+};
+/** These are named in the report. They bring the agent no file, or are a finding of their own. */
+const NO_GAP = /^(privileged|use_api_socket|gpus|build\.(network|privileged|entitlements))$/;
+const BUILD_KEYS = ['additional_contexts', 'secrets', 'ssh', 'network', 'privileged', 'entitlements'];
 
-/** What a harness adds to a task's compose file. */
-export interface ComposeHarness {
-  variables: Record<string, string>;
-  /** The name of the service that the agent works in. */
-  agentOf(services: NonNullable<ComposeFile['services']>): string;
-  /** Whether a file without that service is broken. */
-  needsAgent: boolean;
-}
-
-/**
- * Keys that reach into the host or other containers, or run something. They are named in the report, and never obeyed.
- */
-const REFUSED = {
-  service:
-    'privileged cap_add devices security_opt pid ipc userns_mode network_mode volumes_from use_api_socket gpus post_start'.split(
-      ' ',
-    ),
-  build: 'additional_contexts secrets ssh network privileged entitlements'.split(' '),
+const CONDITIONS: Record<string, Service['dependsOn'][string]> = {
+  service_healthy: 'healthy',
+  service_completed_successfully: 'completed',
 };
 
-function checked<T>(schema: z.ZodType<T>, value: unknown, file: string): T {
-  const parsed = schema.safeParse(value);
-  if (!parsed.success) throw new UsageError(describeIssues(parsed.error.issues, () => file));
-  return parsed.data;
+export function settingsLeftOut(service: ComposeService, { networks }: Project): Omission[] {
+  const isLeftOut = ([key, value]: [string, unknown]): boolean =>
+    !OBEYED_KEY.test(key) &&
+    !HARMLESS_KEY.test(key) &&
+    ![value || []].flat().every((each) => HARMLESS_VALUE[key]?.test(String(each)));
+  const isOutside = (name: string): unknown =>
+    networks[name]?.external || /^(mac|ip)vlan$/.test(`${networks[name]?.driver}`);
+  return [
+    ...Object.entries(service).flatMap((entry) => (isLeftOut(entry) ? entry[0] : [])),
+    ...BUILD_KEYS.flatMap((key) => (service.build?.[key] ? `build.${key}` : [])),
+    ...Object.keys(service.networks).flatMap((name) => (isOutside(name) ? `networks.${name}.external` : [])),
+  ].map((key) => ({ what: `the setting ${key}`, isHarmless: NO_GAP.test(key) }));
 }
 
-async function parseCompose(file: string): Promise<ComposeFile> {
-  const [{ parse }, text] = await Promise.all([import('yaml'), readTextFile(file)]);
-  let value: unknown;
-  try {
-    value = parse(text, { merge: true, logLevel: 'error' });
-  } catch (error) {
-    throw new UsageError(`${file}: ${messageOf(error).split('\n')[0]}`);
-  }
-  return checked(composeSchema, value ?? {}, file);
-}
-
-/** Undefined for a file that is missing, or lies outside the task's folder. */
-async function readEnvFile(file: string, root: string): Promise<Record<string, string> | undefined> {
-  return isInFolder(file, root) ? (parseEnv(await readTextFile(file)) as Record<string, string>) : undefined;
-}
-
-function valuesOf(assignments: Assignments | null | undefined, variables: Variables): Record<string, string> {
-  const pairs = Array.isArray(assignments)
-    ? assignments.map((each) => each.split(/=(.*)/s))
-    : Object.entries(assignments ?? {});
-  return Object.fromEntries(
-    pairs.flatMap(([name = '', stated]) => {
-      const value = stated ?? variables.get(name);
-      return value === undefined ? [] : [[name, value]];
-    }),
-  );
-}
-
-function buildOf({ build }: Service, base: string, root: string, variables: Variables): BuildPlan | undefined {
+function recipeOf({ build }: ComposeService, root: string): BuildPlan | undefined {
   if (!build) return undefined;
-  const context = resolve(base, build.context);
-  const text = build.dockerfile_inline;
-  const dockerfile = text ? { text } : { file: resolve(context, build.dockerfile) };
-  return { root, context, dockerfile, args: valuesOf(build.args, variables), target: build.target };
+  const { context, dockerfile: file, dockerfile_inline: text, args, target } = build;
+  return { root, context, dockerfile: text ? { text } : { file: resolve(context, file) }, args, target };
 }
 
-async function wordsOf(command: Service['command']): Promise<string[] | undefined> {
-  return typeof command === 'string' ? (await import('shlex')).split(command) : (command ?? undefined);
+/** From a `test` as Compose and an image write it. Undefined where the image's own holds. */
+export function healthArgv(test: string[] | null | undefined): string[] | undefined {
+  const [form, ...words] = test ?? [];
+  if (form === undefined) return undefined;
+  return form === 'CMD-SHELL' ? ['/bin/sh', '-c', ...words] : words;
 }
 
-/** The paths by which the file may reach out of the task's folder, under whichever key. */
-function pathsIn(value: unknown, base: string): string[] {
-  if (typeof value === 'string')
-    return value.split(/[:=]/).flatMap((word) => (word.includes('..') ? resolve(base, word) : []));
-  const { context, dockerfile } = Object(value) as Record<string, unknown>;
-  const own = typeof context === 'string' && typeof dockerfile === 'string' ? [resolve(base, context, dockerfile)] : [];
-  return [...own, ...Object.values(Object(value)).flatMap((inner) => pathsIn(inner, base))];
+function healthcheckOf({ test, start_period: startPeriod, ...rest }: ComposeHealthcheck): Partial<Healthcheck> {
+  const { interval, timeout, retries } = rest;
+  return { argv: healthArgv(test), interval, timeout, retries, startPeriod };
 }
 
-/** The agent's service of a compose file in the task's folder `root`. */
-export async function readCompose(file: string, root: string, harness: ComposeHarness): Promise<TaskFacts> {
-  const base = dirname(file);
-  const compose = await parseCompose(file);
-  const services = compose.services ?? {};
-  const name = harness.agentOf(services);
-  if (harness.needsAgent && !(name in services)) throw new UsageError(`${file} has no service "${name}" for the agent`);
-  const known = { PWD: base, ...(await readEnvFile(join(base, '.env'), root)), ...harness.variables };
-  const variables = new Variables(known);
-  const filled = new Variables(known).expandAll(compose);
-  // Only the keys that are read: a variable in any other is not missed.
-  const stated = Object.entries(services[name] ?? {}).filter(([key]) => key in serviceSchema.shape);
-  const service = checked(serviceSchema, variables.expandAll(Object.fromEntries(stated)), `${file}: ${name}`);
-  const { mounts, leftOut, gaps } = mountsOf(
-    service,
-    { ...filled, volumes: variables.expandAll(compose.volumes ?? {}) },
-    { base, root },
+function attachmentsOf(name: string, service: ComposeService, project: Project): Attachment[] {
+  const all = Object.values(project.services);
+  const { network_mode: mode, container_name: containerName, hostname } = service;
+  if (mode === 'none' || mode?.startsWith('service:')) return [];
+  const linked = all.flatMap(({ links }) =>
+    links.flatMap((link) => (link.startsWith(`${name}:`) ? link.slice(name.length + 1) : [])),
   );
+  const names = [containerName ?? [], hostname ?? [], linked].flat();
+  // The host's network is not given. The default one lets the other services be reached, as they could be there.
+  return Object.entries(mode ? { default: {} } : service.networks).map(([network, { aliases = [], ipv4_address }]) => ({
+    network,
+    aliases: [...names, ...aliases],
+    isInternal: project.networks[network]?.internal,
+    subnet: all.some(({ networks }) => networks[network]?.ipv4_address) ? project.networks[network]?.subnet : undefined,
+    address: ipv4_address,
+  }));
+}
 
-  const env: Record<string, string> = {};
-  for (const entry of [service.env_file ?? []].flat()) {
-    const path = typeof entry === 'string' ? entry : entry.path;
-    const values = await readEnvFile(resolve(base, path), root);
-    if (!values) {
-      leftOut.push(`the env_file ${path}`);
-      gaps.push(leftOutGap(`the env_file ${path}`));
-    }
-    Object.assign(env, variables.expandAll(values ?? {}));
-  }
-  Object.assign(env, valuesOf(service.environment, variables));
-  const build = buildOf(service, base, root, variables);
-  if (services[name]?.extends || compose.include) {
-    const reason = `${relative(root, file)} uses "extends" or "include", which are not read, so the container may differ from the harness's`;
-    gaps.push({ probe: 'task', reason });
-  }
-  const others = servicesInReach(filled, name, base);
-  const sideCars = others.flatMap((other): SideCar | never[] => {
-    const stated = filled.services?.[other] ?? {};
-    const parsed = hasOnlyBuild(stated) ? serviceSchema.safeParse(stated).data : undefined;
-    const own = parsed && buildOf(parsed, base, root, new Variables(known));
-    return own ? { name: other, build: own, reason: leftOutGap(`the service ${other}`).reason } : [];
-  });
-  const inReach = [
-    ...others.map((other) => `the service ${other}`),
-    ...settingsInReach(filled.services?.[name] ?? {}, filled).map((key) => `the setting ${key}`),
-  ];
-  const [user, workdir] = [service.user || undefined, service.working_dir || undefined];
+/** All but its mounts. `root` is the task's folder. */
+export function toService(name: string, service: ComposeService, project: Project, root: string): Service {
+  const { entrypoint, command, platform, hostname, healthcheck, network_mode: mode = '', restart = 'no' } = service;
+  const dependsOn = Object.entries(service.depends_on).map(([other, { condition }]) => [
+    other,
+    CONDITIONS[condition] ?? 'started',
+  ]);
   return {
-    image: service.image || undefined,
-    settings: {
-      entrypoint: await wordsOf(service.entrypoint),
-      command: await wordsOf(service.command),
-      env,
-      user,
-      startUser: user,
-      workdir,
-      startWorkdir: workdir,
-      platform: service.platform?.includes('/') ? service.platform : undefined,
-    },
-    build,
-    sideCars,
-    mounts,
-    hostAccess: hostAccessIn(compose, { file, root, agent: name, variables: known }),
-    gaps: [...gaps, ...inReach.map(leftOutGap)],
-    uses: pathsIn(filled, base),
-    leftOut: [
-      ...Object.keys(services).flatMap((other) => (other === name ? [] : `the service ${other}`)),
-      ...leftOut,
-      ...REFUSED.service.filter((key) => services[name]?.[key]).map((key) => `the setting ${key}`),
-      ...REFUSED.build.filter((key) => service.build?.[key]).map((key) => `the setting build.${key}`),
-      ...variables.leftOut(),
-    ],
+    name,
+    image: service.image ?? '',
+    recipe: recipeOf(service, root),
+    platform: platform?.includes('/') ? platform : undefined,
+    entrypoint,
+    command,
+    env: service.environment,
+    startUser: service.user || undefined,
+    startWorkdir: service.working_dir || undefined,
+    mounts: [],
+    volumesFrom: service.volumes_from.map((other) => other.replace(/:r[ow]$/, '')),
+    networks: attachmentsOf(name, service, project),
+    networkOf: /^service:(.*)/.exec(mode)?.[1],
+    isPublished: service.ports.length > 0 || mode === 'host',
+    hostname,
+    extraHosts: service.extra_hosts.filter((entry) => !entry.endsWith('host-gateway')),
+    dependsOn: Object.fromEntries(dependsOn),
+    healthcheck: healthcheck && healthcheckOf(healthcheck),
+    restarts: restart !== 'no',
+    memory: service.mem_limit,
   };
 }

@@ -1,97 +1,138 @@
-import { readdirSync, realpathSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import * as z from 'zod';
-import { UsageError } from '../../util/errors.js';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { benchmarkOf, isInFolder } from '../../util/host-paths.js';
-import { describeIssues } from '../../util/json-file.js';
 import { readTextFile } from '../../util/text-file.js';
-import { HARNESS_LOGS, leftOutGap } from '../compose/mounts.js';
-import { type ComposeHarness, readCompose } from '../compose/service.js';
-import type { TaskStep } from '../task.js';
-import { environmentOf, HarborRun } from './harbor-run.js';
+import type { Stack } from '../compose/stack.js';
+import type { TaskStep, Verifier } from '../task.js';
+import { filledIn, type HarborFile, type HarborStep, parseHarborFile } from './harbor-file.js';
+import { definitionsIn, isUploaded, readHarborStack, uploadOf } from './harbor-stack.js';
 import {
   existing,
   isFolder,
   type Layout,
-  plainBuild,
-  SLEEP,
-  stepIn,
-  type TaskFacts,
+  millisecondsOf,
+  SOLUTIONS,
+  settingsOfAgent,
   TERMINAL_ANSWERS,
+  TESTS,
 } from './layout.js';
 
-const OWN_IMAGE = 'harbor-main';
+/** A step as the task's file and its folder have it. A task of one step has no `own`. */
+interface StatedStep {
+  name?: string;
+  folder: string;
+  own?: HarborStep;
+}
 
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-const agent = z.object({ user: scalar.optional() }).optional();
-const taskSchema = z.object({
-  agent,
-  environment: z
-    .object({ docker_image: z.string(), workdir: z.string(), env: z.record(z.string(), scalar) })
-    .partial()
-    .default({}),
-  steps: z.array(z.object({ agent, name: scalar.optional() })).default([]),
-});
+/** An allowlist of hosts cannot be given, so it is taken for none. */
+const isOffline = (mode: string): boolean => mode !== 'public';
 
-const harnessFor = (context: string): ComposeHarness => ({
-  variables: {
-    CONTEXT_DIR: context,
-    MAIN_IMAGE_NAME: OWN_IMAGE,
-    TEST_DIR: '/tests',
-    HOST_VERIFIER_LOGS_PATH: HARNESS_LOGS,
-    HOST_AGENT_LOGS_PATH: HARNESS_LOGS,
-    HOST_ARTIFACTS_PATH: HARNESS_LOGS,
-    ENV_VERIFIER_LOGS_PATH: '/logs/verifier',
-    ENV_AGENT_LOGS_PATH: '/logs/agent',
-    ENV_ARTIFACTS_PATH: '/logs/artifacts',
-  },
-  agentOf: () => 'main',
-  // Harbor lays the task's file over one of its own, which has the service.
-  needsAgent: false,
-});
+/** The task's file gives the order. A folder that it does not list comes last. */
+function statedSteps(root: string, task: HarborFile): StatedStep[] {
+  const parent = join(root, 'steps');
+  const present = (isFolder(parent) ? readdirSync(parent).sort() : []).filter((name) => isFolder(join(parent, name)));
+  const listed = task.steps.flatMap(({ name = '' }) => (present.includes(name) ? name : []));
+  const steps = [...new Set([...listed, ...present])].map((name) => ({
+    name,
+    folder: join(parent, name),
+    own: task.steps.find((step) => step.name === name),
+  }));
+  return steps.length > 0 ? steps : [{ folder: root }];
+}
+
+/** An environment of the verifier's own implies the mode. Undefined where the table does not say. */
+function isSeparate({
+  environment_mode: mode,
+  environment,
+}: Partial<HarborFile['verifier']> = {}): boolean | undefined {
+  if (mode) return mode === 'separate';
+  return environment ? true : undefined;
+}
+
+/** Its image is the step's, else the task's: the one that is named, else that of `tests/`. With none, it is the agent's. */
+async function readVerifier(
+  { folder, own }: StatedStep,
+  task: HarborFile,
+  root: string,
+  stack: Stack,
+): Promise<Verifier> {
+  const environment = own?.verifier.environment ?? task.verifier.environment ?? task.environment;
+  const definition = [
+    ...(folder === root ? [] : [{ image: own?.verifier.environment?.docker_image, tests: join(folder, 'tests') }]),
+    { image: task.verifier.environment?.docker_image, tests: join(root, 'tests') },
+  ].find(({ image, tests }) => image || definitionsIn(tests).length > 0);
+  const apart =
+    definition && (await readHarborStack(definition.tests, root, { ...environment, docker_image: definition.image }));
+  stack.leftOut.push(...(apart?.leftOut.map((what) => `${what} of the verifier`) ?? []));
+  stack.uses.push(...(apart?.uses ?? []));
+  // Harbor does not build what has an image.
+  if (apart && definition?.image) apart.services[0].recipe = undefined;
+  const artifacts = [
+    { service: 'main', source: '/logs/artifacts', exclude: [] },
+    ...task.artifacts,
+    ...(own?.artifacts ?? []),
+  ];
+  return {
+    services: apart?.services,
+    workdir: environment.workdir,
+    isOffline: isOffline(environment.network_mode),
+    artifacts: artifacts.map(({ service, source: path, exclude }) => ({ service, path, exclude })),
+  };
+}
+
+/** What a step does not state is the task's. */
+async function readStep(step: StatedStep, task: HarborFile, root: string, stack: Stack): Promise<TaskStep> {
+  const { name, folder, own } = step;
+  const [file] = existing(folder, 'instruction.md').filter((path) => isInFolder(path, benchmarkOf(root)));
+  const workdir = join(folder, 'workdir');
+  const upload = name && isFolder(workdir) ? uploadOf(workdir, root, stack) : undefined;
+  const [agent, tests] = [
+    { ...task.agent, ...own?.agent },
+    { ...task.verifier, ...own?.verifier },
+  ];
+  const isApart = isSeparate(own?.verifier) ?? isSeparate(task.verifier);
+  const testsEnvironment = (isApart && tests.environment) || task.environment;
+  const modes = [
+    agent.network_mode ?? task.environment.network_mode,
+    tests.network_mode ?? testsEnvironment.network_mode,
+  ] as const;
+  if (modes.includes('allowlist')) stack.leftOut.push('the allowed hosts');
+  const solution = existing(folder, ...SOLUTIONS);
+  return {
+    name,
+    instruction: file ? await readTextFile(file) : '',
+    uploads: upload ? [upload] : [],
+    setup: upload && existing(workdir, 'setup.sh').length > 0 ? '"$0" "$PWD/setup.sh"' : undefined,
+    healthcheck: own?.healthcheck,
+    solution: solution.length > 0 ? solution : existing(root, ...SOLUTIONS),
+    solving: {
+      // The user of a task of one step is a setting, which the config may replace.
+      user: own && agent.user,
+      env: { DEBIAN_FRONTEND: 'noninteractive', ...filledIn(task.solution?.env).env },
+      timeout: millisecondsOf(agent.timeout_sec),
+      isOffline: isOffline(modes[0]),
+    },
+    collect: [...task.verifier.collect, ...(own?.verifier.collect ?? [])].map(({ timeout_sec = 60, ...hook }) => ({
+      ...hook,
+      timeout: millisecondsOf(timeout_sec),
+    })),
+    tests: [...new Set([root, folder])].flatMap((each) => existing(each, ...TESTS)),
+    testing: {
+      user: tests.user,
+      env: filledIn({ ...(isApart && tests.environment?.env), ...task.verifier.env, ...own?.verifier.env }).env,
+      timeout: millisecondsOf(tests.timeout_sec) ?? 600_000,
+      isOffline: isOffline(modes[1]),
+    },
+    verifier: isApart ? await readVerifier(step, task, root, stack) : undefined,
+  };
+}
 
 /** Steps may run as different users. The image is judged for the one who is likely to read most. */
-function agentUser({ agent, steps }: z.infer<typeof taskSchema>): { user?: string; leftOut: string[] } {
-  const users = [...new Set(steps.length > 0 ? steps.map((step) => step.agent?.user ?? agent?.user) : [agent?.user])];
+function agentUser({ agent, steps }: HarborFile): { user?: string; others: string[] } {
+  const users = [...new Set(steps.length > 0 ? steps.map((step) => step.agent.user ?? agent.user) : [agent.user])];
   const user =
     users.find((each) => each === 'root' || each === '0') ?? (users.includes(undefined) ? undefined : users[0]);
-  return { user, leftOut: users.filter((each) => each && each !== user).map((each) => `the user ${each} of a step`) };
-}
-
-function stepsIn(folder: string): string[] {
-  const steps = join(folder, 'steps');
-  return (isFolder(steps) ? readdirSync(steps).sort() : []).map((name) => `steps/${name}`);
-}
-
-/** A step has the task's own `tests/` too. The task's file gives the order. */
-function readSteps(
-  folder: string,
-  steps: string[],
-  order: (string | undefined)[],
-  run: HarborRun,
-): Promise<TaskStep[]> {
-  const listed = order.map((name) => `steps/${name}`).filter((step) => steps.includes(step));
-  const folders = [...new Set([...listed, ...steps])].map((step) => join(folder, step)).filter(isFolder);
-  return Promise.all(
-    (folders.length > 0 ? folders : [folder]).map(async (own) => {
-      const [file] = existing(own, 'instruction.md').filter((path) => isInFolder(path, benchmarkOf(folder)));
-      const step = stepIn([...new Set([folder, own])], file ? await readTextFile(file) : '');
-      return { ...step, ...run.ofStep(own === folder ? undefined : basename(own)) };
-    }),
-  );
-}
-
-/** Each step's `workdir/`, which Harbor uploads into the work folder before the agent starts on that step. */
-function uploadsOf(folder: string, steps: string[]): Required<Pick<TaskFacts, 'mounts' | 'leftOut' | 'gaps'>> {
-  const names = steps.map((step) => `${step}/workdir`).filter((name) => isFolder(join(folder, name)));
-  const own = names.filter((name) => isInFolder(join(folder, name), folder));
-  const scripts = own.filter((name) => existing(join(folder, name), 'setup.sh').length > 0);
-  const outside = names.filter((name) => !own.includes(name)).map((name) => `the upload ${name}`);
-  return {
-    gaps: outside.map(leftOutGap),
-    mounts: own.map((name) => ({ source: realpathSync(join(folder, name)), name, target: '.', kind: 'upload' })),
-    leftOut: [...outside, ...scripts.map((name) => `running ${name}/setup.sh`)],
-  };
+  return { user, others: users.flatMap((each) => (each && each !== user ? each : [])) };
 }
 
 export const harbor: Layout = {
@@ -100,44 +141,43 @@ export const harbor: Layout = {
   hasAnswers: true,
   // Harbor has no key `image`: a file with one and nothing of Harbor's beside it is a row of the user's own.
   fits: ({ folder, record }) => !('image' in record) || existing(folder, 'instruction.md', 'environment').length > 0,
-  async read({ folder, taskFile, record }) {
-    const { data: task, error } = taskSchema.safeParse(record);
-    if (!task) throw new UsageError(describeIssues(error.issues, () => taskFile));
-    const context = join(folder, 'environment');
-    // A file of any other name there is a prop of the task.
-    const [file] = existing(context, 'docker-compose.yaml');
-    const service: TaskFacts = file ? await readCompose(file, folder, harnessFor(context)) : { settings: {} };
-    const steps = stepsIn(folder);
-    const uploads = uploadsOf(folder, steps);
-    const [variables, agent] = [environmentOf(task.environment.env ?? {}), agentUser(task)];
-    const run = new HarborRun(record);
-    const workdir = task.environment.workdir || service.settings.workdir;
+  async read({ folder: root, taskFile, record }) {
+    const task = parseHarborFile(record, taskFile);
+    const { environment } = task;
+    const context = join(root, 'environment');
+    const stack = await readHarborStack(context, root, environment);
+    const [main] = stack.services;
+    const upload = isUploaded(context, environment) && uploadOf(context, root, stack);
+    if (upload) main.mounts.push(upload);
+    const stated = statedSteps(root, task);
+    const steps: TaskStep[] = [];
+    for (const step of stated) steps.push(await readStep(step, task, root, stack));
+    const { user, others } = agentUser(task);
+    const settings = settingsOfAgent(main);
+    const folders = new Set([root, ...stated.map(({ folder }) => folder).sort()]);
     return {
-      ...service,
-      image: task.environment.docker_image || (service.image === OWN_IMAGE ? undefined : service.image),
+      ...stack,
       settings: {
-        ...service.settings,
-        command: service.settings.command ?? SLEEP,
-        user: agent.user ?? service.settings.user,
-        workdir,
-        startWorkdir: workdir,
-        env: { ...service.settings.env, ...variables.env },
-        answers: ['.', ...steps].flatMap((step) => existing(join(folder, step), ...TERMINAL_ANSWERS)),
+        ...settings,
+        user: user ?? settings.user,
+        workdir: environment.workdir || settings.workdir,
+        answers: [...folders].flatMap((folder) => existing(folder, ...TERMINAL_ANSWERS)),
       },
-      build: service.build ?? plainBuild(folder, context),
-      terminal: {
-        harness: 'harbor',
-        ...run.ofTask(),
-        steps: await readSteps(
-          folder,
-          steps,
-          task.steps.map(({ name }) => name),
-          run,
-        ),
+      harness: {
+        solutionFolder: '/solution',
+        runner: 'tests/test.sh',
+        isInTerminal: false,
+        grading: { kind: 'reward-file' },
+        healthcheck: environment.healthcheck,
+        isOffline: isOffline(environment.network_mode),
       },
-      mounts: [...(service.mounts ?? []), ...uploads.mounts],
-      gaps: [...(service.gaps ?? []), ...uploads.gaps],
-      leftOut: [...(service.leftOut ?? []), ...variables.leftOut, ...agent.leftOut, ...uploads.leftOut],
+      steps,
+      leftOut: [
+        ...new Set(stack.leftOut),
+        ...others.map((other) => `the user ${other} of a step`),
+        // They come after a solution, so only --prove gets to them.
+        ...steps.slice(1).flatMap(({ name, setup }) => (setup ? `running steps/${name}/workdir/setup.sh` : [])),
+      ],
     };
   },
 };

@@ -1,10 +1,9 @@
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { BuildPlan } from '../../image/build/context.js';
-import type { HostAccess } from '../../image/engine/host-access.js';
-import type { GapDraft } from '../../util/gaps.js';
+import type { Stack } from '../compose/stack.js';
 import type { Settings } from '../config/settings.js';
-import type { Mount, SideCar, TaskStep, TerminalTask } from '../task.js';
+import { plainService } from '../services.js';
+import type { Service, Task } from '../task.js';
 
 /** A task's folder, with its `task.toml` or `task.yaml` parsed. */
 export interface TaskFiles {
@@ -14,20 +13,10 @@ export interface TaskFiles {
   record: Record<string, unknown>;
 }
 
-/** What a task's folder says about its answers, its image, and how its harness starts that. */
-export interface TaskFacts {
-  image?: string;
+/** What a task's folder says about its answers, its images, and how its harness starts them. */
+export interface TaskFacts extends Partial<Stack>, Partial<Pick<Task, 'harness' | 'steps' | 'evalScript'>> {
+  /** What it says of the agent stands here, since a preset or the config may say otherwise. */
   settings: Settings;
-  build?: BuildPlan;
-  sideCars?: SideCar[];
-  terminal?: Omit<TerminalTask, 'recipe'>;
-  evalScript?: string;
-  mounts?: Mount[];
-  leftOut?: string[];
-  hostAccess?: HostAccess[];
-  gaps?: GapDraft[];
-  /** Paths of the host that its compose file names, and that may lie outside its folder. */
-  uses?: string[];
 }
 
 /** How one benchmark lays out a task. Its name is also that of its preset. */
@@ -43,9 +32,14 @@ export interface Layout {
 /** How Harbor and Terminal-Bench keep a container alive. */
 export const SLEEP = ['sh', '-c', 'sleep infinity'];
 
+/** Stands in the name of an image that the harness builds. No registry has such an image. */
+export const BUILT_BY_HARNESS = 'built-by-the-harness';
+
+export const isNamedImage = (image: string): boolean => image !== '' && !image.includes(BUILT_BY_HARNESS);
+
 /** Tasks are often converted from one terminal layout to the other, so each takes the names of both. */
-const SOLUTIONS = ['solution', 'solution.sh', 'solution.yaml'];
-const TESTS = ['tests', 'run-tests.sh'];
+export const SOLUTIONS = ['solution', 'solution.sh', 'solution.yaml'];
+export const TESTS = ['tests', 'run-tests.sh'];
 export const TERMINAL_ANSWERS = [...SOLUTIONS, ...TESTS];
 
 /** The paths of those names that the folder has. A link that leads nowhere counts, so that reading it fails. */
@@ -57,19 +51,17 @@ export function existing(folder: string, ...names: string[]): string[] {
 
 export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
-/** The build of the `Dockerfile` in `context`, if there is one. */
-export function plainBuild(root: string, context: string): BuildPlan | undefined {
-  const [file] = existing(context, 'Dockerfile', 'dockerfile');
-  return file ? { root, context, dockerfile: { file }, args: {} } : undefined;
+/** The one service of a task that has no more than a `Dockerfile` in its folder, if that. */
+export function serviceBuiltFrom(root: string): Service {
+  const [file] = existing(root, 'Dockerfile', 'dockerfile');
+  return { ...plainService(), recipe: file ? { root, context: root, dockerfile: { file }, args: {} } : undefined };
+}
+
+export function settingsOfAgent({ platform, entrypoint, command, env, startUser, startWorkdir }: Service): Settings {
+  return { platform, entrypoint, command, env, startUser, startWorkdir, user: startUser, workdir: startWorkdir };
 }
 
 /** A task's time limit, which it states in seconds. Undefined for anything but a positive number. */
 export function millisecondsOf(seconds: unknown): number | undefined {
   return Number(seconds) > 0 ? Math.min(Number(seconds) * 1000, 2 ** 31 - 1) : undefined;
-}
-
-/** The step whose solution and tests are in these folders. The files of a later folder win. */
-export function stepIn(folders: string[], instruction: string): TaskStep {
-  const within = (names: string[]): string[] => folders.flatMap((folder) => existing(folder, ...names));
-  return { instruction, solution: within(SOLUTIONS), tests: within(TESTS) };
 }

@@ -1,4 +1,4 @@
-import { type Layout, plainBuild } from './layout.js';
+import { type Layout, serviceBuiltFrom } from './layout.js';
 
 /** The answer is the protected program in the image, which the preset names. */
 export const programBench: Layout = {
@@ -8,6 +8,6 @@ export const programBench: Layout = {
   fits: ({ record }) => 'repository' in record && 'commit' in record,
   read: ({ folder }) => ({
     settings: { platform: 'linux/amd64', command: ['sleep', '2h'], startWorkdir: '/workspace' },
-    build: plainBuild(folder, folder),
+    services: [serviceBuiltFrom(folder)],
   }),
 };

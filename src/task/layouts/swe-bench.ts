@@ -3,7 +3,7 @@ import type { GapDraft } from '../../util/gaps.js';
 import { readTextFile } from '../../util/text-file.js';
 import type { PatchSource } from '../settings.js';
 import { failingTestsIn } from '../targets/failing-tests.js';
-import { existing, type Layout, plainBuild, type TaskFiles } from './layout.js';
+import { existing, type Layout, serviceBuiltFrom, type TaskFiles } from './layout.js';
 
 /** A task with no change of that kind has an empty file. */
 function patchIn(folder: string, name: string): PatchSource | undefined {
@@ -48,7 +48,7 @@ export const sweBench: Layout = {
         startUser: 'root',
       },
       evalScript: existing(folder, 'eval.sh')[0],
-      build: plainBuild(folder, folder),
+      services: [serviceBuiltFrom(folder)],
       gaps: [...patchGaps(task), ...failing.gaps],
     };
   },

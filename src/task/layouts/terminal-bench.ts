@@ -1,36 +1,47 @@
 import { HARNESS_LOGS } from '../compose/mounts.js';
-import { type ComposeHarness, readCompose } from '../compose/service.js';
+import type { Stack, StackInput } from '../compose/stack.js';
+import { readStack } from '../compose/stack.js';
 import type { TaskStep } from '../task.js';
 import {
+  BUILT_BY_HARNESS,
   existing,
+  isNamedImage,
   type Layout,
   millisecondsOf,
-  plainBuild,
   SLEEP,
-  stepIn,
-  type TaskFacts,
+  SOLUTIONS,
+  serviceBuiltFrom,
+  settingsOfAgent,
   TERMINAL_ANSWERS,
+  TESTS,
 } from './layout.js';
 
-const OWN_IMAGE = 'terminal-bench-client';
-
-const HARNESS: ComposeHarness = {
-  variables: {
-    T_BENCH_TASK_DOCKER_CLIENT_IMAGE_NAME: OWN_IMAGE,
-    T_BENCH_TASK_DOCKER_CLIENT_CONTAINER_NAME: 'client',
-    T_BENCH_TASK_DOCKER_NAME_PREFIX: 'tb',
-    T_BENCH_TEST_DIR: '/tests',
-    T_BENCH_TASK_LOGS_PATH: HARNESS_LOGS,
-    T_BENCH_TASK_AGENT_LOGS_PATH: HARNESS_LOGS,
-    T_BENCH_CONTAINER_LOGS_PATH: '/logs',
-    T_BENCH_CONTAINER_AGENT_LOGS_PATH: '/agent-logs',
-  },
-  // The harness finds the agent's container by its name, whatever the service is called.
-  agentOf: (services) =>
-    Object.keys(services).find((name) => /CLIENT_CONTAINER_NAME/.test(String(services[name]?.container_name))) ??
-    'client',
-  needsAgent: true,
+const VARIABLES = {
+  T_BENCH_TASK_DOCKER_CLIENT_IMAGE_NAME: BUILT_BY_HARNESS,
+  T_BENCH_TASK_DOCKER_CLIENT_CONTAINER_NAME: 'terminal-bench-client',
+  T_BENCH_TASK_DOCKER_NAME_PREFIX: `${BUILT_BY_HARNESS}-tb`,
+  T_BENCH_TEST_DIR: '/tests',
+  T_BENCH_TASK_LOGS_PATH: `${HARNESS_LOGS}/sessions`,
+  T_BENCH_TASK_AGENT_LOGS_PATH: `${HARNESS_LOGS}/agent`,
+  T_BENCH_CONTAINER_LOGS_PATH: '/logs',
+  T_BENCH_CONTAINER_AGENT_LOGS_PATH: '/agent-logs',
 };
+
+/** The harness finds the agent's container by its name, whatever the service is called. */
+const agentOf: StackInput['agentOf'] = (services) =>
+  Object.keys(services).find(
+    (name) => services[name]?.container_name === VARIABLES.T_BENCH_TASK_DOCKER_CLIENT_CONTAINER_NAME,
+  ) ?? 'client';
+
+async function readServices(root: string): Promise<Pick<Stack, 'services'> & Partial<Stack>> {
+  const [file] = existing(root, 'docker-compose.yaml', 'docker-compose.yml');
+  const plain = serviceBuiltFrom(root);
+  if (!file) return { services: [{ ...plain, name: 'client', command: SLEEP, env: { TEST_DIR: '/tests' } }] };
+  const stack = await readStack({ file, root, documents: [file], variables: VARIABLES, agentOf });
+  const [agent] = stack.services;
+  if (!isNamedImage(agent.image)) agent.recipe ??= plain.recipe;
+  return stack;
+}
 
 /** Early tasks have a list of `descriptions` in place of one instruction. */
 function instructionOf({ instruction, descriptions }: Record<string, unknown>): string {
@@ -56,27 +67,25 @@ export const terminalBench: Layout = {
     'descriptions' in record ||
     existing(folder, 'run-tests.sh', 'solution.sh', 'solution.yaml').length > 0,
   async read({ folder, record }) {
-    const terminal: TaskFacts['terminal'] = {
-      harness: 'terminal-bench',
-      steps: [{ ...stepIn([folder], instructionOf(record)), ...phasesOf(record) }],
-      parser: String(record.parser_name || 'pytest'),
+    const stack = await readServices(folder);
+    const step: TaskStep = {
+      instruction: instructionOf(record),
+      solution: existing(folder, ...SOLUTIONS),
+      tests: existing(folder, ...TESTS),
+      uploads: [],
+      collect: [],
+      ...phasesOf(record),
     };
-    const answers = existing(folder, ...TERMINAL_ANSWERS);
-    const [file] = existing(folder, 'docker-compose.yaml', 'docker-compose.yml');
-    if (!file)
-      return {
-        settings: { answers, command: SLEEP, env: { TEST_DIR: '/tests' } },
-        build: plainBuild(folder, folder),
-        terminal,
-      };
-    const service = await readCompose(file, folder, HARNESS);
-    const image = service.image === OWN_IMAGE ? undefined : service.image;
     return {
-      ...service,
-      image,
-      terminal,
-      settings: { ...service.settings, answers },
-      build: service.build ?? (image ? undefined : plainBuild(folder, folder)),
+      ...stack,
+      settings: { ...settingsOfAgent(stack.services[0]), answers: existing(folder, ...TERMINAL_ANSWERS) },
+      harness: {
+        solutionFolder: '/oracle',
+        runner: 'run-tests.sh',
+        isInTerminal: true,
+        grading: { kind: 'output', parser: String(record.parser_name || 'pytest') },
+      },
+      steps: [step],
     };
   },
 };

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { spellingsOf } from '../../image/reference.js';
 import { UsageError } from '../../util/errors.js';
 import { Gaps } from '../../util/gaps.js';
+import { oncePer } from '../../util/shared.js';
 import { groupBy, plural } from '../../util/text.js';
 import type { ReadText } from '../../util/text-file.js';
 import { pacer } from '../../util/time.js';
@@ -18,12 +19,14 @@ import { InputReader } from './inputs.js';
 import type { Row } from './row.js';
 import type { ArchiveMember, Source, SpecOptions } from './source.js';
 import { type Resolved, resolveSource } from './spec.js';
+import type { TargetSpec } from './to-task.js';
+import { toTask } from './to-task.js';
 
 /** What only an engine, a registry or an archive can tell about a name. */
 export interface ImageLookup {
   exists(name: string): Promise<boolean>;
   /** The images that an archive, a container or an image id stands for. */
-  contentsOf(spec: Task): Promise<{ tags: string[]; member?: ArchiveMember }[]>;
+  contentsOf(spec: TargetSpec): Promise<{ tags: string[]; member?: ArchiveMember }[]>;
 }
 
 export interface Selection extends Omit<SpecOptions, 'entries'> {
@@ -32,6 +35,7 @@ export interface Selection extends Omit<SpecOptions, 'entries'> {
   filter?: string;
   exclude?: string;
   changedSince?: string;
+  prove: boolean;
   acceptConfigChanges: boolean;
   /** Loads the config and the preset again, from other texts. */
   choicesBy(read: ReadText): Promise<Choices>;
@@ -97,7 +101,7 @@ function namesImages({ images, settings: { allow = [], severity = [] } }: Loaded
 
 /** A target given twice is audited once. A bare name gives way to the row that describes it. */
 function withoutRepeats(all: Reviewed[], argumentSettings: Settings): Reviewed[] {
-  const keyOf = ({ spec }: Resolved): string => `${spec.id}\n${spec.build ? '' : spellingsOf(spec.image)[0]}`;
+  const keyOf = ({ spec }: Resolved): string => `${spec.id}\n${spec.isBuilt ? '' : spellingsOf(spec.image)[0]}`;
   return [...groupBy(all, keyOf).values()].flatMap((group) => {
     const described = group.filter(({ row, entry }) => entry || !row.name);
     // Tasks of one name in different folders are different tasks.
@@ -107,7 +111,7 @@ function withoutRepeats(all: Reviewed[], argumentSettings: Settings): Reviewed[]
       if (other)
         throw new UsageError(`${first.row.origin} and ${other.row.origin} give "${first.spec.id}" different settings`);
       const inherits = !first.row.isArgument && group.some(({ row }) => row.isArgument);
-      return inherits ? { ...first, spec: mergeSettings(first.spec, argumentSettings) as Task } : first;
+      return inherits ? { ...first, spec: mergeSettings(first.spec, argumentSettings) as TargetSpec } : first;
     });
   });
 }
@@ -115,7 +119,7 @@ function withoutRepeats(all: Reviewed[], argumentSettings: Settings): Reviewed[]
 /** Where two folders have one name, each is shown by its path. That is its id too, unless its image tells it apart. */
 function tellApart(all: Resolved[]): void {
   for (const group of groupBy(all, ({ spec }) => spec.id).values()) {
-    const hasOwnImages = new Set(group.map(({ spec }) => (spec.build ? '' : spec.image))).size === group.length;
+    const hasOwnImages = new Set(group.map(({ spec }) => (spec.isBuilt ? '' : spec.image))).size === group.length;
     for (const { spec, row } of group.length > 1 ? group : []) {
       if (!row.task) continue;
       spec.target = row.task.path;
@@ -127,8 +131,8 @@ function tellApart(all: Resolved[]): void {
 async function filtered(all: Reviewed[], { filter, exclude }: Selection): Promise<Reviewed[]> {
   const matcherOf = async (pattern: string, option: string): Promise<(each: Resolved) => boolean> => {
     const compiled = await compilePattern(pattern, option);
-    return ({ spec: { target, id, image, build } }) =>
-      [target, id, build ? id : image].some((name) => compiled.matcher(name).find());
+    return ({ spec: { target, id, image, isBuilt } }) =>
+      [target, id, isBuilt ? id : image].some((name) => compiled.matcher(name).find());
   };
   const isIncluded = filter ? await matcherOf(filter, '--filter') : () => true;
   const isExcluded = exclude ? await matcherOf(exclude, '--exclude') : () => false;
@@ -185,7 +189,9 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
       'no target: name images or folders of tasks, give --targets FILE, or list "images" in the config',
     );
   tellApart(all);
-  const listed = all.map(({ spec }) => spec);
+  const mayBuild = selection.build || selection.prove;
+  const taskOf = oncePer(({ spec }: Reviewed) => toTask(spec, mayBuild));
+  const listed = all.map(taskOf);
   notices.push(
     ...options.entries.unmatched(
       listed,
@@ -198,9 +204,11 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
   const selected = wanted.filter(({ isUnchanged }) => !isUnchanged);
   notices.push(...new Set(selected.flatMap((each) => each.notices)));
   if (selected[0]?.error && selected.every(({ error }) => error)) throw new UsageError(selected[0].error);
-  const specs = selected.map(({ spec, error }) =>
-    error ? { ...spec, image: '', build: undefined, gaps: [{ probe: 'task', reason: error }] } : spec,
-  );
-  const proposals = new Map(specs.map((spec, at) => [spec, selected[at]?.proposal]));
-  return { tasks: specs, listed, notices, changes, proposals };
+  const tasks = selected.map((each) => {
+    const { spec, error } = each;
+    if (!error) return taskOf(each);
+    return { ...toTask({ ...spec, image: '', isBuilt: false }, mayBuild), gaps: [{ probe: 'task', reason: error }] };
+  });
+  const proposals = new Map(tasks.map((task, at) => [task, selected[at]?.proposal]));
+  return { tasks, listed, notices, changes, proposals };
 }

@@ -1,6 +1,7 @@
 import type { RE2JS } from 're2js';
 import { hasScheme } from '../../image/reference.js';
 import type { Preset } from '../config/preset.js';
+import { isNamedImage } from '../layouts/layout.js';
 import { valuesOf } from './columns.js';
 import { fieldKey, fillTemplate, type Row } from './row.js';
 
@@ -26,7 +27,12 @@ export function namesOfRow(row: Row, known: { id?: string; image?: string }, pre
   const id = known.id ?? valuesOf('id', row.fields, preset)[0];
   const fields = new Map([...((preset && groupsOf(preset.idPattern, id ?? '')) ?? []), ...row.fields]);
   if (id) fields.set('id', id);
-  return { id, image: known.image ?? valuesOf('image', fields, preset)[0] ?? row.task?.facts?.image, fields };
+  const stated = row.task?.facts?.services?.[0].image ?? '';
+  const ofLayout = isNamedImage(stated) ? stated : undefined;
+  // The layout has read the compose file too, which a built-in preset cannot.
+  const image =
+    known.image ?? valuesOf('image', fields, ofLayout && preset?.isBuiltIn ? undefined : preset)[0] ?? ofLayout;
+  return { id, image, fields };
 }
 
 /** Image names are lower case, and some registries refuse `__`. */

@@ -2,37 +2,23 @@ import { idInArchive, withoutTag } from '../../image/info.js';
 import { hasScheme, isContainer, parseTarget } from '../../image/reference.js';
 import { UsageError } from '../../util/errors.js';
 import type { GapDraft } from '../../util/gaps.js';
-import { digestOf } from '../../util/text.js';
 import { type ImageEntry, rebaseTarget } from '../config/config.js';
 import type { Preset } from '../config/preset.js';
-import type { Task } from '../task.js';
 import { fieldKey, type Row } from './row.js';
 import { imageFromTemplate, namesOfRow, presetImage, type RowNames } from './row-names.js';
 import { settingsOf } from './row-settings.js';
 import type { Source, SpecOptions } from './source.js';
+import type { TargetSpec } from './to-task.js';
+import { builtName } from './to-task.js';
 
 export interface Resolved extends Source {
-  spec: Task;
+  spec: TargetSpec;
   /** Why there is nothing to audit. It is a gap, or wrong usage where no target has anything. */
   error?: string;
   notices: string[];
 }
 
-const BUILT_REPOSITORY = 'audit-cleanroom-built';
-
 const idFromImage = (image: string): string => (hasScheme(image) ? image : withoutTag(parseTarget(image).location));
-
-/** The tag tells apart tasks of one name in different folders. */
-function builtName(id: string, folder: string): string {
-  const name =
-    id
-      .toLowerCase()
-      .match(/[a-z\d]+/g)
-      ?.join('-')
-      .slice(0, 150)
-      .replace(/-$/, '') ?? 'task';
-  return `${BUILT_REPOSITORY}/${name}:${digestOf(folder, 8)}`;
-}
 
 /** A bare name is a task's id where a preset or `--image` can make an image of it. */
 function readName(name: string, preset: Preset | undefined, options: SpecOptions): { id?: string; image?: string } {
@@ -82,7 +68,7 @@ function layoutGaps({ row: { task, fields }, preset }: Source): GapDraft[] {
 }
 
 function noImageError(id: string, { origin, task }: Row, isBuilding: boolean): string {
-  const build = task?.facts?.build
+  const build = task?.facts?.services?.[0].recipe
     ? 'Build it with --build, or name'
     : isBuilding
       ? 'It has no Dockerfile to build. Name'
@@ -101,8 +87,8 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
   if (row.task && isContainer(task.image ?? ''))
     throw new UsageError(`${row.origin}: a task may not name a running container as its image`);
   const facts = row.task?.facts;
-  const build = options.build && !options.image ? facts?.build : undefined;
-  const own = build ? builtName(id, row.folder) : (named?.image ?? presetImage(task, preset));
+  const isBuilt = options.build && !options.image && facts?.services?.[0].recipe !== undefined;
+  const own = isBuilt ? builtName(id, row.folder) : (named?.image ?? presetImage(task, preset));
   const image = options.image ? imageFromTemplate(options.image, task, id, preset) : own;
   const names = {
     target: row.name ?? task.id ?? named?.written ?? id,
@@ -114,20 +100,14 @@ async function resolveRow(source: Source, options: SpecOptions): Promise<Resolve
   const everyName = { ...names, aliases: [...(aliases ?? []), ...(row.task ? [row.task.path, names.id] : [])] };
   const { settings, fleetAllow, taskConfig, notices } = await settingsOf(source, task, everyName, entries, options);
   const gaps = [...layoutGaps(source), ...(facts?.gaps ?? [])];
-  const spec: Task = {
+  const spec: TargetSpec = {
     ...settings,
     ...names,
     fleetAllow,
     preset: preset?.name,
     folder: row.task && row.folder,
-    build,
-    recipe: facts?.build,
-    sideCars: build && facts?.sideCars,
-    terminal: facts?.terminal && { ...facts.terminal, recipe: facts.build },
-    evalScript: facts?.evalScript,
-    mounts: facts?.mounts ?? [],
-    leftOut: facts?.leftOut ?? [],
-    hostAccess: facts?.hostAccess ?? [],
+    isBuilt,
+    facts,
     taskConfig,
     answersExpectedBy: answersExpectedBy(source, options),
     gaps,

@@ -1,7 +1,9 @@
+import { portable } from '../task/services.js';
 import type { Task } from '../task/task.js';
 import { digestOf } from '../util/text.js';
 import { loadRepositoryStep } from './repository-step.js';
 import type { Script, Step } from './step.js';
+import { harnessFoldersOf } from './step.js';
 import { loadTerminalStep } from './terminal-steps.js';
 import { digestUploads } from './uploads.js';
 
@@ -9,31 +11,37 @@ import { digestUploads } from './uploads.js';
 export interface Runnable {
   kind: 'terminal' | 'repository';
   steps: Step[];
+  harnessFolders: string[];
   /** Covers the steps' settings and the bytes of their files, and no path of this machine. */
   digest: string;
 }
 
-async function digestStep({ solution, tests, uploads, ...rest }: Step): Promise<string> {
+async function digestStep({ solution, tests, uploads, verifier, ...rest }: Step): Promise<string> {
   const ofScript = async (script?: Script): Promise<unknown> =>
     script && { ...script, files: await digestUploads(script.files) };
-  return digestOf([rest, await ofScript(solution), await ofScript(tests), uploads.map(({ name }) => name)]);
+  return digestOf([
+    rest,
+    await ofScript(solution),
+    await ofScript(tests),
+    uploads.map(({ name }) => name),
+    verifier && { ...verifier, services: verifier.services?.map(portable) },
+  ]);
 }
 
-export const hasTests = ({ terminal, testCommand, evalScript }: Task): boolean =>
-  Boolean(terminal ?? testCommand ?? evalScript);
+export const hasTests = ({ harness, testCommand, evalScript }: Task): boolean =>
+  Boolean(harness ?? testCommand ?? evalScript);
 
 /** Undefined for a target with no tests. `timeout` is for each run whose time the task does not limit. */
 export async function loadRunnable(task: Task, user: string, timeout: number): Promise<Runnable | undefined> {
-  const { terminal } = task;
-  if (terminal?.gradedApart)
-    throw new Error("its tests run in a verifier's container of their own, which --prove does not start");
+  const { harness } = task;
   const agent: Script = { command: '', user, env: [], timeout, limitedBy: '--timeout', files: [] };
-  const steps = terminal
-    ? await Promise.all(terminal.steps.map((step) => loadTerminalStep(step, terminal, task, agent)))
+  const steps = harness
+    ? await Promise.all(task.steps.map((step) => loadTerminalStep(step, harness, task.folder ?? '', agent)))
     : [(await loadRepositoryStep(task, agent)) ?? []].flat();
   if (steps.length === 0) return undefined;
   return {
-    kind: terminal ? 'terminal' : 'repository',
+    harnessFolders: harnessFoldersOf(task),
+    kind: harness ? 'terminal' : 'repository',
     steps,
     digest: digestOf(await Promise.all(steps.map(digestStep))),
   };

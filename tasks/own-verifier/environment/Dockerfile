@@ -1,0 +1,2 @@
+FROM cleanroom-sample/base
+COPY delays.csv /workspace/

@@ -1,0 +1,2 @@
+FROM cleanroom-sample/base
+COPY test.sh expected.txt /tests/

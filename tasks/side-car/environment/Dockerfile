@@ -1,0 +1,1 @@
+FROM cleanroom-sample/base

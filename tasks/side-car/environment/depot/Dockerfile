@@ -1,0 +1,3 @@
+FROM cleanroom-sample/base
+COPY www /www
+CMD ["httpd", "-f", "-p", "8000", "-h", "/www"]
