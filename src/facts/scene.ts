@@ -1,7 +1,7 @@
 import type { HostAccess } from '../image/engine/host-access.js';
 import type { Attestation, ImageInfo } from '../image/info.js';
 import type { Skip } from '../scan/coverage.js';
-import type { Threads } from '../scan/scan-batches.js';
+import type { Threads } from '../scan/pool.js';
 import type { KnownValues } from '../scan/secrets/values.js';
 import type { Task } from '../task/task.js';
 import type { AnswerKey } from './answers/key.js';

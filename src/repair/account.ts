@@ -5,7 +5,7 @@ import type { ImageReport, LeftFinding, RepairAction } from '../report/report.js
 import type { Gap } from '../util/gaps.js';
 import { isWithin } from '../util/paths.js';
 import { plural, someOf, sortedBy } from '../util/text.js';
-import type { Decision } from './plan.js';
+import type { Decision } from './review.js';
 
 const MOST_PATHS = 100;
 const NOT_ENOUGH = 'The repair changed it, and the new audit still finds it.';

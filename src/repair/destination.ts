@@ -115,3 +115,15 @@ export function checkDestination(
   if (destination.kind === 'oci') checkLayoutSlot(destination, force);
   if (destination.kind === 'docker-archive') checkArchiveFile(destination.path);
 }
+
+/** What `fix` adds to a run. */
+export interface RepairJob {
+  /** The template of the new names. */
+  tag: string;
+  dryRun: boolean;
+  /** A name may be taken from an image that fix did not write. */
+  force: boolean;
+  originals: Originals;
+  /** The destinations that the run has written to, by `keyOf`. */
+  written: Set<string>;
+}

@@ -2,11 +2,10 @@ import type { CheckedDraft } from '../checks/draft.js';
 import type { Finding } from '../checks/finding.js';
 import { MADE_AT_START, type Mend, Refusal, type TextRemoval } from '../checks/offer.js';
 import { findGitFolders } from '../facts/git/folders.js';
-import { openRepositories, type Repositories, type TaskClues } from '../facts/git/repositories.js';
+import { openRepositories, type Repositories } from '../facts/git/repositories.js';
 import { FileReader } from '../facts/view/file-reader.js';
 import { mergeLayers } from '../facts/view/layers.js';
 import { View } from '../facts/view/view.js';
-import type { ImageConfig } from '../image/info.js';
 import type { Bytes } from '../scan/bytes.js';
 import type { Searches } from '../scan/entry.js';
 import type { EntryTable } from '../scan/entry-table.js';
@@ -21,6 +20,7 @@ import { withBorrowers } from './git/borrowers.js';
 import { type CutResult, cutHistory } from './git/cut-history.js';
 import type { TaskWords } from './git/needed-history.js';
 import { ImageFiles } from './image-files.js';
+import type { Decision, ReviewInput } from './review.js';
 import { type Applied, Review } from './review.js';
 import { Traces } from './secrets/traces.js';
 import { type Untouched, untouchedOf } from './verify.js';
@@ -31,19 +31,15 @@ export interface Failure {
   drafts: CheckedDraft[];
 }
 
-export interface PlanInput {
+export interface PlanInput extends ReviewInput {
   failures: Failure[];
   /** The drafts of the secrets that are reported, whether or not they fail. */
   secrets: CheckedDraft[];
-  /** The drafts of what an allow entry or the baseline lets stay. */
-  allowed: CheckedDraft[];
   tables: EntryTable[];
   /** All layers, by position. */
   tars: Map<number, Bytes>;
   user: string;
-  config: ImageConfig;
   configFile: Buffer;
-  clues: TaskClues & { fixCommit?: string };
   task: TaskWords;
   known: KnownValues;
   attestations(): Promise<Buffer[]>;
@@ -52,20 +48,6 @@ export interface PlanInput {
   openPool(searches: Searches): ScanPool;
   /** Holds the new packs. */
   spool: Spool;
-}
-
-/** What is done about one failure. It may have both an action and a reason why some of it stays. */
-export interface Decision {
-  finding: Finding;
-  action?: Mend['action'];
-  /** What the action changes. */
-  paths: string[];
-  reason?: string;
-  /** The action leaves some of the leak in place. */
-  fallsShort?: boolean;
-  /** The files that stay and have the same bytes as one that is removed. */
-  twins: string[];
-  goneRefs: string[];
 }
 
 export interface Plan {

@@ -1,16 +1,31 @@
 import type { CheckedDraft } from '../checks/draft.js';
+import type { Finding } from '../checks/finding.js';
 import { type Build, type Mend, Refusal, type Removal, type TextRemoval } from '../checks/offer.js';
-import type { Repositories } from '../facts/git/repositories.js';
+import type { Repositories, TaskClues } from '../facts/git/repositories.js';
+import type { ImageConfig } from '../image/info.js';
 import { someOf } from '../util/text.js';
 import { BuildOutput } from './build-output.js';
 import { settingsThatKeep } from './config-file.js';
 import { dependentsOf, linksInto } from './dependents.js';
 import type { CutResult } from './git/cut-history.js';
 import type { ImageFiles } from './image-files.js';
-import type { Decision, PlanInput } from './plan.js';
 import type { Traces } from './secrets/traces.js';
 import { Survivors } from './survivors.js';
 import { takesOut } from './takes-out.js';
+
+/** What is done about one failure. It may have both an action and a reason why some of it stays. */
+export interface Decision {
+  finding: Finding;
+  action?: Mend['action'];
+  /** What the action changes. */
+  paths: string[];
+  reason?: string;
+  /** The action leaves some of the leak in place. */
+  fallsShort?: boolean;
+  /** The files that stay and have the same bytes as one that is removed. */
+  twins: string[];
+  goneRefs: string[];
+}
 
 export interface Applied {
   decision: Decision;
@@ -19,8 +34,16 @@ export interface Applied {
   paths: string[];
 }
 
+export interface ReviewInput {
+  failures: { drafts: CheckedDraft[] }[];
+  /** The drafts of what an allow entry or the baseline lets stay. */
+  allowed: CheckedDraft[];
+  config: ImageConfig;
+  clues: TaskClues & { fixCommit?: string };
+}
+
 /** An attempt at a plan, with all its mends made. */
-interface Attempt extends Pick<PlanInput, 'failures' | 'allowed' | 'config' | 'clues'> {
+interface Attempt extends ReviewInput {
   applied: Applied[];
   files: ImageFiles;
   textRemovals: TextRemoval[];

@@ -1,5 +1,5 @@
 import { isContainer, isFile } from '../image/reference.js';
-import { checkDestination, destinationOf, keyOf, Originals } from '../repair/destination.js';
+import { checkDestination, destinationOf, keyOf, Originals, type RepairJob } from '../repair/destination.js';
 import type { Report } from '../report/report.js';
 import type { Task } from '../task/task.js';
 import { messageOf, UsageError } from '../util/errors.js';
@@ -8,7 +8,6 @@ import { auditFleet } from './fleet.js';
 import { asLibraryCall } from './library-call.js';
 import { type AuditOptions, checkOptions } from './options.js';
 import { planRun } from './plan.js';
-import type { RepairJob } from './publish.js';
 
 export interface FixOptions extends AuditOptions {
   /** The name of each new image, such as `{id}:clean`, `docker-archive:out/{id}.tar` or `oci:out:{id}`. */

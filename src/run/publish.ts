@@ -1,23 +1,11 @@
 import { Ownership } from '../image/engine/ownership.js';
 import { isOwnArchive, writeDockerArchive } from '../repair/archive-file.js';
-import { type Destination, keyOf, type Originals } from '../repair/destination.js';
+import { type Destination, keyOf, type RepairJob } from '../repair/destination.js';
 import { hasOwnImage, writeLayout } from '../repair/layout-folder.js';
 import type { RepairedImage } from '../repair/repaired-image.js';
 import { Deadline } from '../util/time.js';
 import { type Candidate, EngineName } from './engine-name.js';
 import type { Services } from './services.js';
-
-/** What `fix` adds to a run. */
-export interface RepairJob {
-  /** The template of the new names. */
-  tag: string;
-  dryRun: boolean;
-  /** A name may be taken from an image that fix did not write. */
-  force: boolean;
-  originals: Originals;
-  /** The destinations that the run has written to, by `keyOf`. */
-  written: Set<string>;
-}
 
 interface Publication extends Candidate {
   destination: Destination;

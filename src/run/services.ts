@@ -10,6 +10,7 @@ import { Exporter } from '../image/sources/exporter.js';
 import { FileSource } from '../image/sources/file-source.js';
 import { LayerStore } from '../image/sources/layer-store.js';
 import { RegistrySource } from '../image/sources/registry-source.js';
+import type { RepairJob } from '../repair/destination.js';
 import { RewrittenLayers } from '../repair/rewritten-layers.js';
 import type { Policy } from '../report/image-report.js';
 import type { CommandRequest } from '../sandbox/command.js';
@@ -21,7 +22,6 @@ import { KnownValues } from '../scan/secrets/values.js';
 import { uniqueBy } from '../util/text.js';
 import { passedIn, secretEnvValues } from './known-values.js';
 import type { Activity, Options } from './options.js';
-import type { RepairJob } from './publish.js';
 import type { Round } from './rounds.js';
 import { createQueues, type Queues, THREADS } from './scheduler.js';
 

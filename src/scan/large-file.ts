@@ -1,6 +1,6 @@
 import type { Bytes } from './bytes.js';
 import { joinFinds } from './finds.js';
-import type { Threads } from './scan-batches.js';
+import type { Threads } from './pool.js';
 import { PIECE, type Searched } from './scanner.js';
 
 const PART = 4 * PIECE;

@@ -1,7 +1,8 @@
 /** Shares the objects of one git pack among the threads, which inflate them themselves. */
 import type { Content } from './entry.js';
 import type { PackedBlob, PackRef } from './pack-jobs.js';
-import { sideBySide, type Threads } from './scan-batches.js';
+import type { Threads } from './pool.js';
+import { sideBySide } from './scan-batches.js';
 
 /** A pack keeps the versions of a file together, so a thread finds most bases among the blobs that it has just read. */
 const BLOBS_PER_SCAN = 128;

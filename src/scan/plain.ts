@@ -4,7 +4,7 @@ import { LIMITS } from '../util/limits.js';
 import { compressionOf, gzipHeaderSize } from './archives/compression.js';
 import { Bytes } from './bytes.js';
 import { Inflow } from './inflow.js';
-import type { Threads } from './scan-batches.js';
+import type { Threads } from './pool.js';
 import { SecretDetector } from './secrets/detector.js';
 import type { Spool } from './spool.js';
 

@@ -62,3 +62,9 @@ export class ScanPool {
     await Promise.all(this.idle.splice(0).map((worker) => worker.terminate()));
   }
 }
+
+/** The worker threads, and the signal that ends the work on them. */
+export interface Threads {
+  pool: ScanPool;
+  signal: AbortSignal;
+}

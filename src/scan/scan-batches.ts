@@ -2,13 +2,7 @@ import { Bytes } from './bytes.js';
 import type { Content } from './entry.js';
 import type { ScanInput, ScanResult } from './jobs.js';
 import { LARGE_FILE, searchInParts } from './large-file.js';
-import type { ScanPool } from './pool.js';
-
-/** The worker threads, and the signal that ends the work on them. */
-export interface Threads {
-  pool: ScanPool;
-  signal: AbortSignal;
-}
+import type { Threads } from './pool.js';
 
 /** What one thread scans in one go. */
 export interface Batch {

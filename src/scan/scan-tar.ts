@@ -8,7 +8,8 @@ import { skipFor } from './coverage.js';
 import type { Entry } from './entry.js';
 import { EntryTable, type FileTable } from './entry-table.js';
 import type { Inflow } from './inflow.js';
-import { BATCH_BYTES, type Batch, scanBatches, type Threads } from './scan-batches.js';
+import type { Threads } from './pool.js';
+import { BATCH_BYTES, type Batch, scanBatches } from './scan-batches.js';
 
 export interface TarOptions extends Threads {
   /** For a tar with no digest to check. */

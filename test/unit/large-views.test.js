@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
-import { Children } from '../../src/facts/view/children.js';
+import { Children } from '../../src/facts/view/file-tree.js';
 import { mergeLayers } from '../../src/facts/view/layers.js';
 import { HELD } from '../../src/facts/view/sections.js';
 import { View } from '../../src/facts/view/view.js';

@@ -3,22 +3,7 @@ import type { AnswerMatch } from '../git/facts.js';
 import { areMostMade, changesMade } from './changes.js';
 import type { AnswerKey } from './key.js';
 import { matchRuns } from './minified.js';
-import { type AnswerPart, originOf } from './part.js';
-
-/** A file, a git blob or a text, and the needles that are in it. */
-export interface Candidate {
-  /** Missing where it has no name. */
-  path?: string;
-  found: Set<number>;
-  /** It lies in the work tree and is no source of it, so it may be build output. */
-  isBesideSource?: boolean;
-}
-
-/** How much of an answer a candidate holds, and the needles that show it. */
-export interface Evidence {
-  amount: string;
-  needles: number[];
-}
+import { type AnswerPart, type Candidate, type Evidence, originOf } from './part.js';
 
 type Way = (part: AnswerPart, candidate: Candidate) => Evidence | undefined;
 

@@ -1,6 +1,5 @@
 import type { AnswerKey } from './key.js';
-import type { Evidence } from './matcher.js';
-import type { AnswerPart } from './part.js';
+import type { AnswerPart, Evidence } from './part.js';
 
 export interface RunSearch {
   found: Set<number>;

@@ -29,5 +29,20 @@ export interface AnswerPart {
   growth: number;
 }
 
+/** A file, a git blob or a text, and the needles that are in it. */
+export interface Candidate {
+  /** Missing where it has no name. */
+  path?: string;
+  found: Set<number>;
+  /** It lies in the work tree and is no source of it, so it may be build output. */
+  isBesideSource?: boolean;
+}
+
+/** How much of an answer a candidate holds, and the needles that show it. */
+export interface Evidence {
+  amount: string;
+  needles: number[];
+}
+
 export const originOf = ({ origin, path, isPatch }: AnswerPart): string =>
   `${origin}'s ${isPatch ? 'change to' : 'file'} ${path}`;

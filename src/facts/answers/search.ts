@@ -9,8 +9,9 @@ import { NodeList } from '../view/node-list.js';
 import type { ImageFile, View } from '../view/view.js';
 import { BinaryFiles } from './binaries.js';
 import type { AnswerKey, WholeAnswer } from './key.js';
-import { AnswerMatcher, type Candidate, stemOf, TELLING_WEIGHT } from './matcher.js';
+import { AnswerMatcher, stemOf, TELLING_WEIGHT } from './matcher.js';
 import { type Hit, OwnSource } from './own-source.js';
+import type { Candidate } from './part.js';
 import { type AnswerPart, originOf } from './part.js';
 import { type Base, FAILING_TESTS, matchTestNames } from './test-names.js';
 

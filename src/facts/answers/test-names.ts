@@ -1,7 +1,7 @@
 import { squeeze } from '../../scan/needles.js';
 import { baseName } from '../../util/paths.js';
-import type { Candidate, Evidence } from './matcher.js';
 import type { NeedleList } from './needle-list.js';
+import type { Candidate, Evidence } from './part.js';
 
 /** One failing test. Numbers are positions of needles. */
 export interface TestName {

@@ -1,8 +1,8 @@
 /** Chooses the blobs of a store that are read, and scans those that no other task has. */
 import type { Content } from '../../scan/entry.js';
 import { type BlobToScan, scanPacked } from '../../scan/pack-batches.js';
-import type { ScanPool } from '../../scan/pool.js';
-import { scanBlobs, type Threads } from '../../scan/scan-batches.js';
+import type { ScanPool, Threads } from '../../scan/pool.js';
+import { scanBlobs } from '../../scan/scan-batches.js';
 import { RecentMap } from '../../util/recent.js';
 import { oncePer } from '../../util/shared.js';
 import type { Pace } from '../../util/time.js';

@@ -1,5 +1,5 @@
 import type { GitObject } from '../../scan/pack-reader.js';
-import type { Threads } from '../../scan/scan-batches.js';
+import type { Threads } from '../../scan/pool.js';
 import { LimitError } from '../../util/errors.js';
 import { LIMITS } from '../../util/limits.js';
 import { ancestorsOf } from '../../util/paths.js';

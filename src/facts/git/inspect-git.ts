@@ -1,5 +1,5 @@
 import { type Coverage, graver } from '../../scan/coverage.js';
-import type { Threads } from '../../scan/scan-batches.js';
+import type { Threads } from '../../scan/pool.js';
 import type { Task } from '../../task/task.js';
 import { isWithin } from '../../util/paths.js';
 import type { AnswerKey } from '../answers/key.js';

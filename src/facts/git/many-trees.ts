@@ -1,6 +1,7 @@
 /** Reads many trees on the threads. The versions of a folder share most entries, so little comes back. */
 
-import { sideBySide, type Threads } from '../../scan/scan-batches.js';
+import type { Threads } from '../../scan/pool.js';
+import { sideBySide } from '../../scan/scan-batches.js';
 import { RecentMap } from '../../util/recent.js';
 import { oncePer } from '../../util/shared.js';
 import { groupBy } from '../../util/text.js';

@@ -1,5 +1,5 @@
 import type { EntryTable } from '../../scan/entry-table.js';
-import type { Children } from './children.js';
+import type { Children } from './file-tree.js';
 import { descend, type FileNode, FileTree } from './file-tree.js';
 import { unpackLayer } from './unpack.js';
 

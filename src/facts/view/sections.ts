@@ -1,9 +1,7 @@
 import { isPlain } from '../../scan/entry.js';
 import { oncePer } from '../../util/shared.js';
-import type { Children } from './children.js';
-import type { FileNode } from './file-tree.js';
+import type { Children, FileNode, ImageFile } from './file-tree.js';
 import { type Lender, NodeList } from './node-list.js';
-import type { ImageFile } from './view.js';
 
 /** A stretch of a view's lists. `View` describes them. */
 export interface Section {

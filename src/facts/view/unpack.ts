@@ -1,8 +1,7 @@
 import type { Entry } from '../../scan/entry.js';
 import type { EntryTable } from '../../scan/entry-table.js';
 import { parentOf } from '../../util/paths.js';
-import { slotOf } from './children.js';
-import { type FileNode, FileTree, nameOf } from './file-tree.js';
+import { type FileNode, FileTree, nameOf, slotOf } from './file-tree.js';
 
 /**
  * Unpacks one tar into an empty tree, as an engine does before it stacks layers: symlinks of the same tar are

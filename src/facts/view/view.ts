@@ -1,20 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Content, type Entry, UNKNOWN_OWNER } from '../../scan/entry.js';
+import { type Entry, UNKNOWN_OWNER } from '../../scan/entry.js';
 import type { Exposure } from '../../task/policy.js';
 import { isWithin } from '../../util/paths.js';
 import { type Agent, resolveAgent } from './agent.js';
-import { descend, type FileNode, type FileTree } from './file-tree.js';
+import { descend, type FileNode, type FileTree, type ImageFile } from './file-tree.js';
 import { NodeList } from './node-list.js';
 import { foldersFrom, type Section, sectionsOf } from './sections.js';
 
-/** A file, or a member of an archive, wherever in the image it is. */
-export interface ImageFile {
-  path: string;
-  size: number;
-  content: Content;
-  /** The file itself, or the outermost archive. */
-  node: FileNode;
-}
+export type { ImageFile };
 
 const READ = 4;
 const WRITE = 2;

@@ -1,8 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { Inflow } from '../../scan/inflow.js';
 import { plainOf } from '../../scan/plain.js';
-import type { ScanPool } from '../../scan/pool.js';
-import type { Threads } from '../../scan/scan-batches.js';
+import type { ScanPool, Threads } from '../../scan/pool.js';
 import { Spool } from '../../scan/spool.js';
 import { messageOf } from '../../util/errors.js';
 import { Shared } from '../../util/shared.js';

@@ -3,16 +3,23 @@ import type { Bytes } from '../../scan/bytes.js';
 import type { FileTable } from '../../scan/entry-table.js';
 import type { Inflow } from '../../scan/inflow.js';
 import { plainOf } from '../../scan/plain.js';
+import type { ScanPool } from '../../scan/pool.js';
 import { scanTar } from '../../scan/scan-tar.js';
 import { Spool } from '../../scan/spool.js';
 import { pacer } from '../../util/time.js';
-import type { LayerStore } from './layer-store.js';
 
 export interface Digests {
   diffId: string;
   /** Of the blob as it is stored. Missing where its source states none to compare it with. */
   stored?: string;
 }
+
+/** Runs a step in its turn, and within its time limit. */
+type Work = <T>(
+  queue: 'unpacking' | 'scanning',
+  step: (signal: AbortSignal) => Promise<T>,
+  own: { signal: AbortSignal; isWaiting: boolean },
+) => Promise<T>;
 
 async function digestOf(bytes: Inflow, signal: AbortSignal): Promise<string> {
   const hash = createHash('sha256');
@@ -35,7 +42,7 @@ export class LayerReading {
 
   constructor(
     private readonly blob: Inflow,
-    private readonly store: LayerStore,
+    private readonly store: { options: { pool: ScanPool }; work: Work },
   ) {
     let onPlain: (plain: Inflow) => void;
     const begun = new Promise<Inflow>((resolve) => {

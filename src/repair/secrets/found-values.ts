@@ -6,7 +6,7 @@ import { FileReader } from '../../facts/view/file-reader.js';
 import type { FileNode } from '../../facts/view/file-tree.js';
 import type { View } from '../../facts/view/view.js';
 import { Bytes } from '../../scan/bytes.js';
-import type { Threads } from '../../scan/scan-batches.js';
+import type { Threads } from '../../scan/pool.js';
 import { CREDENTIAL_FILE, passwordsInCredentialFile } from '../../scan/secrets/named-values.js';
 import { secretDigest, spellingsWorthMasking } from '../../scan/secrets/passwords.js';
 import type { KnownValues } from '../../scan/secrets/values.js';

@@ -5,8 +5,8 @@ import type { Bytes } from '../../scan/bytes.js';
 import { type Content, type Entry, type Searches, VALUE_KEY, valueKeysIn, withMembers } from '../../scan/entry.js';
 import { Inflow } from '../../scan/inflow.js';
 import { scanPacked } from '../../scan/pack-batches.js';
-import type { ScanPool } from '../../scan/pool.js';
-import { scanBlobs, type Threads } from '../../scan/scan-batches.js';
+import type { ScanPool, Threads } from '../../scan/pool.js';
+import { scanBlobs } from '../../scan/scan-batches.js';
 import { scanTar } from '../../scan/scan-tar.js';
 
 /** A place that has a value. */
