@@ -2,7 +2,7 @@ import type { RepositoryFacts } from '../facts/git/facts.js';
 import type { FileNode } from '../facts/view/file-tree.js';
 import { holdsSecret, UNKNOWN_OWNER } from '../scan/entry.js';
 import type { Severity } from '../task/policy.js';
-import { isWithin } from '../util/paths.js';
+import { isWithin, outerPath } from '../util/paths.js';
 import type { OffLimits } from './check.js';
 import type { Draft, Redacted } from './draft.js';
 import type { Finding } from './finding.js';
@@ -63,7 +63,7 @@ export function atFindings(
   const places = findings.flatMap(({ path, identity, severity, exposure }) => {
     if (!path || severity === 'note') return [];
     const isSuspicion = identity === SUSPICION || (severity === 'warning' && exposure === 'readable');
-    return { path: path.split('!')[0] as string, severity: isSuspicion ? ('warning' as const) : ('error' as const) };
+    return { path: outerPath(path), severity: isSuspicion ? ('warning' as const) : ('error' as const) };
   });
   return (paths) => places.filter(({ path }) => paths.some((each) => isWithin(each, path)));
 }

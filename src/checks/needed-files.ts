@@ -4,7 +4,7 @@ import type { TaskView } from '../facts/brief/task-view.js';
 import type { Gatherer, Scene } from '../facts/scene.js';
 import { type Task, TESTS_FOLDER } from '../task/task.js';
 import { pathMatcher } from '../util/glob.js';
-import { absolute, isWithin } from '../util/paths.js';
+import { absolute, isWithin, outerPath } from '../util/paths.js';
 import type { Draft } from './draft.js';
 import { USED_PATHS } from './grader-input/used-paths.js';
 import type { Offer } from './offer.js';
@@ -54,7 +54,6 @@ function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | und
 /** Turns the removal of a file that the task seems to use into a refusal. Any other offer stays. */
 export function unlessNeeded(offer: Offer, { path, exposure }: Draft, scene: Scene, resultOf: ResultOf): Offer {
   const isRemoval = 'action' in offer && offer.action === 'remove' && !offer.isRuledOut;
-  const refusal =
-    isRemoval && path && exposure !== 'lower-layer' && whyNeeded(path.split('!')[0] ?? '', scene, resultOf);
+  const refusal = isRemoval && path && exposure !== 'lower-layer' && whyNeeded(outerPath(path), scene, resultOf);
   return refusal ? { refusal } : offer;
 }

@@ -6,7 +6,7 @@ import { isCode, isProse } from '../facts/brief/names.js';
 import type { Repositories } from '../facts/git/repositories.js';
 import { NOT_ITS_OWN, originalsOfBackup, sourceOfPyc } from '../facts/view/file-roles.js';
 import type { ImageFile } from '../facts/view/view.js';
-import { ancestorsOf, baseName, isWithin, parentOf } from '../util/paths.js';
+import { ancestorsOf, baseName, isWithin, outerPath, parentOf } from '../util/paths.js';
 import type { ImageFiles } from './image-files.js';
 
 const OUTPUT_FOLDER = /^.*?\/(dist|_?build|out|target|obj|es|esm|cjs|umd|\.next|\.nuxt|\.output|_site)(?=\/)/;
@@ -33,7 +33,7 @@ export class BuildOutput {
   /** The files that stay, may have been made with this one from a patched source, and are no copy of the base's. */
   async madeWith({ path: named = '', exposure, layer }: Draft, { patched, workTrees }: Build): Promise<string[]> {
     const { view, edits } = this.files;
-    const [path = ''] = named.split('!');
+    const path = outerPath(named);
     if (path.includes('/__pycache__/') || originalsOfBackup(path).length > 0) return [];
     const sources = (await Promise.all(workTrees.map((each) => this.sourcesIn(each, patched)))).flat();
     const root = workTrees.find((each) => isWithin(path, each));

@@ -5,7 +5,7 @@ import { type Mend, Refusal, type Removal, type Restoration } from '../checks/of
 import { descend, type FileNode } from '../facts/view/file-tree.js';
 import { withMembers } from '../scan/entry.js';
 import { LIMITS } from '../util/limits.js';
-import { absolute, ancestorsOf, isWithin } from '../util/paths.js';
+import { absolute, ancestorsOf, isWithin, outerPath } from '../util/paths.js';
 import { plural } from '../util/text.js';
 import { dataOf } from './edits.js';
 import { withoutFileTimes } from './git/index-file.js';
@@ -30,7 +30,7 @@ export function remove(files: ImageFiles, mend: Removal, draft: Draft, isLeak: (
   const { tree } = files.view;
   const named = mend.path ?? draft.path ?? '';
   // A name may have a "!" of its own.
-  const path = [named, named.split('!')[0] as string].find(
+  const path = [named, outerPath(named)].find(
     (each) => files.at(each) || tree.hidden.some((node) => isWithin(node.path, each)),
   );
   const present = path ? files.at(path) : undefined;

@@ -3,6 +3,7 @@ import type { Finding } from '../checks/finding.js';
 import { type Build, type Mend, Refusal, type Removal, type TextRemoval } from '../checks/offer.js';
 import type { Repositories, TaskClues } from '../facts/git/repositories.js';
 import type { ImageConfig } from '../image/info.js';
+import { outerPath } from '../util/paths.js';
 import { someOf } from '../util/text.js';
 import { BuildOutput } from './build-output.js';
 import { settingsThatKeep } from './config-file.js';
@@ -136,7 +137,7 @@ export class Review {
       cuts.some(({ folders, dropped }) => folders.includes(folder) && dropped.has(id));
     const known = this.staying
       .filter(({ check, identity }) => check === secret.check && identity === secret.identity)
-      .map(({ path, name }) => path?.split('!')[0] ?? name);
+      .map(({ path, name }) => (path === undefined ? name : outerPath(path)));
     const keepers = [
       ...settingsThatKeep(traces.maskOf(secret), config, textRemovals),
       ...traces.keepersOf(secret, files, isCut),

@@ -5,6 +5,8 @@ import type { Finding, LayerRef, SourceLine } from '../checks/finding.js';
 import type { BuildPlan } from '../image/build/context.js';
 import { type BuildContext, ignoreFileOf, readContext } from '../image/build/context.js';
 import { literalGlob } from '../util/glob.js';
+import { outerPath } from '../util/paths.js';
+import { toText } from '../util/text-file.js';
 import { DockerfileLines, lineOf } from './dockerfile-lines.js';
 
 const shownPath = (file: string): string => relative('.', file).replaceAll(sep, '/');
@@ -37,7 +39,7 @@ export class TaskSource {
     private readonly redact: (text: string) => string,
   ) {
     this.text = context.dockerfile.toString();
-    this.lines = new DockerfileLines(this.text.replace(/^\ufeff/, ''), plan.target, layers, redact);
+    this.lines = new DockerfileLines(toText(context.dockerfile), plan.target, layers, redact);
   }
 
   /** Undefined where there is no Dockerfile to read. `--build` reports what is wrong with one. */
@@ -64,8 +66,7 @@ export class TaskSource {
     for (const finding of findings) {
       const instruction = lines.instructionOf(finding);
       const copied =
-        instruction &&
-        lines.copiedFile(instruction, finding.path?.split('!')[0] ?? '', finding.file?.size ?? -1, files);
+        instruction && lines.copiedFile(instruction, outerPath(finding.path ?? ''), finding.file?.size ?? -1, files);
       if (!instruction || !copied || lines.isUsedElsewhere(copied.name, instruction, files)) continue;
       const { start, end } = instruction.getRange();
       if (copied.isOnlySource) for (let line = start.line; line <= end.line; line++) deletedLines.add(line);

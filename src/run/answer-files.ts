@@ -2,6 +2,7 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, join, relative, sep } from 'node:path';
 import type { Task } from '../task/task.js';
 import { benchmarkOf, isInFolder } from '../util/host-paths.js';
+import { markedUtf16, toText } from '../util/text-file.js';
 
 const SAMPLE = { slices: 256, bytes: 64 * 1024 };
 
@@ -18,10 +19,7 @@ function sampled(whole: Buffer): Buffer {
 /** With each line end as `\n`. Undefined for a binary file. */
 export function textOf(whole: Buffer): string | undefined {
   const bytes = sampled(whole);
-  const isUtf16 = /^(fffe|feff)/.test(bytes.toString('hex', 0, 2));
-  if (!isUtf16 && bytes.includes(0)) return undefined;
-  const text = isUtf16 ? new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-16be').decode(bytes) : bytes.toString();
-  return text.replace(/\r\n?/g, '\n');
+  return markedUtf16(bytes) || !bytes.includes(0) ? toText(bytes).replace(/\r\n?/g, '\n') : undefined;
 }
 
 /**

@@ -1,6 +1,7 @@
 import { LimitError } from '../util/errors.js';
 import { LIMITS } from '../util/limits.js';
 import { plural, sizeText } from '../util/text.js';
+import { toText } from '../util/text-file.js';
 import type { Bytes } from './bytes.js';
 import type { Metadata } from './entry.js';
 import { RELEASE_READERS, readVersionOfSource } from './releases.js';
@@ -165,10 +166,5 @@ export function readMetadata(path: string, bytes: Bytes): Metadata | undefined {
   if (!reader) return readVersionOfSource(path, bytes);
   if (bytes.size > LIMITS.documentBytes)
     throw new LimitError(`it is larger than ${sizeText(LIMITS.documentBytes)}, so its entries were not read`);
-  return reader(
-    bytes
-      .read()
-      .toString()
-      .replace(/^\ufeff/, ''),
-  );
+  return reader(toText(bytes.read()));
 }

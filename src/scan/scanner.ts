@@ -1,5 +1,6 @@
 import { createHash, type Hash } from 'node:crypto';
 import { LIMITS } from '../util/limits.js';
+import { markedUtf16 } from '../util/text-file.js';
 import { type ArchiveFormat, archiveFormatOf } from './archives/formats.js';
 import { ExpansionBudget, visitMembers } from './archives/open.js';
 import { Bytes } from './bytes.js';
@@ -41,9 +42,6 @@ function sourceOfPyc(head: Buffer): Pick<Content, 'sourceSize' | 'sourceTime'> {
   const at = hasFlags ? 8 : 4;
   return { sourceTime: head.readUInt32LE(at), sourceSize: head.readUInt32LE(at + 4) };
 }
-
-const hasUtf16Mark = ([first, second]: Buffer): boolean =>
-  (first === 0xff && second === 0xfe) || (first === 0xfe && second === 0xff);
 
 const hasSkip = ({ coverage, members = [] }: Content): boolean =>
   coverage !== 'read' || members.some((member) => hasSkip(member.content));
@@ -96,7 +94,7 @@ export class Scanner {
   /** Searches the pieces that start in a range, whose start is that of a piece. */
   search(bytes: Bytes, start: number, end: number, withNeedles = true, onPiece?: (piece: Buffer) => void): Finds {
     const finds = noFinds();
-    const isUtf16 = hasUtf16Mark(bytes.read(0, 2));
+    const isUtf16 = markedUtf16(bytes.read(0, 2)) !== undefined;
     for (let at = start; at < Math.min(end, bytes.size); at += PIECE) {
       const piece = bytes.readInto(PIECE_MEMORY, at);
       onPiece?.(piece.subarray(0, PIECE));

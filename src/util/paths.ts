@@ -34,6 +34,9 @@ export function baseName(path: string): string {
   return path.slice(Math.max(path.lastIndexOf('/'), path.lastIndexOf('!')) + 1);
 }
 
+/** The file itself, or for a member such as `/a.zip!b` the outermost archive. */
+export const outerPath = (path: string): string => path.split('!')[0] as string;
+
 export function parentOf(path: string): string {
   return path.slice(0, path.lastIndexOf('/')) || '/';
 }

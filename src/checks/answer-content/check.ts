@@ -8,7 +8,7 @@ import type { Scene } from '../../facts/scene.js';
 import { answerLikePart } from '../../facts/view/answer-names.js';
 import { type ImageFile, isPresent } from '../../facts/view/view.js';
 import { holdsSecret } from '../../scan/entry.js';
-import { baseName } from '../../util/paths.js';
+import { baseName, outerPath } from '../../util/paths.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
 import type { Draft, Redacted, Wording } from '../draft.js';
 import { quotable } from '../evidence-lines.js';
@@ -90,7 +90,7 @@ function byName({ view, key, taskView }: Scene, git: GitFacts, byContent: Draft[
   const tracked = new Set([...git.tracked, ...git.inBase]);
   const told = new Set(
     byContent.flatMap(
-      ({ path, exposure }) => (path && exposure !== 'lower-layer' && answerLikePart(path.split('!')[0] ?? '')) || [],
+      ({ path, exposure }) => (path && exposure !== 'lower-layer' && answerLikePart(outerPath(path))) || [],
     ),
   );
   return view.files.having(isNamedLikeAnswer).flatMap(({ path, node, content }) => {
@@ -113,7 +113,7 @@ function byTask({ view }: Scene, found: Facts[], byContent: Draft[]): Draft<Fact
   );
   return found.flatMap((facts) => {
     const path = 'path' in facts ? facts.path : '';
-    const node = view.tree.lookup(path.split('!')[0] as string);
+    const node = view.tree.lookup(outerPath(path));
     if (!node || told.has(path)) return [];
     return { ...locate(node, path), severity: 'warning', identity: facts.kind, givesWay: true, facts };
   });

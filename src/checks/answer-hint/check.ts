@@ -6,7 +6,7 @@ import { isInstalled } from '../../facts/view/answer-names.js';
 import { isBuildOutput, isManifest } from '../../facts/view/file-roles.js';
 import { standingApart } from '../../facts/view/file-times.js';
 import type { FileNode } from '../../facts/view/file-tree.js';
-import { absolute, isWithin, parentOf } from '../../util/paths.js';
+import { absolute, isWithin, outerPath, parentOf } from '../../util/paths.js';
 import { durationText, groupBy, plural, someOf, uniqueBy } from '../../util/text.js';
 import { defineCheck } from '../check.js';
 import type { Draft, Redacted, Wording } from '../draft.js';
@@ -163,7 +163,7 @@ function leftPrograms(
     ...marked.map((each) => ({ ...each, sign: 'marks' as const })),
   ];
   return uniqueBy(all, ({ path }) => path).flatMap(({ path, sign, lines }) =>
-    readableAt(scene, path.split('!')[0] as string).map((node) => ({
+    readableAt(scene, outerPath(path)).map((node) => ({
       ...locate(node, path),
       ...HINT,
       facts: { kind: 'program', sign, lines },

@@ -1,7 +1,8 @@
 /** What may be taken out of a package manager's cache, or of a folder of packed releases. */
+
 import type { Scene } from '../../facts/scene.js';
 import { withMembers } from '../../scan/entry.js';
-import { baseName, isWithin, parentOf } from '../../util/paths.js';
+import { baseName, isWithin, outerPath, parentOf } from '../../util/paths.js';
 import { plural } from '../../util/text.js';
 import type { Draft } from '../draft.js';
 import type { Offer, RemovedRelease } from '../offer.js';
@@ -64,7 +65,7 @@ export function offerInCache(draft: Draft, copy: Copy | undefined, { view }: Sce
   const path = copy && copy.witness.path !== copy.witness.node.path ? copy.place : (draft.path ?? '');
   const store = storeOf(path);
   if (store) return offerInStore(path, store, copy);
-  const [file = ''] = path.split('!');
+  const file = outerPath(path);
   for (const { root, entry } of DOWNLOADS) {
     const cache = root.exec(file)?.[0];
     if (cache === undefined) continue;

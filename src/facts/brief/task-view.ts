@@ -1,4 +1,4 @@
-import { absolute, ancestorsOf, baseName, isWithin, parentOf } from '../../util/paths.js';
+import { absolute, ancestorsOf, baseName, isWithin, outerPath, parentOf } from '../../util/paths.js';
 import type { FileNode } from '../view/file-tree.js';
 import { type ImageFile, isPresent, type View } from '../view/view.js';
 import { type Brief, nameAndSize } from './brief.js';
@@ -12,9 +12,6 @@ const OF_PACKAGES =
 const COMMON_FOLDER = /^\/((var\/)?tmp|app|workspace|opt|etc|var|usr|root|home(\/[^/]+)?|dev\/shm)$/;
 
 export const isOfPackage = (path: string): boolean => OF_PACKAGES.test(path);
-
-/** A member of an archive is spoken of by the archive's path. */
-const outerPath = (path: string): string => path.split('!')[0] as string;
 
 const sourceKey = ({ path, entry }: FileNode): string => nameAndSize(path, entry.size);
 

@@ -1,6 +1,7 @@
 /** Files and lines of any size, in parts that the rules on terminal tasks can take. Nothing is left out. */
 
 import type { Bytes } from '../../scan/bytes.js';
+import { markedUtf16 } from '../../util/text-file.js';
 import type { Pace } from '../../util/time.js';
 
 export const PIECE_BYTES = 4 * 1024 * 1024;
@@ -23,7 +24,8 @@ function countLines(data: Buffer): number {
 
 /** Most files are one piece. Each ends with a line, unless that line is longer than a piece. */
 export async function* piecesOf(bytes: Bytes, pace: Pace): AsyncGenerator<Piece> {
-  const utf16 = bytes.read(0, 2).toString('hex') === 'fffe' ? new TextDecoder('utf-16le') : undefined;
+  const encoding = markedUtf16(bytes.read(0, 2));
+  const utf16 = encoding && new TextDecoder(encoding);
   let [held, line]: [Buffer, number] = [Buffer.alloc(0), 1];
   for (let at = 0; at < bytes.size; at += PIECE_BYTES) {
     await pace();

@@ -1,5 +1,5 @@
 import { type Content, holdsSecret } from '../../scan/entry.js';
-import { isWithin, parentOf } from '../../util/paths.js';
+import { isWithin, outerPath, parentOf } from '../../util/paths.js';
 import { digestOf } from '../../util/text.js';
 import type { Gatherer, GatherPlan, Scene } from '../scene.js';
 import { answerLikePart, isInstalled } from '../view/answer-names.js';
@@ -44,7 +44,7 @@ function plan({ task, view, key, builtAt, workdir, values }: Scene): GatherPlan<
   const filesIn = (roots: string[]): ImageFile[] => {
     const unique = [...new Set(roots)];
     return view.files.filter(({ path, node }) =>
-      unique.some((root) => isWithin(path, root) || isWithin(root.split('!')[0] ?? '', node.path)),
+      unique.some((root) => isWithin(path, root) || isWithin(outerPath(root), node.path)),
     );
   };
   // Any link may lie on the way from a work tree to its repository, or to one of its files.

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { toText } from '../../util/text-file.js';
 
 const optionalText = z.string().nullish();
 const authsSchema = z.record(
@@ -59,7 +60,5 @@ export async function readDockerConfig(file = join(dockerConfigFolder(), 'config
   const bytes = await readFile(file).catch((error) =>
     error.code === 'ENOENT' ? Buffer.alloc(0) : Promise.reject(new Error(`cannot read ${file} (${error.code})`)),
   );
-  // PowerShell saves a command's output as UTF-16.
-  const isUtf16 = bytes.toString('hex', 0, 2) === 'fffe';
-  return parseDockerConfig(bytes.toString(isUtf16 ? 'utf16le' : 'utf8'), file);
+  return parseDockerConfig(toText(bytes), file);
 }
