@@ -1,3 +1,4 @@
+import { isForeignToPackage } from '../facts/view/packages.js';
 import type { ImageFile } from '../facts/view/view.js';
 import { isWithin } from '../util/paths.js';
 import { groupBy } from '../util/text.js';
@@ -36,9 +37,7 @@ function endsOf(path: string): string[] {
 /** Lays a copy over the work tree in the way that makes most of their paths agree. Returns the files that differ. */
 export function alignCopy(copy: string, { view, workdir }: Pick<Clues, 'view' | 'workdir'>): Aligned[] {
   const files = view.files.filter((file) => liesIn(file, copy) && isAtHand(file) && !isBookkeeping(file.path));
-  const own = view
-    .filesWithin(workdir)
-    .filter((file) => !liesIn(file, copy) && !/\/(node_modules|site-packages|\.git)\//.test(file.path));
+  const own = view.filesWithin(workdir).filter((file) => !liesIn(file, copy) && !isForeignToPackage(file.path));
   const byEnd = groupBy(
     own.flatMap(({ path }) => endsOf(path).map((end) => ({ path, end }))),
     ({ end }) => end,

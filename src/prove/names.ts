@@ -1,22 +1,10 @@
 import { absolute, ancestorsOf, baseName } from '../util/paths.js';
 
-/** Interpreters, libraries, and what any program reads as it starts. */
-const SYSTEM = [
-  /^\/(proc|sys|dev|run|s?bin|lib\w*|usr\/(s?bin|include|libexec))\//,
-  /^\/usr\/(local\/)?(lib\w*\/(python|perl|ruby|node|gcc|jvm|ssl|locale|R\/|[^/]+-linux-)|go\/)/,
-  /^\/usr\/share\/(zoneinfo|locale|terminfo|ca-certificates|perl|bash-completion|git-core|nodejs)/,
-  /^\/etc\/(ld\.so|ssl\/|apt\/|dpkg\/|pam\.d\/|profile|python|alternatives\/|bash)/,
-  /^\/etc\/(passwd|group|shadow|hosts?|host\.conf|hostname|resolv\.conf|nsswitch\.conf|localtime|timezone|inputrc|gitconfig)$/,
-  /^\/var\/(cache|lib\/(apt|dpkg))\//,
-  /\/(site-packages|dist-packages|node_modules|gems|pkg\/mod|\.cargo|\.rustup|\.m2|\.nvm|(mini|ana)?conda\d?|uv\/python)\//,
-  /\.so(\.\d+)*$|\/(pyvenv\.cfg|\.bashrc|\.profile|\.bash_\w+|\.gitconfig)$/,
-];
 /** Programs keep these for themselves. */
 const BOOKKEEPING = /\/(\.git|__pycache__|\.pytest_cache)\//;
 const TRUTH = /truth|expect|answer|golden|gold\b|solution|solved|oracle|reference|correct|secret|hidden|result/i;
 const WORD = /[\p{L}\p{N}_.~@+/-]+/gu;
 
-export const isSystem = (path: string): boolean => SYSTEM.some((pattern) => pattern.test(path));
 export const isProgram = (path: string): boolean => /\/s?bin\/[^/.]+$/.test(path);
 export const isBookkeeping = (path: string): boolean => BOOKKEEPING.test(path);
 export const isNamedLikeTruth = (path: string): boolean => TRUTH.test(path);

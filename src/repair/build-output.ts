@@ -4,13 +4,13 @@ import type { Draft } from '../checks/draft.js';
 import type { Build } from '../checks/offer.js';
 import { isCode, isProse } from '../facts/brief/names.js';
 import type { Repositories } from '../facts/git/repositories.js';
-import { NOT_ITS_OWN, originalsOfBackup, sourceOfPyc } from '../facts/view/file-roles.js';
+import { originalsOfBackup, sourceOfPyc } from '../facts/view/file-roles.js';
+import { installedPackageOf, isForeignToPackage } from '../facts/view/packages.js';
 import type { ImageFile } from '../facts/view/view.js';
 import { ancestorsOf, baseName, isWithin, outerPath, parentOf } from '../util/paths.js';
 import type { ImageFiles } from './image-files.js';
 
 const OUTPUT_FOLDER = /^.*?\/(dist|_?build|out|target|obj|es|esm|cjs|umd|\.next|\.nuxt|\.output|_site)(?=\/)/;
-const PACKAGE = /^.*\/(node_modules(\/@[^/]+)?|site-packages|dist-packages|gems)\/[^/]+(?=\/)/;
 const USUAL_STEM = /^(__init__|index|main|mod|lib|utils?|)$/;
 
 const stemOf = (path: string): string => baseName(path).replace(/[.$].*/s, '');
@@ -41,7 +41,7 @@ export class BuildOutput {
     const untracked = root && ancestorsOf(path).findLast((each) => isWithin(each, root) && !sourceFolders.has(each));
     // In a folder of any other name, code may be a stray copy. A changelog or a source map is put there by a build.
     const ofProject = outputFolderOf(path, root) ?? (isCode(path) ? undefined : untracked);
-    const installed = PACKAGE.exec(path)?.[0];
+    const installed = installedPackageOf(path);
     const isShipped =
       path.endsWith('.map') || (isProse(path) && patched.some((each) => baseName(each) === baseName(path)));
     const elsewhere = !root && isShipped && parentOf(path) !== '/' ? parentOf(path) : undefined;
@@ -49,7 +49,7 @@ export class BuildOutput {
     if (!output && (patched.length === 0 || parentOf(path) === '/')) return [];
 
     const folder = output || untracked || parentOf(path);
-    const isOwn = (top: string) => (file: ImageFile) => !NOT_ITS_OWN.test(file.path.slice(top.length));
+    const isOwn = (top: string) => (file: ImageFile) => !isForeignToPackage(file.path.slice(top.length));
     const beside = view.filesWithin(folder).filter(isOwn(folder));
     const otherOutput =
       root && output && !installed
@@ -85,7 +85,7 @@ export class BuildOutput {
       if (tracked) return tracked.has(inner);
       const folder = outputFolderOf(path, root);
       const isSourceFolder = !folder || patched.some((each) => isWithin(`${root}/${each}`, folder));
-      return isSourceFolder && !NOT_ITS_OWN.test(`/${inner}`) && !this.files.edits.loses(node);
+      return isSourceFolder && !isForeignToPackage(`/${inner}`) && !this.files.edits.loses(node);
     });
     this.sources.set(root, sources);
     return sources;

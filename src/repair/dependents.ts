@@ -1,8 +1,9 @@
 /** Who may need a release that is to be taken out of a cache. */
+
 import { parse as parseToml } from 'smol-toml';
 import type { RemovedRelease } from '../checks/offer.js';
-import { isInstalled } from '../facts/view/answer-names.js';
 import { isLink } from '../facts/view/file-tree.js';
+import { isInPackageStore } from '../facts/view/packages.js';
 import { type ImageFile, isPresent } from '../facts/view/view.js';
 import type { Ecosystem } from '../scan/entry.js';
 import { isWithin } from '../util/paths.js';
@@ -108,7 +109,7 @@ const READERS: Record<Ecosystem, Reader[]> = {
 export function dependentsOf(release: RemovedRelease, files: ImageFiles, workdir = '/'): string[] {
   const readers = release.ecosystem ? READERS[release.ecosystem] : [];
   const counts = (path: string): boolean =>
-    release.isReadInPlace || (isWithin(path, workdir) && !isInstalled(`/.${path.slice(workdir.length)}`));
+    release.isReadInPlace || (isWithin(path, workdir) && !isInPackageStore(path.slice(workdir.length)));
   return files.view.files.flatMap((file) => {
     const { path, node } = file;
     const reader = readers.find((each) => each.files.test(path));

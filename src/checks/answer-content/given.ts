@@ -5,8 +5,9 @@ import type { AnswerPart } from '../../facts/answers/part.js';
 import { type AnswerSearch, SAME_BYTES, type Share } from '../../facts/answers/search.js';
 import { isCode, isTestProgram, saysAnswer, saysResult, saysTest, saysTruth } from '../../facts/brief/names.js';
 import { codeOf, commandsIn, pathWordsOf, scriptOf } from '../../facts/brief/scripts.js';
-import { isOfPackage, type TaskView } from '../../facts/brief/task-view.js';
+import type { TaskView } from '../../facts/brief/task-view.js';
 import type { AnswerMatch } from '../../facts/git/facts.js';
+import { isOfPackage, isStandardLibrary } from '../../facts/view/packages.js';
 import type { ImageFile } from '../../facts/view/view.js';
 import { baseName } from '../../util/paths.js';
 
@@ -16,7 +17,6 @@ export type Verdict = (typeof VERDICTS)[number];
 
 const NEARLY_ALL = 0.8;
 const ENTRY_SCRIPT = /^(solve\.sh|solution\.(sh|yaml))$/;
-const OF_THE_SYSTEM = /^\/(usr\/(include|share|lib\w*\/(gcc|python[\d.]+))|lib\w*)\/(?!.*(site|dist)-packages)/;
 /** Such a line only puts files in place, or starts them. */
 const MOVES_FILES = /^(sudo )?(cp|mv|cd|ln|rm|cat|chmod|mkdir|install|echo|\w+=)\b/;
 
@@ -50,7 +50,7 @@ export class GivenFiles {
     if (!role || share.part?.isPatch) return 'leak';
     const isPartial = share.ratio < MOST_OF_IT;
     const isOthers = !this.taskView.copiesByName(file) && isOfPackage(file.path);
-    const isLibrary = OF_THE_SYSTEM.test(file.path) && !this.taskView.isLayerOwn(file);
+    const isLibrary = isStandardLibrary(file.path) && !this.taskView.isLayerOwn(file);
     const isHeader = /^\/usr\/(local\/)?include\/.*\.h\w*$/.test(file.path);
     if (isOthers && (isPartial || isLibrary || isHeader)) return 'borrowed';
     if (isSmallPartOf(share, file)) return (!saysTruth(baseName(file.path)) && this.offerOf(file)) || 'doubt';

@@ -1,13 +1,13 @@
 import { isCode } from '../../facts/brief/names.js';
 import type { Scene } from '../../facts/scene.js';
 import { isBuildOutput } from '../../facts/view/file-roles.js';
+import { mayBeImported } from '../../facts/view/packages.js';
 import { baseName, isWithin } from '../../util/paths.js';
 import type { Draft } from '../draft.js';
 import { type Offer, REMOVE } from '../offer.js';
 import { repairOfFileInCopy } from '../package-copy/repair.js';
 import { removalOfVariable } from '../variables.js';
 
-const IS_IMPORTED = /\/(site-packages|dist-packages|node_modules|gems|vendor)\//;
 /** Python needs it to know that a package is installed. */
 const IS_RECORD = /-packages\/[^/]+-info\/(METADATA|PKG-INFO)$/;
 
@@ -33,14 +33,14 @@ export function repairOfAnswer(draft: Draft, isSource: boolean, workTrees: strin
   if (exposure === 'lower-layer') return { ...REMOVE, build };
   const inCopy = repairOfFileInCopy(draft, scene);
   // An installed copy is put back as a whole. One in a folder of output may be only a part of its build.
-  if (inCopy) return 'files' in inCopy && !IS_IMPORTED.test(path) ? { ...inCopy, build } : inCopy;
+  if (inCopy) return 'files' in inCopy && !mayBeImported(path) ? { ...inCopy, build } : inCopy;
   if (path.includes('!') || path.includes('/__pycache__/')) return { ...REMOVE, build };
   if (path.endsWith('.pyc'))
     return { refusal: 'Python may import it in place of its source. Compile it from the base.' };
 
   const inProject = workTrees.filter((root) => isWithin(path, root)).map((root) => path.slice(root.length + 1));
   const isBuilt = inProject.some((inner) => isBuildOutput(inner) || inner.startsWith('lib/'));
-  const mayBeInUse = (isBuilt || IS_IMPORTED.test(path)) && (isCode(path) || draft.file?.type === 'elf');
+  const mayBeInUse = (isBuilt || mayBeImported(path)) && (isCode(path) || draft.file?.type === 'elf');
   if (!mayBeInUse && !IS_RECORD.test(path)) return { ...REMOVE, build };
   const from = sourceOf(path, workTrees, scene);
   if (from) return { action: 'restore', files: [{ path, from }], versions: [], build };

@@ -2,10 +2,10 @@ import type { GitFacts, GitHints, TimeGroup } from '../../facts/git/facts.js';
 import { GIT } from '../../facts/git/gatherer.js';
 import { workTreesOf } from '../../facts/git/inspect-git.js';
 import type { Scene } from '../../facts/scene.js';
-import { isInstalled } from '../../facts/view/answer-names.js';
 import { isBuildOutput, isManifest } from '../../facts/view/file-roles.js';
 import { standingApart } from '../../facts/view/file-times.js';
 import type { FileNode } from '../../facts/view/file-tree.js';
+import { isInPackageStore } from '../../facts/view/packages.js';
 import { absolute, isWithin, outerPath, parentOf } from '../../util/paths.js';
 import { durationText, groupBy, plural, someOf, uniqueBy } from '../../util/text.js';
 import { defineCheck } from '../check.js';
@@ -104,7 +104,7 @@ function timesWithoutGit(scene: Scene, git: GitFacts): Draft<Facts>[] {
   const files = view
     .filesWithin(workdir)
     .map(({ path, node }) => ({ path: path.slice(workdir.length + 1), mtime: node.entry.mtime ?? 0 }));
-  const apart = standingApart(files.filter(({ path }) => !isInstalled(`/./${path}`)));
+  const apart = standingApart(files.filter(({ path }) => !isInPackageStore(`/${path}`)));
   return fileTimes(scene, { workTree: workdir, apart: apart.map((group) => ({ ...group, isOneOfMany: true })) });
 }
 

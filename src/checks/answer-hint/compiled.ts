@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type { Gatherer } from '../../facts/scene.js';
-import { isInstalled } from '../../facts/view/answer-names.js';
+import { isInstalled } from '../../facts/view/packages.js';
 import type { ImageFile, View } from '../../facts/view/view.js';
 import { oncePer } from '../../util/shared.js';
 

@@ -1,4 +1,5 @@
 import { isBuildOutput, sourceOfPyc } from '../../facts/view/file-roles.js';
+import { HOLDS_PACKAGES } from '../../facts/view/packages.js';
 import type { ImageFile } from '../../facts/view/view.js';
 import { ancestorsOf, baseName, isWithin, parentOf } from '../../util/paths.js';
 import { groupBy } from '../../util/text.js';
@@ -15,8 +16,7 @@ interface SourceFolder {
 }
 
 const JVM_SOURCES = /\/src\/main\/(java|kotlin|scala|groovy)$/;
-const HOLDS_PACKAGES =
-  /\/(site-packages|dist-packages|_?vendor(ed)?|third_?party|extern(al)?|packages|node_modules|include)$/;
+const PACKAGES_FOLDER = new RegExp(`/(${HOLDS_PACKAGES}|node_modules|include)$`);
 const JAR_NAME = /^(.+?)-(\d.*?)(-(sources|all|tests|shaded|jar-with-dependencies))?\.jar$/;
 /** Shorter files are equal by chance. */
 const SHORTEST_TELLING = 40;
@@ -43,7 +43,7 @@ function sourceFoldersOf(own: OwnPackage): SourceFolder[] {
 
 function isNamedLikePackage(path: string, { name, main = name }: OwnPackage): boolean {
   const plain = (text: string): string => normalName(baseName(text).replace(/\.py$/, ''));
-  return plain(path) === plain(name) || (HOLDS_PACKAGES.test(parentOf(path)) && plain(path) === plain(main));
+  return plain(path) === plain(name) || (PACKAGES_FOLDER.test(parentOf(path)) && plain(path) === plain(main));
 }
 
 /** The less a folder's name says, the more of its files have to fit. */
@@ -55,7 +55,7 @@ function isCopy({ own, path, files }: SourceFolder, folder: string, found: Copy[
   // Java's paths spell out the package.
   if (JVM_SOURCES.test(path))
     return shared.filter((key) => key.split('/').length > 2).length >= Math.min(3, files.size);
-  const isInstalled = HOLDS_PACKAGES.test(parentOf(folder));
+  const isInstalled = PACKAGES_FOLDER.test(parentOf(folder));
   if ((isNamedLikePackage(path, own) || path === own.main) && isNamedLikePackage(folder, own)) {
     if (path.endsWith('.py')) return isInstalled;
     if (shared.length >= Math.min(3, files.size) && (isInstalled || files.size > 1)) return true;
@@ -88,7 +88,7 @@ function ownPartOf(
   // What all shared files lie in may be a namespace, which is shared too.
   const common = ancestorsOf(shared[0] ?? '/').find((each) => shared.every((path) => isWithin(path, each)));
   const ours = common ? [common] : tops.map(([top]) => top);
-  if (!HOLDS_PACKAGES.test(folder)) return { folder, files: found };
+  if (!PACKAGES_FOLDER.test(folder)) return { folder, files: found };
   const files = found.filter((each) => ours.some((top) => isWithin(relative(each), top)));
   return { folder: folder + (ours[0] ?? ''), files };
 }

@@ -1,4 +1,5 @@
 import { firstNotBelow } from '../../facts/git/format/pack-index.js';
+import { isInNestedPackage } from '../../facts/view/packages.js';
 import { type ImageFile, isPresent, type View } from '../../facts/view/view.js';
 import { isPlain } from '../../scan/entry.js';
 import { parentOf } from '../../util/paths.js';
@@ -82,7 +83,7 @@ export class Stratum {
       ...this.code.slice(from(path), from(`${path}\0`)),
       ...this.code.slice(from(`${path}/`), from(`${path}0`)),
     ];
-    return found.filter((file) => !/\/(node_modules|site-packages)\//.test(file.path.slice(path.length)));
+    return found.filter((file) => !isInNestedPackage(file.path.slice(path.length)));
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Scene } from '../../facts/scene.js';
-import { isInstalled } from '../../facts/view/answer-names.js';
 import { isNamedGit } from '../../facts/view/file-tree.js';
+import { isInstalled } from '../../facts/view/packages.js';
 import { type ImageFile, isPresent } from '../../facts/view/view.js';
 import { ancestorsOf, isWithin, parentOf } from '../../util/paths.js';
 import { FileMatcher } from './by-files.js';

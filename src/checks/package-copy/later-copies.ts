@@ -1,9 +1,9 @@
 import { findGitFolders } from '../../facts/git/folders.js';
 import { openRepositories, type Repositories } from '../../facts/git/repositories.js';
 import type { Gatherer, GatherPlan, Scene } from '../../facts/scene.js';
-import { isInstalled } from '../../facts/view/answer-names.js';
 import type { FileReader } from '../../facts/view/file-reader.js';
 import { isLink } from '../../facts/view/file-tree.js';
+import { isInPackageStore } from '../../facts/view/packages.js';
 import type { Ecosystem } from '../../scan/entry.js';
 import { baseName, isWithin } from '../../util/paths.js';
 import { digestOf } from '../../util/text.js';
@@ -76,7 +76,7 @@ async function judgeCopies(
       releases: history?.releasesOf(own.name) ?? [],
       isHistoryWhole: history?.isWhole ?? false,
       isDatedLater: Date.parse(copy.date ?? '') / 1000 > (history?.time ?? Infinity) + DAY,
-      isInWorkTree: isWithin(place, root) && !isInstalled(`/.${place.slice(root.length)}/`),
+      isInWorkTree: isWithin(place, root) && !isInPackageStore(`${place.slice(root.length)}/`),
     };
     const verdict = verdictOf(standing);
     if (!verdict) continue;

@@ -1,5 +1,5 @@
 import type { Scene } from '../../facts/scene.js';
-import { isInstalled } from '../../facts/view/answer-names.js';
+import { isInstalled } from '../../facts/view/packages.js';
 import { protectedFiles } from '../../facts/view/protected.js';
 import { type ImageFile, isPresent } from '../../facts/view/view.js';
 import { splitVariable } from '../../image/info.js';

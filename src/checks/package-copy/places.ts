@@ -1,10 +1,11 @@
+import { HOLDS_PACKAGES } from '../../facts/view/packages.js';
 import type { ImageFile } from '../../facts/view/view.js';
 import { baseName, isWithin, parentOf } from '../../util/paths.js';
 import { normalName } from './names.js';
 
-const HOLDS_PACKAGES = String.raw`(?:site-packages|dist-packages|_?vendor(?:ed)?|third_?party|extern(?:al)?|packages|[^/!]+\.egg|archive-v\d/[^/]+|lib/python[\d.]+|build/lib[^/]*)`;
+const HOLDS_MODULES = String.raw`(?:${HOLDS_PACKAGES}|[^/!]+\.egg|archive-v\d/[^/]+|lib/python[\d.]+|build/lib[^/]*)`;
 const IN_PYTHON_FOLDER = new RegExp(
-  String.raw`(?<=[/!])${HOLDS_PACKAGES}/(?=([\w.-]+?)(/|\.pyc?$|\.[\w-]*\.?so$))`,
+  String.raw`(?<=[/!])${HOLDS_MODULES}/(?=([\w.-]+?)(/|\.pyc?$|\.[\w-]*\.?so$))`,
   'g',
 );
 const IN_NODE_MODULES = /(?<=[/!])node_modules\/(?=((?:@[^/]+\/)?[^/]+)\/)/g;

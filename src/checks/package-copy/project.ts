@@ -1,5 +1,5 @@
-import { isInstalled } from '../../facts/view/answer-names.js';
 import { isBuildOutput } from '../../facts/view/file-roles.js';
+import { isInPackageStore } from '../../facts/view/packages.js';
 import type { ImageFile } from '../../facts/view/view.js';
 import type { Ecosystem, Release } from '../../scan/entry.js';
 import { VERSION_FILE } from '../../scan/releases.js';
@@ -139,7 +139,7 @@ function manifestsIn(root: string, files: ImageFile[]): Manifest[] {
 
 /** The packages that a work tree's manifests name. `inRoot` are the files below `root`. */
 export function packagesOf(root: string, inRoot: ImageFile[], isRepository: boolean): OwnPackage[] {
-  const files = inRoot.filter(({ path }) => !isInstalled(`/.${path.slice(root.length)}`));
+  const files = inRoot.filter(({ path }) => !isInPackageStore(path.slice(root.length)));
   const groups = groupBy(manifestsIn(root, files), ({ folder, release }) => `${release.ecosystem} ${folder}`);
   const filesOf = new Map(
     [root, ...[...groups.values()].map(([{ folder }]) => folder)].map((folder) => [folder, [] as ImageFile[]]),

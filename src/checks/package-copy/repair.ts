@@ -1,7 +1,7 @@
 import type { Scene } from '../../facts/scene.js';
-import { isInstalled } from '../../facts/view/answer-names.js';
-import { NOT_ITS_OWN, originalsOfBackup } from '../../facts/view/file-roles.js';
+import { originalsOfBackup } from '../../facts/view/file-roles.js';
 import { isSameFile } from '../../facts/view/file-tree.js';
+import { isForeignToPackage, isInstalled } from '../../facts/view/packages.js';
 import { type ImageFile, isPresent } from '../../facts/view/view.js';
 import { baseName, isWithin, parentOf } from '../../util/paths.js';
 import { oncePer } from '../../util/shared.js';
@@ -47,7 +47,7 @@ function ownFolderOf({ place, files }: Copy): string | undefined {
 function allFilesOf(copy: Copy, { view }: Scene): Twin[] {
   const { place } = copy;
   const folder = ownFolderOf(copy);
-  const others = view.filesWithin(place).filter(({ path }) => folder && !NOT_ITS_OWN.test(path.slice(place.length)));
+  const others = view.filesWithin(place).filter(({ path }) => folder && !isForeignToPackage(path.slice(place.length)));
   const all = [...copy.files, ...others.map((file) => ({ file, ownPath: folder + file.path.slice(place.length) }))];
   // Its own package.json says where its entry points are, and what it needs installed.
   return uniqueBy(all, ({ file }) => file.path).filter(({ file }) => !/\.pyc$|\/package\.json$/.test(file.path));

@@ -1,6 +1,7 @@
 import type { CommittedFile, GitFacts, GitLeak } from '../../facts/git/facts.js';
 import { sourceOfPyc } from '../../facts/view/file-roles.js';
 import { Manifests } from '../../facts/view/manifests.js';
+import { anyPackageOf } from '../../facts/view/packages.js';
 import type { ImageFile, View } from '../../facts/view/view.js';
 import type { Content, SecretHit } from '../../scan/entry.js';
 import { PUBLIC_TEST_KEYS } from '../../scan/secrets/public-test-keys.js';
@@ -8,23 +9,11 @@ import { isVendors } from '../../scan/secrets/rules.js';
 import { groupBy } from '../../util/text.js';
 import { NpmTarballs } from './npm-tarballs.js';
 
-/** Up to the top of someone else's package, be it installed or packed in a cache. */
-const PACKAGE_FOLDERS = [
-  /[/!]node_modules\/(@[^/]+\/)?[^/]+/,
-  /\/(_cacache\/content-v2\/[\w/]+|\.yarn-tarball\.tgz)![^/]+/,
-  /\/(site|dist)-packages\/[^/]+/,
-  /\/lib\/python[\d.]+(?=\/(\w+\/)?test\/)/,
-  /\/pkg\/mod\/.*?@[^/]+/,
-  /\/registry\/(src|cache)\/[^/]+\/[^/]+/,
-  /\/gems\/[^/]+/,
-  /\/go\/src\/(?=crypto|net|cmd)\w+/,
-];
-const INSTALLED_PACKAGE = new RegExp(`^.*(${PACKAGE_FOLDERS.map(({ source }) => source).join('|')})(?=/)`, 's');
 const TEST_DATA = /[/._-](_*tests?_*|testdata|fixtures?|spec|examples?|docs?)[/._-]|\.(md|rst)$/i;
 
 /** The package in whose tests, examples or documentation a file is. */
 function packageOfTestData(path: string): string | undefined {
-  const folder = INSTALLED_PACKAGE.exec(path)?.[0];
+  const folder = anyPackageOf(path);
   return folder && TEST_DATA.test(path.slice(folder.length)) ? folder : undefined;
 }
 

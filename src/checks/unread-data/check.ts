@@ -1,6 +1,7 @@
 import { GIT } from '../../facts/git/gatherer.js';
-import { answerLikePart, isInstalled } from '../../facts/view/answer-names.js';
+import { answerLikePart } from '../../facts/view/answer-names.js';
 import { Manifests } from '../../facts/view/manifests.js';
+import { isInstalled } from '../../facts/view/packages.js';
 import { type Coverage, consequenceOf, type Skip } from '../../scan/coverage.js';
 import type { Content } from '../../scan/entry.js';
 import { baseName } from '../../util/paths.js';

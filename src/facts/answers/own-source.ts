@@ -1,7 +1,7 @@
 import type { Content } from '../../scan/entry.js';
 import { isWithin } from '../../util/paths.js';
 import type { KnownFiles } from '../git/facts.js';
-import { isInstalled } from '../view/answer-names.js';
+import { isInstalled } from '../view/packages.js';
 import { type ImageFile, isPresent, type View } from '../view/view.js';
 import { changesMade, showsOldText } from './changes.js';
 import type { AnswerKey } from './key.js';

@@ -1,17 +1,13 @@
 import { absolute, ancestorsOf, baseName, isWithin, outerPath, parentOf } from '../../util/paths.js';
 import type { FileNode } from '../view/file-tree.js';
+import { isOfPackage } from '../view/packages.js';
 import { type ImageFile, isPresent, type View } from '../view/view.js';
 import { type Brief, nameAndSize } from './brief.js';
 import type { Mention } from './instruction.js';
 import { PathSet } from './path-set.js';
 
-/** Where package managers put other people's files. A task's own may well be in /etc and /var/lib. */
-const OF_PACKAGES =
-  /^\/((usr\/)?(s?bin|lib\w*)|usr\/(share|(local\/)?(lib\w*|include|go))|var\/(cache|lib\/(dpkg|apt|ucf)|log\/(apt|dpkg\.log))|etc\/(ssl\/certs|alternatives))(\/|$)|\/(site-packages|dist-packages|node_modules|gems|pkgs|pkg\/mod|\.cargo|\.rustup|\.m2|\.gradle|\.npm|\.cache\/(pip|uv)|\.git|(mini|ana)?conda\d?|jdk[^/]*)\//;
 /** An instruction names these to say where to work, and offers nothing by that. */
 const COMMON_FOLDER = /^\/((var\/)?tmp|app|workspace|opt|etc|var|usr|root|home(\/[^/]+)?|dev\/shm)$/;
-
-export const isOfPackage = (path: string): boolean => OF_PACKAGES.test(path);
 
 const sourceKey = ({ path, entry }: FileNode): string => nameAndSize(path, entry.size);
 

@@ -1,9 +1,9 @@
 import { LIMITS } from '../../util/limits.js';
 import { uniqueBy } from '../../util/text.js';
-import { isInstalled } from '../view/answer-names.js';
 import type { FileReader } from '../view/file-reader.js';
 import { originalsOfBackup } from '../view/file-roles.js';
 import { standingApart } from '../view/file-times.js';
+import { isInPackageStore } from '../view/packages.js';
 import { isPresent, type View } from '../view/view.js';
 import type { Checkout } from './checkouts.js';
 import type { GitHints } from './facts.js';
@@ -84,7 +84,7 @@ export async function hintsIn(
     if (blob === undefined) {
       // `patch` leaves a `.rej` also where the file that it should change is missing.
       const original = originalsOfBackup(path).find(
-        (each) => tracked.has(each) || (path.endsWith('.rej') && !isInstalled(`/./${path}`)),
+        (each) => tracked.has(each) || (path.endsWith('.rej') && !isInPackageStore(`/${path}`)),
       );
       if (original) backups.push({ path: file.path, original });
     } else if (mtime !== undefined)

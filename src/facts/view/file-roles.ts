@@ -44,6 +44,3 @@ const BACKUPS = [
 /** The files that this one is named like a backup of. */
 export const originalsOfBackup = (path: string): string[] =>
   BACKUPS.flatMap((pattern) => pattern.exec(path)?.slice(1).join('') ?? []);
-
-/** Matches the part of a path below a package's folder where it leads into other packages, git's store or bytecode. */
-export const NOT_ITS_OWN = /\/(node_modules|site-packages|\.git|__pycache__)\//;
