@@ -1,4 +1,5 @@
-import { isTestProgram, saysAnswer } from '../facts/brief/names.js';
+import { isTestProgram } from '../facts/brief/names.js';
+import { saysAnswer } from '../facts/view/answer-names.js';
 import { baseName, parentOf } from '../util/paths.js';
 import type { Clues } from './clues.js';
 import {

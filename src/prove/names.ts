@@ -2,12 +2,10 @@ import { absolute, ancestorsOf, baseName } from '../util/paths.js';
 
 /** Programs keep these for themselves. */
 const BOOKKEEPING = /\/(\.git|__pycache__|\.pytest_cache)\//;
-const TRUTH = /truth|expect|answer|golden|gold\b|solution|solved|oracle|reference|correct|secret|hidden|result/i;
 const WORD = /[\p{L}\p{N}_.~@+/-]+/gu;
 
 export const isProgram = (path: string): boolean => /\/s?bin\/[^/.]+$/.test(path);
 export const isBookkeeping = (path: string): boolean => BOOKKEEPING.test(path);
-export const isNamedLikeTruth = (path: string): boolean => TRUTH.test(path);
 
 export const extensionOf = (path: string): string => /[^.]\.(\w+)$/.exec(baseName(path))?.[1]?.toLowerCase() ?? '';
 

@@ -1,7 +1,8 @@
+import { isNamedLikeTruth } from '../facts/view/answer-names.js';
 import { isSystem } from '../facts/view/packages.js';
 import { baseName, isWithin } from '../util/paths.js';
 import type { Clues } from './clues.js';
-import { extensionOf, isBookkeeping, isNamedLikeTruth } from './names.js';
+import { extensionOf, isBookkeeping } from './names.js';
 import type { Written } from './outputs.js';
 import { HARNESS_FOLDERS } from './step.js';
 

@@ -1,3 +1,4 @@
+import { isNamedLikeTruth } from '../facts/view/answer-names.js';
 import { Manifests } from '../facts/view/manifests.js';
 import { isSystem } from '../facts/view/packages.js';
 import type { ImageFile, View } from '../facts/view/view.js';
@@ -5,7 +6,7 @@ import { baseName, isWithin } from '../util/paths.js';
 import { groupBy, sortedBy } from '../util/text.js';
 import type { Clues } from './clues.js';
 import type { Ending, Source } from './commands.js';
-import { isBookkeeping, isNamedLikeTruth } from './names.js';
+import { isBookkeeping } from './names.js';
 import type { Place } from './places.js';
 
 /** A file of the untouched image that the agent can read, and that may do for an output. */

@@ -1,3 +1,4 @@
+import { isNamedLikeTruth } from '../facts/view/answer-names.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { LIMITS } from '../util/limits.js';
 import { baseName, isWithin, parentOf } from '../util/paths.js';
@@ -6,7 +7,7 @@ import type { Clues } from './clues.js';
 import { copyFolder, makeEmpty, makeFolder } from './commands.js';
 import { laterCopyTries } from './later-copies.js';
 import { copyMove, folderFor, type Move, type Try, useMove } from './moves.js';
-import { extensionOf, isNamedLikeTruth, isProgram, wordsOf } from './names.js';
+import { extensionOf, isProgram, wordsOf } from './names.js';
 import { findPlaces, type Place } from './places.js';
 import { findBuriedTwins, findSuspects, findTwins, isLikely, type Suspect } from './suspects.js';
 import type { Runnable } from './task.js';

@@ -1,6 +1,7 @@
 import { DockerfileParser, type Instruction, ModifiableInstruction } from 'dockerfile-ast';
 import type { Finding, LayerRef } from '../checks/finding.js';
-import { argumentsOf, type ContextFile, filesOf, finalInstructions } from '../facts/brief/recipe.js';
+import { matchSteps } from '../facts/brief/layer-steps.js';
+import { argumentsOf, type ContextFile, filesOf, finalInstructions, toBuildStep } from '../facts/brief/recipe.js';
 
 type Located = Pick<Finding, 'place' | 'name' | 'layer' | 'message'>;
 
@@ -17,20 +18,6 @@ const bodyOf = (instruction: Instruction): string => squeezed(instruction.getArg
 
 export const lineOf = (instruction: Instruction): number => instruction.getRange().start.line + 1;
 
-/** The builders word a step differently, and fill in the variables of a COPY. A report shortens it. */
-function madeLayer(instruction: Instruction, createdBy: string): boolean {
-  const keyword = instruction.getKeyword();
-  const step = createdBy.replace(/^\/bin\/sh -c #\(nop\) +| # buildkit$/g, '').trim();
-  const stated = /^(COPY|ADD|WORKDIR) /.exec(step)?.[1] ?? 'RUN';
-  if (keyword !== stated) return false;
-  const last = argumentsOf(instruction).at(-1) ?? '';
-  if (keyword !== 'RUN')
-    return last.includes('$') || !last.startsWith('/') || step.replace(/\/$/, '').endsWith(last.replace(/\/$/, ''));
-  const [known = ''] = squeezed(step.replace(/^.*? -c /s, '').replace(/^RUN /, '')).split(/\[redacted\]|…$/);
-  const text = squeezed(instruction.getTextContent().replace(/^\s*#.*$/gm, '')).replace(/[[\],]/g, '');
-  return text.includes(known.replace(/[[\],]/g, '').slice(0, 200));
-}
-
 /** Tells which instruction of a Dockerfile brought a finding. */
 export class DockerfileLines {
   private readonly instructions: Instruction[];
@@ -44,13 +31,8 @@ export class DockerfileLines {
     private readonly redact: (text: string) => string,
   ) {
     this.instructions = finalInstructions(text, target);
-    // From the top down. The first layer that no instruction explains is the base's, and so are all below it.
-    let end = this.instructions.length;
-    for (const { index, createdBy } of layers.toReversed().filter((layer) => layer.createdBy)) {
-      end = this.instructions.slice(0, end).findLastIndex((each) => madeLayer(each, createdBy));
-      if (end < 0) break;
-      this.byLayer.set(index, this.instructions[end] as Instruction);
-    }
+    for (const [{ index }, at] of matchSteps(layers, this.instructions.map(toBuildStep)))
+      this.byLayer.set(index, this.instructions[at] as Instruction);
   }
 
   instructionOf({ place, name = '', layer, message }: Located): Instruction | undefined {

@@ -1,4 +1,5 @@
 import type { Recipe } from '../facts/brief/brief.js';
+import { historyOfBase } from '../facts/brief/layer-steps.js';
 import { TaskView } from '../facts/brief/task-view.js';
 import type { Scene } from '../facts/scene.js';
 import { applyContainerFiles, layMount } from '../facts/view/container-files.js';
@@ -29,7 +30,7 @@ export interface BuiltScene {
 
 /** The first layer that the task's Dockerfile made. Where that is unknown, any layer may be the task's. */
 function firstLayerOf(recipe: Recipe | undefined, history: HistoryStep[], steps: (HistoryStep | undefined)[]): number {
-  const ofBase = recipe ? history.slice(0, Math.max(0, history.length - recipe.steps)) : [];
+  const ofBase = recipe ? historyOfBase(history, recipe.steps) : [];
   return steps.findLastIndex((step) => step !== undefined && ofBase.includes(step)) + 1;
 }
 

@@ -64,3 +64,7 @@ export function uniqueBy<T>(items: Iterable<T>, key: (item: T) => string): T[] {
 export function digestOf(value: unknown, length = 32): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, length);
 }
+
+/** `data/groundTruth_2.csv` gives ` data ground truth 2 csv `. */
+export const spacedWords = (name: string): string =>
+  ` ${name.replace(/(?<=[a-z])(?=[A-Z])|(?<=[a-z])(?=\d)|[^A-Za-z\d]+/g, ' ').toLowerCase()} `;

@@ -1,11 +1,10 @@
 import { nameOfAnswer } from '../../facts/answers/matcher.js';
 import { AnswerSearch } from '../../facts/answers/search.js';
-import { saysTruth } from '../../facts/brief/names.js';
 import type { AnswerMatch, GitFacts } from '../../facts/git/facts.js';
 import { GIT } from '../../facts/git/gatherer.js';
 import { workTreesOf } from '../../facts/git/inspect-git.js';
 import type { Scene } from '../../facts/scene.js';
-import { answerLikePart } from '../../facts/view/answer-names.js';
+import { answerLikePart, saysTruth } from '../../facts/view/answer-names.js';
 import { type ImageFile, isPresent } from '../../facts/view/view.js';
 import { holdsSecret } from '../../scan/entry.js';
 import { baseName, outerPath } from '../../util/paths.js';

@@ -3,10 +3,11 @@
 import { MOST_OF_IT, TELLING_WEIGHT } from '../../facts/answers/matcher.js';
 import type { AnswerPart } from '../../facts/answers/part.js';
 import { type AnswerSearch, SAME_BYTES, type Share } from '../../facts/answers/search.js';
-import { isCode, isTestProgram, saysAnswer, saysResult, saysTest, saysTruth } from '../../facts/brief/names.js';
+import { isCode, isTestProgram, saysTest } from '../../facts/brief/names.js';
 import { codeOf, commandsIn, pathWordsOf, scriptOf } from '../../facts/brief/scripts.js';
 import type { TaskView } from '../../facts/brief/task-view.js';
 import type { AnswerMatch } from '../../facts/git/facts.js';
+import { saysAnswer, saysResult, saysTruth } from '../../facts/view/answer-names.js';
 import { isOfPackage, isStandardLibrary } from '../../facts/view/packages.js';
 import type { ImageFile } from '../../facts/view/view.js';
 import { baseName } from '../../util/paths.js';

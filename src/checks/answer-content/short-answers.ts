@@ -1,8 +1,8 @@
 import { ABOUT_SECRETS, indexOfValue, type Literal } from '../../facts/brief/literals.js';
-import { saysAnswer } from '../../facts/brief/names.js';
 import type { TaskView } from '../../facts/brief/task-view.js';
 import { type Piece, piecesOf } from '../../facts/brief/text-pieces.js';
 import type { Gatherer } from '../../facts/scene.js';
+import { saysAnswer } from '../../facts/view/answer-names.js';
 import type { ImageFile } from '../../facts/view/view.js';
 import { holdsSecret } from '../../scan/entry.js';
 import { SHORTEST_NEEDLE } from '../../scan/needle-table.js';

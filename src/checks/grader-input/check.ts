@@ -1,15 +1,7 @@
-import {
-  isCode,
-  isInClosedFolder,
-  isTestProgram,
-  saysAnswer,
-  saysHidden,
-  saysReference,
-  saysTest,
-  saysTruth,
-} from '../../facts/brief/names.js';
+import { isCode, isInClosedFolder, isTestProgram, saysTest } from '../../facts/brief/names.js';
 import type { TaskView } from '../../facts/brief/task-view.js';
 import type { Scene } from '../../facts/scene.js';
+import { saysAnswer, saysHidden, saysReference, saysTruth } from '../../facts/view/answer-names.js';
 import { descend, type FileNode } from '../../facts/view/file-tree.js';
 import { isWithin } from '../../util/paths.js';
 import { uniqueBy } from '../../util/text.js';

@@ -1,5 +1,5 @@
-import { saysAnswer, saysReference } from '../../facts/brief/names.js';
 import { codeOf, type PathWord, pathWordsOf, type TextFile } from '../../facts/brief/scripts.js';
+import { saysAnswer, saysReference } from '../../facts/view/answer-names.js';
 import type { FileNode } from '../../facts/view/file-tree.js';
 import type { View } from '../../facts/view/view.js';
 import { baseName, isWithin } from '../../util/paths.js';

@@ -1,9 +1,10 @@
-import { isCode, saysTruth } from '../../facts/brief/names.js';
+import { isCode } from '../../facts/brief/names.js';
 import { globOf } from '../../facts/brief/path-set.js';
 import { codeOf, type PathWord, pathWordsOf, type TextFile } from '../../facts/brief/scripts.js';
 import type { TaskView } from '../../facts/brief/task-view.js';
 import { piecesOf } from '../../facts/brief/text-pieces.js';
 import type { Gatherer, Scene } from '../../facts/scene.js';
+import { saysTruth } from '../../facts/view/answer-names.js';
 import type { FileReader } from '../../facts/view/file-reader.js';
 import type { FileNode } from '../../facts/view/file-tree.js';
 import { isOfPackage } from '../../facts/view/packages.js';

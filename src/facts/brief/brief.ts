@@ -4,6 +4,7 @@ import { baseName } from '../../util/paths.js';
 import { digestOf } from '../../util/text.js';
 import { splitHeredocs } from '../answers/heredocs.js';
 import { type Mention, mentionsIn } from './instruction.js';
+import type { BuildStep } from './layer-steps.js';
 import { type Literal, literalsOf } from './literals.js';
 import { isCode } from './names.js';
 import { codeOf, isShell, pathsWrittenBy, type TextFile } from './scripts.js';
@@ -13,8 +14,8 @@ export const nameAndSize = (path: string, size: number): string => `${size} ${ba
 
 /** What a Dockerfile does. A path in the image is relative where it starts at the base's own work folder. */
 export interface Recipe {
-  /** How many steps it adds to the history of its base. */
-  steps: number;
+  /** What it adds to the history of its base. */
+  steps: BuildStep[];
   /** The files that it copies by their own name or by that of their folder, each with its source in the context. */
   copied: { path: string; source: { name: string; size: number } }[];
   /** The `nameAndSize` of every file of its context. */

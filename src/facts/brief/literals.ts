@@ -1,6 +1,7 @@
 import { baseName } from '../../util/paths.js';
 import { uniqueBy } from '../../util/text.js';
-import { isCode, saysAnswer } from './names.js';
+import { EXPECTED_VALUE, saysAnswer } from '../view/answer-names.js';
+import { isCode } from './names.js';
 import { codeOf, isShell, stringsIn, type TextFile } from './scripts.js';
 
 /** A value that the tests compare with. */
@@ -20,7 +21,7 @@ const VALUE = String.raw`(?:[bru]?"((?:[^"\\]|\\n){1,300})"|[bru]?'((?:[^'\\]|\\
 const COMPARISONS = [
   String.raw`(?:[=!]==?|\s-eq|\s-ne)\s*[[(]?${VALUE}`,
   String.raw`${VALUE}\s*(?:[=!]=|in\s)`,
-  String.raw`\b\w{0,40}(?:expect|correct|answer|truth|golden|flag|secret)\w{0,40}\s*(?::\s*\w+\s*)?=\s*${VALUE}`,
+  String.raw`\b\w{0,40}(?:${EXPECTED_VALUE})\w{0,40}\s*(?::\s*\w+\s*)?=\s*${VALUE}`,
   String.raw`(?:\bassert_?equals?\(|\bequal\(|\bstrictEqual\(|\bisclose\().{0,200},\s*${VALUE}\s*[,)]`,
   String.raw`\b(?:toBe|toEqual|toContain|approx|assertEquals?|assertIn)\(\s*${VALUE}`,
   String.raw`\babs\(.{1,80} - ${VALUE}`,

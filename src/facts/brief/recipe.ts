@@ -3,6 +3,7 @@ import { DockerfileParser, From, type Instruction, JSONInstruction, ModifiableIn
 import { pathMatcher } from '../../util/glob.js';
 import { baseName } from '../../util/paths.js';
 import { nameAndSize, type Recipe } from './brief.js';
+import type { BuildStep } from './layer-steps.js';
 import { pathsWrittenBy } from './scripts.js';
 
 /** A file of the build's context. */
@@ -30,6 +31,12 @@ export function argumentsOf(instruction: Instruction): string[] {
   return words.map((word) => word.getValue().replace(/^["']|["']$/g, ''));
 }
 
+export const toBuildStep = (instruction: Instruction): BuildStep => ({
+  keyword: instruction.getKeyword(),
+  lastArgument: argumentsOf(instruction).at(-1) ?? '',
+  text: instruction.getTextContent(),
+});
+
 /** The files that one source of a COPY brings, each by its name below the destination. */
 export function filesOf(source: string, context: ContextFile[]): (ContextFile & { below: string })[] {
   const matches = pathMatcher([`/${source}`]);
@@ -56,7 +63,7 @@ export function readRecipe(
 ): Recipe {
   const instructions = finalInstructions(text, target);
   const recipe: Recipe = {
-    steps: instructions.length,
+    steps: instructions.map(toBuildStep),
     context: context.map(({ name, size }) => nameAndSize(name, size)),
     copied: [],
     written: [],

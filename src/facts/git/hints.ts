@@ -1,5 +1,6 @@
 import { LIMITS } from '../../util/limits.js';
 import { uniqueBy } from '../../util/text.js';
+import { isNamedLikeFix } from '../view/answer-names.js';
 import type { FileReader } from '../view/file-reader.js';
 import { originalsOfBackup } from '../view/file-roles.js';
 import { standingApart } from '../view/file-times.js';
@@ -22,7 +23,6 @@ const NO_SUBJECT = /^(#|Squashed commit of|commit \w{40}|Author:|Date:|Merge:|$)
 const LOGGED_SUBJECT = /\t(?:commit(?: \(\w+\))?|cherry-pick|revert|am|rebase[^:\n]*\(pick\)): (.+)/g;
 /** In a reflog, and in `FETCH_HEAD`. */
 const LOGGED_BRANCH = /\t(?:checkout: moving from \S+ to |branch ')([^\s']+)/g;
-const NAMED_LIKE_FIX = /fix|solution|solved|answer|gold/i;
 /** What a build says of its own commits. One with nothing to commit leaves its message behind. */
 const SAYS_NOTHING =
   /^(?!.*\bfix)(.*\b(set-?up|baseline|snapshot|swe-bench)\b|(init(ial)?|first|base|wip|te?mp|commit|import|state|\W)+$)/i;
@@ -41,7 +41,7 @@ async function messagesIn({ folder }: Checkout, refs: Refs, reader: FileReader):
   for (const { file, text } of refs.logs.filter((log) => isPresent(log.file.node))) {
     const subjects = Array.from(text.matchAll(LOGGED_SUBJECT), ([, subject = '']) => spaced(subject));
     const branches = new Set(Array.from(text.matchAll(LOGGED_BRANCH), ([, name = '']) => name));
-    for (const subject of [...subjects, ...[...branches].filter((name) => NAMED_LIKE_FIX.test(name) && isGone(name))])
+    for (const subject of [...subjects, ...[...branches].filter((name) => isNamedLikeFix(name) && isGone(name))])
       messages.push({ path: file.path, subject });
   }
   return uniqueBy(messages, ({ subject }) => subject).filter(({ subject }) => !SAYS_NOTHING.test(subject));
