@@ -97,7 +97,7 @@ export function openServices(targets: number, options: Options, job: Job, signal
     return {
       session,
       puller: new Puller(session, options, queues.pulls),
-      builder: new Builder(session.engine, options, signal, queues.builds),
+      builder: new Builder(session.engine, options, signal, queues.builds, warn),
       toolbox: new Toolbox(session, options.toolbox),
       exporter,
     };

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { chmodSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -5,7 +6,7 @@ import { auditJson, cli, verdicts } from '../support/command.js';
 import { folderWith } from '../support/files.js';
 import { docker, imageParts, inContainer } from '../support/images.js';
 import { behindLogin } from '../support/login.js';
-import { ENGINE, startProxy } from '../support/proxy.js';
+import { ENGINE, startGrpcEngine, startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
 import { benchmarkWith, composeWith, FROM, harborTask, SOLUTION, terminalTask } from '../support/tasks.js';
 import { githubToken, password, privateKey, random } from '../support/tokens.js';
@@ -152,12 +153,37 @@ describe.concurrent.each([
   });
 });
 
-test("behind a proxy that refuses BuildKit's session, the classic builder takes over", async () => {
+test("behind a proxy that refuses BuildKit's session, the classic builder takes over, with one warning", async () => {
   const proxy = await startProxy(ENGINE);
-  const cwd = benchmarkWith(terminalTask('t', { Dockerfile: `${FROM}COPY solution.sh /opt/notes` }));
-  const result = await auditJson([...BUILD, '--no-start'], { cwd, env: { DOCKER_HOST: `tcp://${proxy.host}` } });
-  expect(verdicts(result)).toEqual({ t: ['error answer-content /opt/notes'] });
+  const tasks = ['a', 'b'].map((name) => terminalTask(name, { Dockerfile: `${FROM}COPY solution.sh /opt/notes` }));
+  const cwd = benchmarkWith(...tasks);
+  const build = (env) =>
+    auditJson([...BUILD, '--no-start'], { cwd, env: { DOCKER_HOST: `tcp://${proxy.host}`, ...env } });
+  const result = await build();
+  const found = ['error answer-content /opt/notes'];
+  expect(verdicts(result)).toEqual({ a: found, b: found });
+  expect(result.stderr.match(/BuildKit cannot be reached.*/g)).toEqual([
+    expect.stringMatching(/POST \/session: .*501.*gRPC: .*DOCKER_BUILDKIT=0/),
+  ]);
+  expect((await build({ DOCKER_BUILDKIT: '0' })).stderr).not.toContain('BuildKit');
   await proxy.close();
+});
+
+test.each([
+  ['a port', () => [0, '127.0.0.1']],
+  ['a socket', () => [join(folderWith({}), 's')]],
+])('an engine without POST /session builds with BuildKit by gRPC, on %s', async (_, address) => {
+  const engine = await startGrpcEngine(...address());
+  // The context is larger than one gRPC message may be.
+  const files = {
+    Dockerfile: `${FROM}COPY large solution.sh /opt/`,
+    large: randomBytes(6 * 1024 * 1024).toString('hex'),
+  };
+  const cwd = benchmarkWith(terminalTask('t', files));
+  const result = await auditJson([...BUILD, '--no-start'], { cwd, env: { DOCKER_HOST: engine.url } });
+  expect(verdicts(result)).toEqual({ t: ['error answer-content /opt/solution.sh'] });
+  expect(result.report.images[0].findings[0].layer.createdBy).toMatch(/# buildkit$/);
+  await engine.close();
 });
 
 test('another service is a gap, unless it has only its image and that holds no answer or secret', async () => {

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
+import { connect, createServer as createTcpServer } from 'node:net';
+import { pipeline } from 'node:stream';
 
 /** An HTTP server on a free loopback port. */
 export async function serve(handler) {
@@ -38,3 +40,31 @@ export async function startProxy(target, intercept = (_request, _response, forwa
 }
 
 export const ENGINE = { socketPath: process.env.DOCKER_HOST?.replace('unix://', '') };
+
+/** An engine as it will be without `POST /session`: it takes HTTP/2 on its socket, and serves there what /grpc does today. */
+export async function startGrpcEngine(...address) {
+  const proxy = await startProxy(ENGINE);
+  const server = createTcpServer(async (socket) => {
+    await once(
+      socket.on('error', () => {}),
+      'readable',
+    ).catch(() => {});
+    const start = socket.read() ?? Buffer.alloc(0);
+    socket.unshift(start);
+    const join = (other) => pipeline(socket, other, socket, () => {});
+    if (!start.toString().startsWith('PRI * HTTP/2')) return join(connect(proxy.port, '127.0.0.1'));
+    request({ ...ENGINE, method: 'POST', path: '/grpc', headers: { Connection: 'Upgrade', Upgrade: 'h2c' } })
+      .on('upgrade', (_, engine, head) => {
+        engine.unshift(head);
+        join(engine);
+      })
+      .end();
+  }).listen(...address);
+  await once(server, 'listening');
+  const { port } = server.address();
+  const close = () => {
+    server.close();
+    return proxy.close();
+  };
+  return { url: port ? `tcp://127.0.0.1:${port}` : `unix://${address[0]}`, close };
+}

@@ -1,6 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { entryOf, type HostEntry, packEntries } from '../../scan/archives/tar-writer.js';
 import { Bytes } from '../../scan/bytes.js';
+import { messageOf } from '../../util/errors.js';
 import type { Engine, Request } from '../engine/client.js';
 import { authHeader, inspectImage } from '../engine/images.js';
 import { parseReference } from '../reference.js';
@@ -20,6 +21,8 @@ export interface BuildRequest {
 export interface BuildSettings {
   taskNetwork: string;
   pull: 'missing' | 'always' | 'never';
+  /** Told why BuildKit could not be used, though the engine has it. */
+  onFallback(cause: string): void;
 }
 
 type Query = Record<string, string | undefined>;
@@ -88,21 +91,11 @@ async function refuseMissing(engine: Engine, images: string[], signal: AbortSign
   }
 }
 
-/** Undefined where BuildKit is missing or turned off, or a proxy before the engine does not let its session through. */
-async function sessionFor(
-  engine: Engine,
-  context: BuildContext,
-  signal: AbortSignal,
-): Promise<BuildKitSession | undefined> {
-  if (!engine.hasBuildKit || process.env.DOCKER_BUILDKIT === '0') return undefined;
-  return openSession(engine, context, signal).catch(() => void signal.throwIfAborted());
-}
-
 /** Returns the image's id. */
 export async function buildImage(
   engine: Engine,
   { plan, tag, platform }: BuildRequest,
-  { taskNetwork, pull }: BuildSettings,
+  { taskNetwork, pull, onFallback }: BuildSettings,
   signal: AbortSignal,
 ): Promise<string> {
   const context = await readContext(plan);
@@ -114,7 +107,12 @@ export async function buildImage(
     networkmode: ['default', 'bridge'].includes(taskNetwork) ? undefined : taskNetwork,
     pull: pull === 'always' ? '1' : undefined,
   };
-  const session = await sessionFor(engine, context, signal);
+  const wantsBuildKit = engine.hasBuildKit && process.env.DOCKER_BUILDKIT !== '0';
+  const fallBack = (error: unknown): undefined => {
+    signal.throwIfAborted();
+    onFallback(messageOf(error));
+  };
+  const session = wantsBuildKit ? await openSession(engine, context, signal).catch(fallBack) : undefined;
   try {
     const dockerfile = readDockerfile(context.dockerfile.toString(), {
       ...plan,

@@ -7,12 +7,23 @@ export type BuildState = 'started' | 'built' | 'failed';
 
 /** Runs a few builds at once, each within its own time limit. */
 export class Builder {
+  private hasWarned = false;
+
   constructor(
     private readonly engine: Engine,
-    private readonly options: BuildSettings & { buildTimeout: number },
+    private readonly options: Omit<BuildSettings, 'onFallback'> & { buildTimeout: number },
     private readonly signal: AbortSignal,
     private readonly queue: Queue,
+    private readonly warn: (message: string) => void,
   ) {}
+
+  private readonly onFallback = (cause: string): void => {
+    if (!this.hasWarned)
+      this.warn(
+        `BuildKit cannot be reached (${cause}), so the classic builder is used, and an image may differ from what \`docker build\` makes. DOCKER_BUILDKIT=0 chooses that builder on purpose.`,
+      );
+    this.hasWarned = true;
+  };
 
   /** Returns the image's id. */
   build(request: BuildRequest, onState: (state: BuildState) => void): Promise<string> {
@@ -23,7 +34,9 @@ export class Builder {
       const deadline = new Deadline(this.options.buildTimeout, this.signal, '--build-timeout');
       onState('started');
       const [outcome] = await Promise.allSettled([
-        deadline.run((signal) => buildImage(this.engine, request, this.options, signal)),
+        deadline.run((signal) =>
+          buildImage(this.engine, request, { ...this.options, onFallback: this.onFallback }, signal),
+        ),
       ]);
       onState(outcome.status === 'fulfilled' ? 'built' : 'failed');
       if (outcome.status === 'rejected') throw outcome.reason;

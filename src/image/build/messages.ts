@@ -13,6 +13,7 @@ const { root } = protobuf.parse(`
   message Stat { string path = 1; uint32 mode = 2; int64 size = 5; int64 modTime = 6; string linkname = 7; }
   message LoginRequest { string host = 1; }
   message Login { string username = 1; string secret = 2; }
+  message Chunk { bytes data = 1; }
   message Health { int32 status = 1; }
 `);
 
@@ -27,6 +28,7 @@ export interface Messages {
   };
   LoginRequest: { host: string };
   Login: { username?: string; secret?: string };
+  Chunk: { data: Uint8Array };
   Health: { status: number };
 }
 

@@ -87,7 +87,8 @@ export class Engine {
 
   private constructor(
     private readonly docker: Docker,
-    private readonly agent: http.Agent,
+    /** Where it listens, and the certificates for that. */
+    readonly route: ReturnType<typeof optionsFor>,
     readonly address: string,
   ) {}
 
@@ -97,7 +98,7 @@ export class Engine {
     for (const endpoint of await candidateEndpoints(host)) {
       try {
         const options = optionsFor(endpoint);
-        const engine = new Engine(new Dockerode(options), options.agent, endpoint.address);
+        const engine = new Engine(new Dockerode(options), options, endpoint.address);
         const version = z.object({
           ApiVersion: z.string().default(''),
           Os: z.string(),
@@ -221,7 +222,7 @@ export class Engine {
   }
 
   close(): void {
-    this.agent.destroy();
+    this.route.agent.destroy();
   }
 }
 
