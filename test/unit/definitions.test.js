@@ -31,6 +31,7 @@ const OWN = ['COPY notes /app/ # buildkit', 'RUN |1 A=1 /bin/sh -c make all # bu
 test.each([
   ['a history without the settings', [...BASE, ...OWN], BASE],
   ['labels that the builder added', [...BASE, ...OWN, 'LABEL a=1', 'LABEL b=1', 'LABEL c=1'], BASE],
+  ['another shell', [...BASE, OWN[0], '|1 A=x y /bin/bash -ec make all', '/bin/bash -ec #(nop)  USER 1'], BASE],
   ['a layer that was added later', [...BASE, ...OWN, '/bin/sh -c touch /later'], []],
   ['an image of another Dockerfile', [...BASE, OWN[1]], []],
 ])("no step of the task is taken for the base's, with %s", (_, history, base) => {

@@ -11,20 +11,24 @@ const ADDS_FILES = ['RUN', 'COPY', 'ADD'];
 const KEYWORD =
   /^(COPY|ADD|WORKDIR|ENV|ARG|LABEL|CMD|ENTRYPOINT|USER|EXPOSE|VOLUME|SHELL|HEALTHCHECK|ONBUILD|STOPSIGNAL|MAINTAINER) /;
 
-const bare = (createdBy: string): string => createdBy.replace(/^\/bin\/sh -c #\(nop\) +| # buildkit$/g, '').trim();
+const bare = (createdBy: string): string => createdBy.replace(/^[^#]*#\(nop\) +| # buildkit$/g, '').trim();
 const keywordOf = (createdBy: string): string => KEYWORD.exec(bare(createdBy))?.[1] ?? 'RUN';
-const essence = (command: string): string => command.replace(/^\s*#.*$/gm, '').replace(/[\s\\"',]+/g, '');
+const essence = (command: string): string => command.replace(/^\s*#.*$/gm, '').replace(/[\s\\"',[\]]+/g, '');
 
 /** The builders word a step differently, and fill in the variables of a COPY. A report shortens it. */
 function isMadeBy(createdBy: string, { keyword, lastArgument: last, text }: BuildStep): boolean {
   if (keyword !== keywordOf(createdBy)) return false;
   const step = bare(createdBy);
   if (keyword !== 'RUN')
-    return last.includes('$') || !last.startsWith('/') || step.replace(/\/$/, '').endsWith(last.replace(/\/$/, ''));
-  const command = step.replace(/^.*? -c /s, '').replace(/^RUN (\|\d+ (\w+=\S* )*)?/, '');
-  const [known = ''] = essence(command).split(/\[redacted\]|…$/);
-  const withoutBrackets = (each: string): string => each.replace(/[[\]]/g, '');
-  return withoutBrackets(essence(text)).includes(withoutBrackets(known).slice(0, 200));
+    return (
+      last.includes('$') ||
+      !last.startsWith('/') ||
+      essence(step).replace(/\/$/, '').endsWith(essence(last).replace(/\/$/, ''))
+    );
+  // The shell and the build's arguments stand before the command.
+  const command = essence(text.replace(/^\w+\s+(--\S+[\s\\]+)*/, ''));
+  const [known = ''] = step.replace(/^.*? -c |^RUN /s, '').split(/\[redacted\]|…$/);
+  return essence(step).endsWith(command) || essence(text).includes(essence(known).slice(0, 200));
 }
 
 /**
