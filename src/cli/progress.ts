@@ -17,7 +17,7 @@ const STAGES = ['pulling', 'building', 'exporting', 'observing', 'judging', 'pro
 const SILENCE = { first: 2000, longest: 30_000 };
 
 /** Such as "exporting 12, observing 8; 570 MB exported, 310 MB scanned". */
-export function activityText(activity: Activity | undefined): string {
+function activityText(activity: Activity | undefined): string {
   if (!activity) return 'reading the targets';
   const { exportedBytes: exported, scannedBytes: scanned } = activity;
   const stages = STAGES.flatMap((stage) => (activity[stage] > 0 ? `${stage} ${activity[stage]}` : []));

@@ -35,7 +35,7 @@ function endsOf(path: string): string[] {
 }
 
 /** Lays a copy over the work tree in the way that makes most of their paths agree. Returns the files that differ. */
-export function alignCopy(copy: string, { view, workdir }: Pick<Clues, 'view' | 'workdir'>): Aligned[] {
+function alignCopy(copy: string, { view, workdir }: Pick<Clues, 'view' | 'workdir'>): Aligned[] {
   const files = view.files.filter((file) => liesIn(file, copy) && isAtHand(file) && !isBookkeeping(file.path));
   const own = view.filesWithin(workdir).filter((file) => !liesIn(file, copy) && !isForeignToPackage(file.path));
   const byEnd = groupBy(

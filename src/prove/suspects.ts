@@ -17,7 +17,7 @@ export interface Suspect {
   isReadByTests: boolean;
 }
 
-export interface Twin extends Suspect {
+interface Twin extends Suspect {
   ending: Ending;
 }
 

@@ -12,7 +12,7 @@ export interface Success extends Pick<Move, 'kind' | 'source' | 'target' | 'doub
   others: number;
 }
 
-export interface Tried {
+interface Tried {
   successes: Success[];
   tried: number;
   untried: number;
@@ -23,7 +23,7 @@ export interface Tried {
 }
 
 /** Runs these commands as the agent in a new container, and then the tests. */
-export type RunCommands = (commands: string[]) => Promise<Trial>;
+type RunCommands = (commands: string[]) => Promise<Trial>;
 
 /** The engine's status for a user or a work folder that the image lacks. */
 const CANNOT_START = 126;

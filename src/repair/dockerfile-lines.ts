@@ -6,7 +6,7 @@ import { argumentsOf, type ContextFile, filesOf, finalInstructions, toBuildStep 
 type Located = Pick<Finding, 'place' | 'name' | 'layer' | 'message'>;
 
 /** What a COPY or ADD brought to a path. */
-export interface CopiedFile {
+interface CopiedFile {
   /** In the build's context. */
   name: string;
   /** The instruction has this very name as a source, and no other source. */

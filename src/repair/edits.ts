@@ -21,7 +21,7 @@ export interface Edit {
 }
 
 /** An entry that is put at a layer's end. With no `data` it is a folder. */
-export interface Addition {
+interface Addition {
   path: string;
   attributes: Required<Attributes>;
   data?: Data;

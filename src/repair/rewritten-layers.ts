@@ -7,7 +7,7 @@ import { pacer } from '../util/time.js';
 import type { Data, LayerEdits } from './edits.js';
 import { rewriteLayer } from './rewrite-layer.js';
 
-export interface RewrittenLayer {
+interface RewrittenLayer {
   diffId: string;
   tar: Inflow;
 }

@@ -23,7 +23,7 @@ const ANSWER_CHECKS = new Set([
 export const concernsAnswer = ({ check }: { check: string }, { fingerprint }: Partial<AllowEntry>): boolean =>
   ANSWER_CHECKS.has(check) || (check === 'forbidden-file' && fingerprint !== undefined);
 
-export interface Breadth {
+interface Breadth {
   /** The entries at the config's top level. */
   fleetAllow: AllowEntry[];
   /** What an entry would silence in other targets of the list is unknown. */

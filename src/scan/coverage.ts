@@ -18,7 +18,7 @@ const SKIP_REASONS = {
   'only-in-registry': 'listed',
 } as const;
 
-export type SkipReason = keyof typeof SKIP_REASONS;
+type SkipReason = keyof typeof SKIP_REASONS;
 type Consequence = (typeof SKIP_REASONS)[SkipReason];
 
 export interface Skip {

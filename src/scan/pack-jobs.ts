@@ -22,13 +22,13 @@ export interface PackedBlob {
   knownId?: string;
 }
 
-export interface ScannedBlob {
+interface ScannedBlob {
   /** Missing where the bytes have the `knownId`. */
   content?: Content;
   size: number;
 }
 
-export interface MergedTrees {
+interface MergedTrees {
   /** In the form of one tree: each entry that any of them has, once. A character stands for a byte. */
   entries: string;
   /** The positions among the offsets of those that are not in it. */

@@ -11,7 +11,7 @@ import type { Inflow } from './inflow.js';
 import type { Threads } from './pool.js';
 import { BATCH_BYTES, type Batch, scanBatches } from './scan-batches.js';
 
-export interface TarOptions extends Threads {
+interface TarOptions extends Threads {
   /** For a tar with no digest to check. */
   needsEnd: boolean;
   /** Once the signal fires, it throws a `PartialScan`. */

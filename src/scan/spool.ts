@@ -7,7 +7,7 @@ import { sizeText } from '../util/text.js';
 import { Bytes } from './bytes.js';
 import { Inflow } from './inflow.js';
 
-export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 /** Runs a step that writes a temporary file. Its error keeps its `syscall`, which marks a fault of this machine. */
 export function inTemporaryFolder<T>(step: () => T): T {

@@ -14,7 +14,7 @@ import { USED_PATHS, type UsedPath } from './used-paths.js';
 
 type Reason = Sign | 'truth' | 'test' | 'closed';
 
-export interface Facts extends Pick<UsedPath, 'by' | 'lines'> {
+interface Facts extends Pick<UsedPath, 'by' | 'lines'> {
   reason: Reason;
   mayRead: boolean;
   mayChange: boolean;

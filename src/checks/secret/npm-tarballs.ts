@@ -4,7 +4,7 @@ import { groupBy } from '../../util/text.js';
 
 const PACKAGE_FOLDER = /[/!]node_modules\/(@[^/]+\/)?[^/]+$/;
 
-export interface NpmListing {
+interface NpmListing {
   /** The lock file, or the cache's index. */
   path: string;
   /** It names no registry but npm's own. Any other may be a mirror of that, or private. */

@@ -1,7 +1,7 @@
 import type { AnswerKey } from './key.js';
 import type { AnswerPart, Evidence } from './part.js';
 
-export interface RunSearch {
+interface RunSearch {
   found: Set<number>;
   /** The needles that tell nothing, since the image has them anyway. */
   common: Set<number>;

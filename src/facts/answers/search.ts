@@ -20,7 +20,7 @@ const MOST_NAMES = 5;
 const MOST_NAMES_BY_CHANCE = 2;
 export const SAME_BYTES = 'the same bytes, 100%';
 
-export interface AnswerFacts {
+interface AnswerFacts {
   inFiles: (AnswerMatch & { file: ImageFile; isWorkTree: boolean })[];
   inTexts: (AnswerMatch & { place: 'history' | 'env' | 'config'; name: string })[];
   /** The answers that have too little of their own to be recognised when reworded. */

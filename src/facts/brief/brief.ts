@@ -29,7 +29,7 @@ export interface Recipe {
 }
 
 /** A terminal task's own files, as text. */
-export interface TaskTexts {
+interface TaskTexts {
   instruction: string;
   solution: TextFile[];
   tests: TextFile[];

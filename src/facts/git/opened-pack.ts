@@ -30,7 +30,7 @@ export class Catalog {
   }
 }
 
-export interface BlobScan {
+interface BlobScan {
   content: Content;
   /** It was not searched for secrets. */
   isPublic: boolean;

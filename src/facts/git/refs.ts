@@ -7,7 +7,7 @@ import type { GitFolder } from './folders.js';
 import { parseReftable } from './format/reftable.js';
 
 /** An object that something in a git folder points at. */
-export interface Pointer {
+interface Pointer {
   way: 'ref' | 'tag' | 'stash' | 'reflog';
   name: string;
   id: string;

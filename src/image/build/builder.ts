@@ -3,7 +3,7 @@ import { Deadline } from '../../util/time.js';
 import type { Engine } from '../engine/client.js';
 import type { BuildRequest, BuildSettings } from './build-image.js';
 
-export type BuildState = 'started' | 'built' | 'failed';
+type BuildState = 'started' | 'built' | 'failed';
 
 /** Runs a few builds at once, each within its own time limit. */
 export class Builder {

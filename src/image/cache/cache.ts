@@ -10,7 +10,7 @@ import { programDigest } from '../../util/version.js';
 import { givesSecretAway } from './admission.js';
 import { readSealed, writeSealed } from './sealed-file.js';
 
-export interface CacheOptions {
+interface CacheOptions {
   /** Missing for `--no-cache`. */
   folder?: string;
   maxBytes: number;

@@ -2,7 +2,7 @@ import { type Content, type Entry, valueKeysIn, withMembers } from '../../scan/e
 import { EntryTable } from '../../scan/entry-table.js';
 import type { Cache } from './cache.js';
 
-export interface StoredTable {
+interface StoredTable {
   entries: EntryTable;
   /** The keys of the searches whose results, empty ones too, are in the entries. */
   searches: string[];

@@ -6,7 +6,7 @@ import { PullLimitError } from '../registry/refusals.js';
 import { type EngineImage, inspectImage, pullImage } from './images.js';
 import type { Session } from './session.js';
 
-export interface PullOptions {
+interface PullOptions {
   pull: 'missing' | 'always' | 'never';
   removePulled: boolean;
 }

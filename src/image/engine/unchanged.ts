@@ -10,7 +10,7 @@ const EMPTY_TAR = 'sha256:5f70bf18a086007016e948b04aed3b82103a36bea41755b6cddfaf
 const ROOT_OVERLAY = /^\S+ \S+ \S+ \/ \/ .* - overlay \S+ \S*\bupperdir=(\/[^,\s]+)/m;
 
 /** The overlay's folder that takes all that a container writes. Only root on the engine's own machine can read it. */
-export interface UpperFolder {
+interface UpperFolder {
   path: string;
   /** Whether the engine names it. One that does not, such as the containerd store, also walks the image for a commit. */
   isNamed: boolean;

@@ -12,7 +12,7 @@ import { type Call, ConnectionError, type Reply, readDocument, Transport } from 
 /** A download is given up once it has broken off so often in a row with no new byte. */
 const MOST_STALLS = 5;
 
-export interface Description {
+interface Description {
   digest: string;
   isIndex: boolean;
 }

@@ -11,7 +11,7 @@ import {
 } from './docker-config.js';
 
 /** Named as the engine's `X-Registry-Auth` header wants them. */
-export interface Credentials {
+interface Credentials {
   username?: string;
   password?: string;
   identitytoken?: string;

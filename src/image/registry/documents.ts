@@ -24,7 +24,6 @@ export const platformSchema = z.object({ os: z.string(), architecture: z.string(
 const descriptorSchema = z.object({
   digest: digestSchema,
   size: z.number().default(0),
-  artifactType: z.string().optional(),
   mediaType: z.string().optional(),
   annotations,
   platform: platformSchema.nullish(),

@@ -16,7 +16,7 @@ function layerSizes({ info: { history, diffIds }, size }: EngineImage): number[]
   return diffIds.map((_, at) => (sizes.length > 0 ? (sizes[at] ?? 0) : size / diffIds.length));
 }
 
-export interface EngineImageAccess {
+interface EngineImageAccess {
   /** The image's, or where the engine does not tell it, the one that was asked for. */
   platform?: string;
   session: Session;

@@ -17,7 +17,7 @@ export interface Export {
   release(): Promise<void>;
 }
 
-export interface ExportedImage {
+interface ExportedImage {
   imageId: string;
   platform?: string;
   layers: { diffId: string; size: number }[];
@@ -45,7 +45,7 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
-export interface ExportOptions {
+interface ExportOptions {
   queues: Record<'exports' | 'exportRetries', Queue>;
   timeout: number;
   signal: AbortSignal;

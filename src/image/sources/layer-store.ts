@@ -31,7 +31,7 @@ export class LayerRecord {
   }
 }
 
-export interface StoreOptions {
+interface StoreOptions {
   pool: ScanPool;
   cache: Cache;
   queues: Record<'admission' | 'unpacking' | 'scanning', Queue>;

@@ -18,7 +18,7 @@ export interface LayerBlob {
   open(spool: Spool, onArrival?: OnArrival): Promise<Inflow>;
 }
 
-export interface AttestationBlob {
+interface AttestationBlob {
   name: Attestation['name'];
   /** Verified against its digest. */
   data: Buffer;

@@ -12,7 +12,7 @@ import { attestationsOf, type BlobStore, resolveImages } from './oci.js';
 import type { AttestationBlobs, OpenImage } from './open-image.js';
 
 /** A name whose tag has been looked up. */
-export interface PinnedName {
+interface PinnedName {
   digest: string;
   isIndex: boolean;
   open(platform: string | undefined, deadline: Deadline): Promise<OpenImage[]>;

@@ -15,7 +15,7 @@ interface Listing {
   types: ObjectType[];
 }
 
-export interface PackedObject {
+interface PackedObject {
   type: ObjectType;
   offset: number;
   id(): string;

@@ -3,7 +3,7 @@ import { reftableBounds, reftableLogBlocks } from '../../../scan/archives/reftab
 // https://git-scm.com/docs/reftable
 
 /** One table of the stack. Its values are spelled as in a file under `refs/` or `logs/`, and a deleted one is missing. */
-export interface Reftable {
+interface Reftable {
   refs: { name: string; text?: string }[];
   /** `key` tells the entries of one ref's log apart. */
   logs: { name: string; key: string; line?: string }[];
