@@ -99,7 +99,11 @@ async function openStream({ route }: Engine, headers: Headers, signal: AbortSign
     },
   }).on('error', () => {});
   call.on('data', ({ data }) => socket.push(data) || call.pause());
-  call.on('status', ({ details }) => socket.destroy(new Error(details || 'the engine ended the stream')));
+  call.on('status', ({ details }) =>
+    socket.destroy(
+      new Error(details.replace(/( \([\d:.TZ-]+\))?\. Resolution note:.*/s, '') || 'the engine ended the stream'),
+    ),
+  );
   call.on('error', () => {});
   // The builder speaks first, which shows that it has accepted.
   await once(socket, 'readable', { signal }).catch((error) => {

@@ -42,6 +42,15 @@ export function undefinedIfMissing(error: unknown): undefined {
   throw error;
 }
 
+const engineError = ({ message, statusCode }: Error & { statusCode?: number }): EngineError =>
+  new EngineError(
+    message
+      .replace(/^\(HTTP code (\d+)\) .*? - /, 'HTTP $1: ')
+      .trim()
+      .replace(/:$/, ''),
+    statusCode,
+  );
+
 /** Byte by byte, since a path in a container need not be UTF-8. */
 function escapeValue(value: string): string {
   const hex = (character: string): string => `%${character.charCodeAt(0).toString(16).padStart(2, '0')}`;
@@ -152,7 +161,7 @@ export class Engine {
     const socket = new Promise<Duplex>((resolve, reject) => {
       this.docker.modem.dial(dial, (error: Error | null, reply: unknown) => {
         if (reply instanceof Duplex) resolve(reply.on('error', () => {}));
-        else reject(new EngineError(`the engine refused ${path}${error ? `: ${error.message}` : ''}`));
+        else reject(error ? engineError(error) : new EngineError('the connection was not handed over'));
       });
     });
     return abortable(socket, signal);
@@ -173,11 +182,8 @@ export class Engine {
       statusCodes: { 200: true, 201: true, 204: true, 304: true },
     };
     const reply = new Promise<IncomingMessage>((resolve, reject) => {
-      this.docker.modem.dial(dial, (error: (Error & { statusCode?: number }) | null, response: unknown) => {
-        if (error)
-          reject(
-            new EngineError(error.message.replace(/^\(HTTP code (\d+)\) .*? - /, 'HTTP $1: ').trim(), error.statusCode),
-          );
+      this.docker.modem.dial(dial, (error: Error | null, response: unknown) => {
+        if (error) reject(engineError(error));
         // Whoever reads the reply sees its error; this keeps an unread one from ending the process.
         else resolve((response as IncomingMessage).on('error', () => {}));
       });
