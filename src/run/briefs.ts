@@ -28,7 +28,7 @@ async function readScripts(paths: string[], folder: string): Promise<Collected<T
         gaps.add({ probe: 'answers', reason: `${name} is too large to be read for the paths and values that it uses` });
       const bytes = isTooLarge ? undefined : await readUserFile(file).catch(() => undefined);
       const text = bytes && textOf(bytes);
-      if (text) scripts.push({ name, text: text.replace(/^\ufeff/, '') });
+      if (text) scripts.push({ name, text: text });
     }
   }
   return gaps.with(scripts);
@@ -45,7 +45,7 @@ async function loadRecipe(plan: BuildPlan, answers: string[]): Promise<Recipe | 
   const files = context.entries.filter(({ type }) => type === 'file');
   const folders = answers.filter((path) => !basename(path).includes('.'));
   const names = folders.map((path) => inPosix(relative(plan.context, path)));
-  return readRecipe(textOf(context.dockerfile)?.replace(/^\ufeff/, '') ?? '', plan.target, files, names);
+  return readRecipe(textOf(context.dockerfile)? ?? '', plan.target, files, names);
 }
 
 export async function loadBrief(task: Task, folder: string): Promise<Collected<Brief>> {

@@ -1,6 +1,5 @@
 import type { Scene, SkippedFile } from '../facts/scene.js';
-import type { Children } from '../facts/view/children.js';
-import type { FileNode, FileTree } from '../facts/view/file-tree.js';
+import type { Children, FileNode, FileTree } from '../facts/view/file-tree.js';
 import type { NodeList } from '../facts/view/node-list.js';
 import { declaredBy } from '../facts/view/protected.js';
 import type { Judgement } from '../report/image-report.js';

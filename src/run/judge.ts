@@ -33,7 +33,7 @@ const WITHOUT_IMAGE: CheckId[] = ['secret', 'answer-content', 'git-answer', 'gra
 
 function checked(draft: Draft, { id, word }: Check, { mounts }: Scene): CheckedDraft {
   const { path, layer } = draft;
-  const mount = path && layer === undefined && mounts.findLast(({ files }) => files.has(path.split('!')[0] ?? ''));
+  const mount = path && layer === undefined && mounts.findLast(({ files }) => files.has(outerPath(path)));
   if (!mount) return { ...draft, check: id, word };
   // A file that the harness brings is not mended in the Dockerfile.
   const facts = { own: draft.facts, name: mount.name, path: mount.path };

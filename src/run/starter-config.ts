@@ -22,7 +22,7 @@ function sortLeftovers(images: ImageReport[]): { harmless: Leftover[]; refused: 
     findings.flatMap((finding) => (finding.path ? { id, finding, path: finding.path } : [])),
   );
   const flagged = new Set(
-    all.filter(({ finding }) => finding.check !== 'unexpected-file').map(({ path }) => path.split('!')[0]),
+    all.filter(({ finding }) => finding.check !== 'unexpected-file').map(({ path }) => outerPath(path)),
   );
   const leftovers = all.filter(({ finding }) => finding.check === 'unexpected-file');
   const isSuspect = ({ path, finding }: Leftover): boolean =>

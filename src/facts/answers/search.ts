@@ -4,13 +4,14 @@ import { NeedleMatcher } from '../../scan/needles.js';
 import { Decoder } from '../../scan/secrets/encodings.js';
 import { baseName } from '../../util/paths.js';
 import type { AnswerMatch, KnownFiles } from '../git/facts.js';
-import { isInstalled } from '../view/answer-names.js';
 import { NodeList } from '../view/node-list.js';
+import { isInstalled } from '../view/packages.js';
 import type { ImageFile, View } from '../view/view.js';
 import { BinaryFiles } from './binaries.js';
 import type { AnswerKey, WholeAnswer } from './key.js';
-import { AnswerMatcher, type Candidate, stemOf, TELLING_WEIGHT } from './matcher.js';
+import { AnswerMatcher, stemOf, TELLING_WEIGHT } from './matcher.js';
 import { type Hit, OwnSource } from './own-source.js';
+import type { Candidate } from './part.js';
 import { type AnswerPart, originOf } from './part.js';
 import { type Base, FAILING_TESTS, matchTestNames } from './test-names.js';
 
@@ -19,7 +20,7 @@ const MOST_NAMES = 5;
 const MOST_NAMES_BY_CHANCE = 2;
 export const SAME_BYTES = 'the same bytes, 100%';
 
-export interface AnswerFacts {
+interface AnswerFacts {
   inFiles: (AnswerMatch & { file: ImageFile; isWorkTree: boolean })[];
   inTexts: (AnswerMatch & { place: 'history' | 'env' | 'config'; name: string })[];
   /** The answers that have too little of their own to be recognised when reworded. */

@@ -1,11 +1,11 @@
 import { type Coverage, graver } from '../../scan/coverage.js';
-import type { Threads } from '../../scan/scan-batches.js';
+import type { Threads } from '../../scan/pool.js';
 import type { Task } from '../../task/task.js';
 import { isWithin } from '../../util/paths.js';
 import type { AnswerKey } from '../answers/key.js';
 import { AnswerSearch } from '../answers/search.js';
-import { isInstalled } from '../view/answer-names.js';
 import type { FileReader } from '../view/file-reader.js';
+import { isInstalled } from '../view/packages.js';
 import type { View } from '../view/view.js';
 import { type BlobSearch, leakedBlobs } from './blobs.js';
 import type { Checkout } from './checkouts.js';
