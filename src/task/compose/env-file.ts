@@ -30,7 +30,6 @@ export async function readEnvFile(
     const stated = raw ?? single?.replace(/\\./gs, (pair) => (pair === "\\'" ? "'" : pair));
     const value = stated ?? (template && variables.fill(template, `${path}:${line}`)) ?? (name && variables.get(name));
     if (name && value !== undefined) values.set(name, value);
-    files.spend(value?.length ?? 0, path);
     line += statement.split('\n').length - 1;
     length += statement.length;
   }

@@ -61,12 +61,12 @@ async function finishService(
   const { build, healthcheck, networks = {}, tmpfs = [], env_file: _, ...rest } = stated;
   const { disable, ...check } = healthcheck ?? {};
   return {
-    ...rest,
-    image: stated.image || undefined,
+    ...Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== '')),
     build: build && {
       ...build,
       context: build.context ?? '',
       dockerfile: build.dockerfile || 'Dockerfile',
+      target: build.target || undefined,
       args: await readValues({ environment: build.args }, variables, files),
     },
     entrypoint: stated.entrypoint ?? undefined,

@@ -48,7 +48,7 @@ async function readLayers(source: string | object, { variables, files }: Scope):
 async function readExtended(file: string, scope: Scope): Promise<Layer> {
   const layers = await readLayers(file, scope);
   const model = layers.reduce((base: Model, layer) => dropRepeats(merge(base, layer.model, layer.resets)), {});
-  resolvePaths(model, dirname(file));
+  resolvePaths(model, dirname(file), scope.folder);
   return { file, model, resets: layers.at(-1)?.resets ?? [] };
 }
 
@@ -68,7 +68,11 @@ async function extendService(name: string, layer: Layer, scope: Scope): Promise<
 }
 
 /** The variables of the given env files, or else of the `.env` in `home`. */
-async function readDotEnv(names: string[], home: string, { folder, variables, files }: Scope) {
+async function readDotEnv(
+  names: string[],
+  home: string,
+  { folder, variables, files }: Scope,
+): Promise<Map<string, string>> {
   const values = new Map<string, string>();
   const paths = names.filter((name) => files.admit(locate(folder, name), `the env_file ${name}`));
   const standard = join(home, '.env');
@@ -87,13 +91,18 @@ async function addIncluded({ file, model, resets }: Layer, scope: Scope): Promis
     const folder = resolve(scope.folder, project_directory || dirname(path[0] ?? ''));
     const variables = scope.variables.over(await readDotEnv(env_file, folder, scope));
     const sources = admitted.map((name) => locate(scope.folder, name));
-    const included = await readModel(sources, { ...inner, folder, variables });
-    for (const section of SECTIONS)
-      Object.assign(model, { [section]: merge(included[section] ?? {}, model[section] ?? {}, resets, [section]) });
+    const included = await readModel(sources, { ...inner, folder, variables }, scope.folder);
+    scope.files.spend(JSON.stringify(model).length / 10, file);
+    for (const section of SECTIONS) {
+      const own = model[section] ?? {};
+      // A tag reaches only what both files define.
+      const heeded = resets.filter(([, name = '']) => Object.hasOwn(own, name));
+      Object.assign(model, { [section]: merge(included[section] ?? {}, own, heeded, [section]) });
+    }
   }
 }
 
-async function readModel(sources: (string | object)[], scope: Scope): Promise<Model> {
+async function readModel(sources: (string | object)[], scope: Scope, outerFolder = scope.folder): Promise<Model> {
   let model: Model = {};
   for (const source of sources)
     for (const layer of await readLayers(source, scope)) {
@@ -104,7 +113,9 @@ async function readModel(sources: (string | object)[], scope: Scope): Promise<Mo
       model = dropRepeats(merge(model, { ...layer.model, services }, layer.resets));
       scope.files.spend(JSON.stringify(model).length / 10, layer.file);
     }
-  return closeProject(model, scope.folder, scope.variables);
+  closeProject(model, scope.variables);
+  resolvePaths(model, scope.folder, outerFolder);
+  return model;
 }
 
 /** Compose looks for `name` before all else, since the documents may refer to it. */
@@ -120,7 +131,9 @@ export async function loadProject(input: ProjectInput): Promise<Project> {
   const folder = resolve(input.folder);
   const sources = input.documents.map((source) => (typeof source === 'string' ? resolve(source) : source));
   const files = new ProjectFiles((path) => input.mayRead(path));
-  const given = new Variables({ PWD: folder, ...input.variables });
+  const given = new Variables({ PWD: folder, ...input.variables }, (length, place) =>
+    files.spend(length, place ?? folder),
+  );
   const values = await readDotEnv([], folder, { folder, variables: given, files, trail: [] });
   const scope = { folder, variables: given.over(values), files, trail: [] };
   if (!scope.variables.peek('COMPOSE_PROJECT_NAME'))

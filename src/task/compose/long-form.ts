@@ -3,7 +3,7 @@ import { UsageError } from '../../util/errors.js';
 import { describeIssues } from '../../util/json-file.js';
 import { listPairs } from './merge.js';
 import * as short from './short-forms.js';
-import { hasUnset, showUnset } from './variables.js';
+import { dropUnset, hasUnset, showUnset } from './variables.js';
 
 // https://github.com/compose-spec/compose-spec/blob/main/05-services.md
 
@@ -71,7 +71,8 @@ const volume = z
     type: hasUnset(source ?? '') ? 'bind' : type,
     source: source || undefined,
     written: source ? showUnset(source) : undefined,
-    target: short.cleanPath(target),
+    // Empty targets would be merged into one mount.
+    target: dropUnset(target) || showUnset(target),
   }));
 
 const envFile = fields({ path: text, required: flag, format: z.enum(['raw', '']) }, (path) => ({ path, short: path }))

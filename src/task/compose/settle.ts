@@ -1,7 +1,8 @@
+import { join, relative } from 'node:path';
 import { locate } from './files.js';
 import type { Model } from './long-form.js';
 import { uniqueBy } from './merge.js';
-import { isWindowsPath } from './short-forms.js';
+import { cleanPath, isWindowsPath } from './short-forms.js';
 import { hasUnset, type Variables } from './variables.js';
 
 // Compose takes these steps between merges, so each later document sees their result.
@@ -19,23 +20,31 @@ export function dropRepeats(model: Model): Model {
     for (const item of [...volumes, ...configs, ...secrets, ...env_file]) Reflect.deleteProperty(item, 'short');
     if (Array.isArray(environment)) service.environment = uniqueBy(environment, nameIn);
     if (Array.isArray(build?.args)) build.args = uniqueBy(build.args, nameIn);
-    service.volumes &&= uniqueBy(service.volumes, ({ target }) => target);
+    const mounts = uniqueBy(volumes, ({ target }) => target).map((each) => ({
+      ...each,
+      target: cleanPath(each.target),
+    }));
+    service.volumes &&= uniqueBy(mounts, ({ target }) => target);
     service.configs &&= uniqueBy(service.configs, ({ source, target }) => target ?? `/${source}`);
     service.secrets &&= uniqueBy(service.secrets, ({ source, target }) => target ?? `/run/secrets/${source}`);
-    service.env_file &&= uniqueBy(service.env_file, ({ path }) => path);
+    service.env_file &&= uniqueBy(service.env_file, ({ written }) => written);
     service.links &&= uniqueBy(service.links, nameIn);
     for (const dependency of Object.values(service.depends_on ?? {})) dependency.required ??= true;
   }
   return model;
 }
 
-export function resolvePaths(model: Model, folder: string): void {
+/** Starts relative paths at `folder`. The file that led here starts its own at `outerFolder`. */
+export function resolvePaths(model: Model, folder: string, outerFolder: string): void {
   const place = (path: string): string => (isKnownPath(path) ? locate(folder, path) : path);
   for (const { build, volumes = [], env_file = [], extends: parent } of Object.values(model.services ?? {})) {
     if (build?.context !== undefined && !REMOTE_CONTEXT.test(build.context))
       build.context = locate(folder, build.context);
     for (const volume of volumes) if (volume.type === 'bind') volume.source &&= place(volume.source);
-    for (const entry of env_file) entry.path = locate(folder, entry.path);
+    for (const entry of env_file) {
+      entry.path = locate(folder, entry.path);
+      if (!/^[/~]/.test(entry.written)) entry.written = join(relative(outerFolder, folder), entry.written);
+    }
     if (parent?.file) parent.file = locate(folder, parent.file);
   }
   for (const source of [model.configs, model.secrets].flatMap((all) => Object.values(all ?? {})))
@@ -44,8 +53,8 @@ export function resolvePaths(model: Model, folder: string): void {
     if (driver === 'local' && options?.o === 'bind' && options.device) options.device = place(options.device);
 }
 
-/** After a project's last document: settles what depends on its folder and variables, which an including one lacks. */
-export function closeProject(model: Model, folder: string, variables: Variables): Model {
+/** After a project's last document: settles the defaults and variables that an including project must not decide. */
+export function closeProject(model: Model, variables: Variables): void {
   const complete = (item: string): string =>
     variables.peek(item) === undefined ? item : `${item}=${variables.peek(item)}`;
   for (const service of Object.values(model.services ?? {})) {
@@ -55,6 +64,4 @@ export function closeProject(model: Model, folder: string, variables: Variables)
   }
   for (const source of [model.configs, model.secrets].flatMap((all) => Object.values(all ?? {})))
     if (source.environment) source.content = variables.peek(source.environment) ?? source.content;
-  resolvePaths(model, folder);
-  return model;
 }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { ComposeVolume } from './project.js';
-import { dropUnset, hasUnset, showUnset } from './variables.js';
+import { dropUnset, hasUnset } from './variables.js';
 
 // Each parser gives undefined for a text that is malformed.
 
@@ -54,8 +54,7 @@ export function parseVolume(text: string): ComposeVolume | undefined {
   return {
     type: source && (/^[./~]/.test(source) || isWindowsPath(source)) ? 'bind' : 'volume',
     source,
-    // Empty targets would be merged into one mount.
-    target: dropUnset(target) || showUnset(target),
+    target,
     read_only: flags.lastIndexOf('ro') > flags.lastIndexOf('rw') || undefined,
     volume: flags.includes('nocopy') ? { nocopy: true } : undefined,
   };

@@ -3,7 +3,6 @@ import { UsageError } from '../../util/errors.js';
 // https://github.com/compose-spec/compose-spec/blob/main/12-interpolation.md
 const REFERENCE = /\$(?:(\$)|([A-Za-z_]\w*)|\{(?:([A-Za-z_]\w*)(?:\}|(:?)([-+?])))?)/;
 const DEEPEST = 32;
-const LONGEST = 1_000_000;
 
 // An unset variable stands as its name between two NULs until it is known where the text goes. If it were simply
 // empty, `$DATA/` would read as the host's root.
@@ -30,6 +29,8 @@ export class Variables {
 
   constructor(
     known: Record<string, string>,
+    /** Hears the length of each value that is handed out. */
+    private readonly spend?: (characters: number, place?: string) => void,
     /** Those that were asked for, and have neither a value nor a default. */
     readonly unset = new Set<string>(),
   ) {
@@ -38,13 +39,16 @@ export class Variables {
 
   /** These, and then those of `fallback`, also if they are added to it later. */
   over(fallback: Map<string, string>): Variables {
-    const both = new Variables({}, this.unset);
+    const both = new Variables({}, this.spend, this.unset);
     both.layers = [...this.layers, fallback];
     return both;
   }
 
-  peek(name: string): string | undefined {
-    return this.layers.find((layer) => layer.has(name))?.get(name);
+  /** As `get`, but a missing one is not noted. */
+  peek(name: string, place?: string): string | undefined {
+    const value = this.layers.find((layer) => layer.has(name))?.get(name);
+    this.spend?.(value?.length ?? 0, place);
+    return value;
   }
 
   get(name: string): string | undefined {
@@ -67,11 +71,10 @@ export class Variables {
         filled += dollar ?? whole;
         continue;
       }
-      const value = this.peek(name);
+      const value = this.peek(name, place);
       const isSet = value !== undefined && !(colon && !dropUnset(value));
       if (operator === (isSet ? '+' : '-')) filled += this.fill(rest.slice(0, end), place, depth + 1);
-      else if (operator !== '+') filled += this.get(name) ?? `\0${name}\0`;
-      if (filled.length > LONGEST) throw new UsageError(`${place ?? 'a value'}: its variables make it too long`);
+      else if (operator !== '+') filled += value ?? this.get(name) ?? `\0${name}\0`;
       rest = rest.slice(end + 1);
     }
     return filled + rest;

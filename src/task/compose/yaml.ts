@@ -1,6 +1,7 @@
 import type { Document, Node, Scalar } from 'yaml';
 import { UsageError } from '../../util/errors.js';
 import type { ProjectFiles } from './files.js';
+import { isMapping } from './merge.js';
 import { dropUnset, type Variables } from './variables.js';
 
 export interface Parsed {
@@ -11,7 +12,7 @@ export interface Parsed {
 
 const DEEPEST = 100;
 const KEEPS_UNSET =
-  /^(services\/[^/]+\/(privileged|use_api_socket|volumes\/\d+(\/source)?)|(configs|secrets)\/[^/]+\/file|volumes\/[^/]+\/driver_opts\/device)$/;
+  /^(services\/[^/]+\/(privileged|use_api_socket|volumes\/\d+(\/source|\/target)?)|(configs|secrets)\/[^/]+\/file|volumes\/[^/]+\/driver_opts\/device)$/;
 
 /** Compose's YAML keeps 1.1's `0440`, `1_000` and dates. What Go prints in a way of its own is given as that text. */
 function readScalar({ value, source = '', type, tag }: Scalar): unknown {
@@ -72,7 +73,7 @@ export async function evaluate(
       const value = isScalar(node) ? readScalar(node) : null;
       if (typeof value !== 'string') return value;
       const filled = variables.fill(value, place);
-      files.spend(value.length + filled.length, file);
+      files.spend(value.length, file);
       return KEEPS_UNSET.test(path.join('/')) ? filled : dropUnset(filled);
     }
     const own = new Map<string, unknown>();
@@ -82,9 +83,15 @@ export async function evaluate(
       if (key === '__proto__') throw new UsageError(`${place}: the key "${key}" is not allowed`);
       if (own.has(key)) throw new UsageError(`${place}: the key "${key}" stands twice`);
       if (key !== '<<') own.set(key, walk(pair.value, [...path, key], depth + 1));
-      else inherited = (isSeq(pair.value) ? pair.value.items : [pair.value]).map((each) => walk(each, path, depth + 1));
+      else if (!isSeq(pair.value)) inherited = [walk(pair.value, path, depth + 1)];
+      else {
+        // Compose heeds no tag that comes through a list of mappings.
+        const heeded = resets.length;
+        inherited = pair.value.items.map((each) => walk(each, path, depth + 1));
+        resets.length = heeded;
+      }
     }
-    if (inherited.some((each) => each?.constructor !== Object)) throw new UsageError(`${place}: "<<" takes mappings`);
+    if (!inherited.every(isMapping)) throw new UsageError(`${place}: "<<" takes mappings`);
     const stays = [...own].filter(([, value]) => value !== undefined);
     return Object.assign({}, ...inherited.reverse(), Object.fromEntries(stays));
   }
