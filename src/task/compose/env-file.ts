@@ -2,9 +2,9 @@ import { UsageError } from '../../util/errors.js';
 import type { ProjectFiles } from './files.js';
 import type { Variables } from './variables.js';
 
-const VALUE = /"(?<double>(?:\\.|[^"\\])*)"|'(?<single>(?:\\.|[^'\\])*)'|(?![ \t"'])(?<bare>[^\n]*)/.source;
-const NAME = /(?:export[ \t]+)?(?<name>[\p{L}\p{N}_.[\]-]+)[ \t]*/u.source;
-const STATEMENT = new RegExp(`\\s+|#[^\n]*|${NAME}(?:[=:][ \t]*(?:${VALUE})|\n|$)`, 'gsuy');
+const VALUE = /"(?<double>(?:\\.|[^"\\])*)"|'(?<single>(?:\\.|[^'\\])*)'|(?![ \t\xa0"'])(?<bare>[^\n]*)/.source;
+const NAME = /(?:export[ \t\xa0]+)?(?<name>[\p{L}\p{N}_.[\]-]+)[ \t\xa0]*/u.source;
+const STATEMENT = new RegExp(`\\s+|#[^\n]*|${NAME}(?:[=:][ \t\xa0]*(?:${VALUE})|\n|$)`, 'gsuy');
 const RAW_STATEMENT = /\s+|#[^\n]*|(?<name>[^\s=]+)(?:=(?<raw>[^\n]*)|\n|$)/gy;
 const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v', $: '$$' };
 

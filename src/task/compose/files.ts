@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { UsageError } from '../../util/errors.js';
 import { readTextFile } from '../../util/text-file.js';
 
-/** In characters, with a flat price for each file and value. Real projects take less than a hundredth. */
+/** In characters, with a flat price for each file and value. */
 const BUDGET = 4_000_000;
 
 /** Opens a project's files, and keeps one budget for all that aliases, variables, `extends` and `include` multiply. */

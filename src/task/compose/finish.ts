@@ -73,7 +73,7 @@ async function finishService(
     command: stated.command ?? undefined,
     environment: await readValues(stated, variables, files),
     volumes: [
-      ...(stated.volumes ?? []).map((each) =>
+      ...(stated.volumes ?? []).map(({ short: _, ...each }) =>
         each.type === 'bind' ? { ...each, source: keepIfKnown(each.source) } : each,
       ),
       ...[...new Set(tmpfs.map((each) => each.replace(/:.*/s, '')))].map((target) => ({ type: 'tmpfs', target })),
@@ -85,7 +85,7 @@ async function finishService(
     healthcheck: healthcheck && (disable ? { ...check, test: ['NONE'] } : check),
     networks: stated.network_mode ? {} : Object.keys(networks).length > 0 ? networks : { default: {} },
     links: stated.links ?? [],
-    extra_hosts: (stated.extra_hosts ?? []).flatMap((each) => parseHosts(each) ?? []),
+    extra_hosts: listPairs(stated.extra_hosts).flatMap((each) => parseHosts(each) ?? []),
     ports: stated.ports ?? [],
   };
 }

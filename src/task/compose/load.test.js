@@ -152,6 +152,7 @@ describe('several documents', () => {
     ],
     ['networks: {a: {aliases: [x]}}', 'networks: [a, b]', 'networks', { a: { aliases: ['x'] }, b: {} }],
     ['depends_on: {a: {condition: service_healthy}}', 'depends_on: [a]', 'depends_on', { a: started }],
+    ['extra_hosts: {a: "::1", b: "::2"}', 'extra_hosts: {b: !reset null}', 'extra_hosts', ['a:::1']],
     ['cap_add: [A, B]', 'cap_add: [B, C]', 'cap_add', ['A', 'B', 'C']],
     ['labels: {a: b}', 'labels: [c=d]', 'labels', ['a=b', 'c=d']],
   ])('%s, then %s', async (first, second, key, value) => {
@@ -234,6 +235,7 @@ describe('variables', () => {
     [String.raw`A="b\n\"\$C" # note`, { A: 'b\n"$C' }],
     ["A='$B\\n\nc\\''", { A: "$B\\n\nc'" }],
     ['A=1\nB=${A}2\nG=3\nC=$G\nD=', { A: '1', B: '12', G: '3', C: 'given', D: '' }],
+    ['A\u00a0=\u00a0b', { A: 'b' }],
     ['G\nPATH', { G: 'given' }],
     ['\ufeffA=1\r\nB="2"\r\n', { A: '1', B: '2' }],
     ['A="$G" # b', { A: '"$G" # b' }, 'raw'],

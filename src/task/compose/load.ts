@@ -48,7 +48,7 @@ async function readLayers(source: string | object, { variables, files }: Scope):
 async function readExtended(file: string, scope: Scope): Promise<Layer> {
   const layers = await readLayers(file, scope);
   const model = layers.reduce((base: Model, layer) => dropRepeats(merge(base, layer.model, layer.resets)), {});
-  resolvePaths(model, dirname(file), scope.folder);
+  resolvePaths(model, relative(scope.folder, dirname(file)));
   return { file, model, resets: layers.at(-1)?.resets ?? [] };
 }
 
@@ -63,7 +63,7 @@ async function extendService(name: string, layer: Layer, scope: Scope): Promise<
   if (!Object.hasOwn(home.model.services ?? {}, parent.service))
     throw new UsageError(`${step}: it extends a service that ${file ? home.file : 'the file'} does not have`);
   const base = await extendService(parent.service, home, inner);
-  scope.files.spend(JSON.stringify(base).length, layer.file);
+  scope.files.spend(JSON.stringify(base).length + layer.resets.length, layer.file);
   return merge(base, own, layer.resets, ['services', name]);
 }
 
@@ -91,7 +91,8 @@ async function addIncluded({ file, model, resets }: Layer, scope: Scope): Promis
     const folder = resolve(scope.folder, project_directory || dirname(path[0] ?? ''));
     const variables = scope.variables.over(await readDotEnv(env_file, folder, scope));
     const sources = admitted.map((name) => locate(scope.folder, name));
-    const included = await readModel(sources, { ...inner, folder, variables }, scope.folder);
+    const included = await readModel(sources, { ...inner, folder, variables });
+    resolvePaths(included, relative(scope.folder, folder));
     scope.files.spend(JSON.stringify(model).length / 10, file);
     for (const section of SECTIONS) {
       const own = model[section] ?? {};
@@ -102,7 +103,7 @@ async function addIncluded({ file, model, resets }: Layer, scope: Scope): Promis
   }
 }
 
-async function readModel(sources: (string | object)[], scope: Scope, outerFolder = scope.folder): Promise<Model> {
+async function readModel(sources: (string | object)[], scope: Scope): Promise<Model> {
   let model: Model = {};
   for (const source of sources)
     for (const layer of await readLayers(source, scope)) {
@@ -114,7 +115,6 @@ async function readModel(sources: (string | object)[], scope: Scope, outerFolder
       scope.files.spend(JSON.stringify(model).length / 10, layer.file);
     }
   closeProject(model, scope.variables);
-  resolvePaths(model, scope.folder, outerFolder);
   return model;
 }
 
@@ -138,5 +138,7 @@ export async function loadProject(input: ProjectInput): Promise<Project> {
   const scope = { folder, variables: given.over(values), files, trail: [] };
   if (!scope.variables.peek('COMPOSE_PROJECT_NAME'))
     values.set('COMPOSE_PROJECT_NAME', await findProjectName(sources, scope));
-  return finishProject(await readModel(sources, scope), scope.variables, files);
+  const model = await readModel(sources, scope);
+  resolvePaths(model, folder);
+  return finishProject(model, scope.variables, files);
 }

@@ -47,7 +47,7 @@ const words = parsed(short.splitCommand, 'a command whose quotes are closed and 
 const command = z.preprocess((value) => (value === '' ? [] : value), z.union([z.null(), texts, words]));
 /** Lists stay lists, since `!reset` reaches no single item of one. */
 const assignments = z.union([texts, named(text.nullable())], 'expected a list or a mapping of strings');
-const hosts = z.union([texts, named(list(text)).transform(listPairs)], 'expected a list or a mapping');
+const hosts = z.union([texts, named(list(text))], 'expected a list or a mapping');
 const needs = (key: string) => [(value: object) => key in value, `expected "${key}"`] as const;
 // `short` keeps the spelling until the document is merged: only an item that is spelled the same counts as a repeat.
 const grant = fields({ source: text, target: text, uid: count, gid: count, mode }, (source) => ({
@@ -68,6 +68,7 @@ const volume = z
   )
   .transform(({ type = '', source, target = '', ...rest }) => ({
     ...rest,
+    short: rest.short,
     type: hasUnset(source ?? '') ? 'bind' : type,
     source: source || undefined,
     written: source ? showUnset(source) : undefined,
@@ -116,7 +117,7 @@ const service = fields({
   network_mode: text,
   networks: keyed(fields({ aliases: texts, ipv4_address: text }), {}),
   links: texts,
-  extra_hosts: hosts.refine((all) => all.every(short.parseHosts), 'expected name=address'),
+  extra_hosts: hosts.refine((all) => listPairs(all).every(short.parseHosts), 'expected name=address'),
   ports: z.array(z.unknown()),
   privileged: flag,
   use_api_socket: flag,

@@ -1,6 +1,7 @@
 /** A Compose project in its long form, as `docker compose config` prints it. Paths of the host are absolute. */
 
 export interface ComposeBuild {
+  /** A URL or a `~` path stays as it is. */
   context: string;
   /** Relative to the context. */
   dockerfile: string;

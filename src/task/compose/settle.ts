@@ -1,5 +1,4 @@
-import { join, relative } from 'node:path';
-import { locate } from './files.js';
+import { isAbsolute, join } from 'node:path';
 import type { Model } from './long-form.js';
 import { uniqueBy } from './merge.js';
 import { cleanPath, isWindowsPath } from './short-forms.js';
@@ -17,7 +16,9 @@ export function dropRepeats(model: Model): Model {
   const nameIn = (item: string): unknown => item.split('=')[0];
   for (const service of Object.values(model.services ?? {})) {
     const { build, environment, volumes = [], configs = [], secrets = [], env_file = [] } = service;
-    for (const item of [...volumes, ...configs, ...secrets, ...env_file]) Reflect.deleteProperty(item, 'short');
+    // Compose adds keys to a short mount, so it never equals a later one in either form.
+    for (const item of volumes) item.short &&= true;
+    for (const item of [...configs, ...secrets, ...env_file]) Reflect.deleteProperty(item, 'short');
     if (Array.isArray(environment)) service.environment = uniqueBy(environment, nameIn);
     if (Array.isArray(build?.args)) build.args = uniqueBy(build.args, nameIn);
     const mounts = uniqueBy(volumes, ({ target }) => target).map((each) => ({
@@ -27,25 +28,22 @@ export function dropRepeats(model: Model): Model {
     service.volumes &&= uniqueBy(mounts, ({ target }) => target);
     service.configs &&= uniqueBy(service.configs, ({ source, target }) => target ?? `/${source}`);
     service.secrets &&= uniqueBy(service.secrets, ({ source, target }) => target ?? `/run/secrets/${source}`);
-    service.env_file &&= uniqueBy(service.env_file, ({ written }) => written);
+    service.env_file &&= uniqueBy(service.env_file, ({ path }) => path);
     service.links &&= uniqueBy(service.links, nameIn);
     for (const dependency of Object.values(service.depends_on ?? {})) dependency.required ??= true;
   }
   return model;
 }
 
-/** Starts relative paths at `folder`. The file that led here starts its own at `outerFolder`. */
-export function resolvePaths(model: Model, folder: string, outerFolder: string): void {
-  const place = (path: string): string => (isKnownPath(path) ? locate(folder, path) : path);
+/** Starts relative paths at `folder`. That of an included or extended file is relative, so that repeats still match. */
+export function resolvePaths(model: Model, folder: string): void {
+  const place = (path: string): string =>
+    isKnownPath(path) ? cleanPath(isAbsolute(path) ? path : join(folder, path)) : path;
   for (const { build, volumes = [], env_file = [], extends: parent } of Object.values(model.services ?? {})) {
-    if (build?.context !== undefined && !REMOTE_CONTEXT.test(build.context))
-      build.context = locate(folder, build.context);
+    if (build?.context !== undefined && !REMOTE_CONTEXT.test(build.context)) build.context = place(build.context);
     for (const volume of volumes) if (volume.type === 'bind') volume.source &&= place(volume.source);
-    for (const entry of env_file) {
-      entry.path = locate(folder, entry.path);
-      if (!/^[/~]/.test(entry.written)) entry.written = join(relative(outerFolder, folder), entry.written);
-    }
-    if (parent?.file) parent.file = locate(folder, parent.file);
+    for (const entry of env_file) entry.path = place(entry.path);
+    if (parent) parent.file &&= place(parent.file);
   }
   for (const source of [model.configs, model.secrets].flatMap((all) => Object.values(all ?? {})))
     source.file &&= place(source.file);
