@@ -61,19 +61,19 @@ async function finishService(
   const { build, healthcheck, networks = {}, tmpfs = [], env_file: _, ...rest } = stated;
   const { disable, ...check } = healthcheck ?? {};
   return {
-    ...rest,
-    image: stated.image || undefined,
+    ...Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== '')),
     build: build && {
       ...build,
       context: build.context ?? '',
       dockerfile: build.dockerfile || 'Dockerfile',
+      target: build.target || undefined,
       args: await readValues({ environment: build.args }, variables, files),
     },
     entrypoint: stated.entrypoint ?? undefined,
     command: stated.command ?? undefined,
     environment: await readValues(stated, variables, files),
     volumes: [
-      ...(stated.volumes ?? []).map((each) =>
+      ...(stated.volumes ?? []).map(({ short: _, ...each }) =>
         each.type === 'bind' ? { ...each, source: keepIfKnown(each.source) } : each,
       ),
       ...[...new Set(tmpfs.map((each) => each.replace(/:.*/s, '')))].map((target) => ({ type: 'tmpfs', target })),
@@ -85,7 +85,7 @@ async function finishService(
     healthcheck: healthcheck && (disable ? { ...check, test: ['NONE'] } : check),
     networks: stated.network_mode ? {} : Object.keys(networks).length > 0 ? networks : { default: {} },
     links: stated.links ?? [],
-    extra_hosts: (stated.extra_hosts ?? []).flatMap((each) => parseHosts(each) ?? []),
+    extra_hosts: listPairs(stated.extra_hosts).flatMap((each) => parseHosts(each) ?? []),
     ports: stated.ports ?? [],
   };
 }

@@ -48,7 +48,7 @@ async function readLayers(source: string | object, { variables, files }: Scope):
 async function readExtended(file: string, scope: Scope): Promise<Layer> {
   const layers = await readLayers(file, scope);
   const model = layers.reduce((base: Model, layer) => dropRepeats(merge(base, layer.model, layer.resets)), {});
-  resolvePaths(model, dirname(file));
+  resolvePaths(model, relative(scope.folder, dirname(file)));
   return { file, model, resets: layers.at(-1)?.resets ?? [] };
 }
 
@@ -63,12 +63,16 @@ async function extendService(name: string, layer: Layer, scope: Scope): Promise<
   if (!Object.hasOwn(home.model.services ?? {}, parent.service))
     throw new UsageError(`${step}: it extends a service that ${file ? home.file : 'the file'} does not have`);
   const base = await extendService(parent.service, home, inner);
-  scope.files.spend(JSON.stringify(base).length, layer.file);
+  scope.files.spend(JSON.stringify(base).length + layer.resets.length, layer.file);
   return merge(base, own, layer.resets, ['services', name]);
 }
 
 /** The variables of the given env files, or else of the `.env` in `home`. */
-async function readDotEnv(names: string[], home: string, { folder, variables, files }: Scope) {
+async function readDotEnv(
+  names: string[],
+  home: string,
+  { folder, variables, files }: Scope,
+): Promise<Map<string, string>> {
   const values = new Map<string, string>();
   const paths = names.filter((name) => files.admit(locate(folder, name), `the env_file ${name}`));
   const standard = join(home, '.env');
@@ -88,8 +92,14 @@ async function addIncluded({ file, model, resets }: Layer, scope: Scope): Promis
     const variables = scope.variables.over(await readDotEnv(env_file, folder, scope));
     const sources = admitted.map((name) => locate(scope.folder, name));
     const included = await readModel(sources, { ...inner, folder, variables });
-    for (const section of SECTIONS)
-      Object.assign(model, { [section]: merge(included[section] ?? {}, model[section] ?? {}, resets, [section]) });
+    resolvePaths(included, relative(scope.folder, folder));
+    scope.files.spend(JSON.stringify(model).length / 10, file);
+    for (const section of SECTIONS) {
+      const own = model[section] ?? {};
+      // A tag reaches only what both files define.
+      const heeded = resets.filter(([, name = '']) => Object.hasOwn(own, name));
+      Object.assign(model, { [section]: merge(included[section] ?? {}, own, heeded, [section]) });
+    }
   }
 }
 
@@ -104,7 +114,8 @@ async function readModel(sources: (string | object)[], scope: Scope): Promise<Mo
       model = dropRepeats(merge(model, { ...layer.model, services }, layer.resets));
       scope.files.spend(JSON.stringify(model).length / 10, layer.file);
     }
-  return closeProject(model, scope.folder, scope.variables);
+  closeProject(model, scope.variables);
+  return model;
 }
 
 /** Compose looks for `name` before all else, since the documents may refer to it. */
@@ -120,10 +131,14 @@ export async function loadProject(input: ProjectInput): Promise<Project> {
   const folder = resolve(input.folder);
   const sources = input.documents.map((source) => (typeof source === 'string' ? resolve(source) : source));
   const files = new ProjectFiles((path) => input.mayRead(path));
-  const given = new Variables({ PWD: folder, ...input.variables });
+  const given = new Variables({ PWD: folder, ...input.variables }, (length, place) =>
+    files.spend(length, place ?? folder),
+  );
   const values = await readDotEnv([], folder, { folder, variables: given, files, trail: [] });
   const scope = { folder, variables: given.over(values), files, trail: [] };
   if (!scope.variables.peek('COMPOSE_PROJECT_NAME'))
     values.set('COMPOSE_PROJECT_NAME', await findProjectName(sources, scope));
-  return finishProject(await readModel(sources, scope), scope.variables, files);
+  const model = await readModel(sources, scope);
+  resolvePaths(model, folder);
+  return finishProject(model, scope.variables, files);
 }

@@ -1,7 +1,7 @@
-import { locate } from './files.js';
+import { isAbsolute, join } from 'node:path';
 import type { Model } from './long-form.js';
 import { uniqueBy } from './merge.js';
-import { isWindowsPath } from './short-forms.js';
+import { cleanPath, isWindowsPath } from './short-forms.js';
 import { hasUnset, type Variables } from './variables.js';
 
 // Compose takes these steps between merges, so each later document sees their result.
@@ -16,10 +16,16 @@ export function dropRepeats(model: Model): Model {
   const nameIn = (item: string): unknown => item.split('=')[0];
   for (const service of Object.values(model.services ?? {})) {
     const { build, environment, volumes = [], configs = [], secrets = [], env_file = [] } = service;
-    for (const item of [...volumes, ...configs, ...secrets, ...env_file]) Reflect.deleteProperty(item, 'short');
+    // Compose adds keys to a short mount, so it never equals a later one in either form.
+    for (const item of volumes) item.short &&= true;
+    for (const item of [...configs, ...secrets, ...env_file]) Reflect.deleteProperty(item, 'short');
     if (Array.isArray(environment)) service.environment = uniqueBy(environment, nameIn);
     if (Array.isArray(build?.args)) build.args = uniqueBy(build.args, nameIn);
-    service.volumes &&= uniqueBy(service.volumes, ({ target }) => target);
+    const mounts = uniqueBy(volumes, ({ target }) => target).map((each) => ({
+      ...each,
+      target: cleanPath(each.target),
+    }));
+    service.volumes &&= uniqueBy(mounts, ({ target }) => target);
     service.configs &&= uniqueBy(service.configs, ({ source, target }) => target ?? `/${source}`);
     service.secrets &&= uniqueBy(service.secrets, ({ source, target }) => target ?? `/run/secrets/${source}`);
     service.env_file &&= uniqueBy(service.env_file, ({ path }) => path);
@@ -29,14 +35,15 @@ export function dropRepeats(model: Model): Model {
   return model;
 }
 
+/** Starts relative paths at `folder`. That of an included or extended file is relative, so that repeats still match. */
 export function resolvePaths(model: Model, folder: string): void {
-  const place = (path: string): string => (isKnownPath(path) ? locate(folder, path) : path);
+  const place = (path: string): string =>
+    isKnownPath(path) ? cleanPath(isAbsolute(path) ? path : join(folder, path)) : path;
   for (const { build, volumes = [], env_file = [], extends: parent } of Object.values(model.services ?? {})) {
-    if (build?.context !== undefined && !REMOTE_CONTEXT.test(build.context))
-      build.context = locate(folder, build.context);
+    if (build?.context !== undefined && !REMOTE_CONTEXT.test(build.context)) build.context = place(build.context);
     for (const volume of volumes) if (volume.type === 'bind') volume.source &&= place(volume.source);
-    for (const entry of env_file) entry.path = locate(folder, entry.path);
-    if (parent?.file) parent.file = locate(folder, parent.file);
+    for (const entry of env_file) entry.path = place(entry.path);
+    if (parent) parent.file &&= place(parent.file);
   }
   for (const source of [model.configs, model.secrets].flatMap((all) => Object.values(all ?? {})))
     source.file &&= place(source.file);
@@ -44,8 +51,8 @@ export function resolvePaths(model: Model, folder: string): void {
     if (driver === 'local' && options?.o === 'bind' && options.device) options.device = place(options.device);
 }
 
-/** After a project's last document: settles what depends on its folder and variables, which an including one lacks. */
-export function closeProject(model: Model, folder: string, variables: Variables): Model {
+/** After a project's last document: settles the defaults and variables that an including project must not decide. */
+export function closeProject(model: Model, variables: Variables): void {
   const complete = (item: string): string =>
     variables.peek(item) === undefined ? item : `${item}=${variables.peek(item)}`;
   for (const service of Object.values(model.services ?? {})) {
@@ -55,6 +62,4 @@ export function closeProject(model: Model, folder: string, variables: Variables)
   }
   for (const source of [model.configs, model.secrets].flatMap((all) => Object.values(all ?? {})))
     if (source.environment) source.content = variables.peek(source.environment) ?? source.content;
-  resolvePaths(model, folder);
-  return model;
 }
