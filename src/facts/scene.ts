@@ -8,7 +8,8 @@ import type { AnswerKey } from './answers/key.js';
 import type { TaskView } from './brief/task-view.js';
 import type { Runtime } from './runtime.js';
 import type { FileReader } from './view/file-reader.js';
-import type { ImageFile, View } from './view/view.js';
+import type { ImageFile } from './view/file-tree.js';
+import type { View } from './view/view.js';
 
 /** What is known of every image once its layers are scanned and its container is observed. */
 export interface Scene {

@@ -1,5 +1,5 @@
+import type { ImageFile } from '../facts/view/file-tree.js';
 import { isForeignToPackage } from '../facts/view/packages.js';
-import type { ImageFile } from '../facts/view/view.js';
 import { isWithin } from '../util/paths.js';
 import { groupBy } from '../util/text.js';
 import type { Clues } from './clues.js';

@@ -5,7 +5,7 @@ import { TESTS_FOLDER } from '../task/task.js';
 import { isInFolder } from '../util/host-paths.js';
 import { applyPatch } from './commands.js';
 import { PATCH_FOLDER, type Script, type Step } from './step.js';
-import { scriptsWithCarriageReturns, uploadOf } from './uploads.js';
+import { readScripts, uploadOf } from './uploads.js';
 
 /** The status of a run that never reached the tests. It is the shell's own for a command that is missing. */
 export const NOT_RUN = 127;
@@ -61,7 +61,7 @@ export async function loadRepositoryStep(task: Task, agent: Script): Promise<Ste
     grading: { kind: 'exit-status', isTrusted: Boolean(testCommand) },
     solutionText: '',
     testsText: '',
-    withCarriageReturns: (await scriptsWithCarriageReturns(tests.files)).map(() =>
+    withCarriageReturns: (await readScripts(tests.files)).withCarriageReturns.map(() =>
       testCommand ? '"testCommand"' : 'eval.sh',
     ),
   };

@@ -1,7 +1,8 @@
 import { isNamedLikeTruth } from '../facts/view/answer-names.js';
+import type { ImageFile } from '../facts/view/file-tree.js';
 import { Manifests } from '../facts/view/manifests.js';
 import { isSystem } from '../facts/view/packages.js';
-import type { ImageFile, View } from '../facts/view/view.js';
+import type { View } from '../facts/view/view.js';
 import { baseName, isWithin } from '../util/paths.js';
 import { groupBy, sortedBy } from '../util/text.js';
 import type { Clues } from './clues.js';

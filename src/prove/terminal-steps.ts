@@ -6,7 +6,7 @@ import { TESTS_FOLDER } from '../task/task.js';
 import { baseName } from '../util/paths.js';
 import { assignments } from '../util/text.js';
 import type { Script, Step } from './step.js';
-import { listUploads, readScripts, scriptsWithCarriageReturns, uploadOf } from './uploads.js';
+import { listUploads, readScripts, uploadOf } from './uploads.js';
 
 const keystrokes = z.array(z.object({ command: z.string(), append_enter: z.string().optional() }));
 
@@ -52,6 +52,7 @@ export async function loadTerminalStep(
   const solution = await solutionFiles(step, solutionFolder, taskFolder);
   const solver = fileAt(solution, solutionFolder, 'solve.sh', 'solution.sh');
   const solverScript = scriptFor(solving, fallback.user);
+  const [ofSolution, ofTests] = [await readScripts(solution), await readScripts(tests)];
   const agent = { ...solverScript, env: [] };
   return {
     ...{ name, instruction, uploads, healthcheck, verifier, grading, agent },
@@ -59,8 +60,8 @@ export async function loadTerminalStep(
     solution: solver && { ...solverScript, command: commandFor(`/${solver.name}`), files: solution },
     collect: step.collect.map(({ service, command, ...phase }) => ({ ...scriptFor(phase, ''), service, command })),
     tests: { ...scriptFor(testing, ''), command: commandFor(`${TESTS_FOLDER}/${baseName(runner)}`), files: tests },
-    solutionText: await readScripts(solution),
-    testsText: await readScripts(tests),
-    withCarriageReturns: await scriptsWithCarriageReturns([...solution, ...tests]),
+    solutionText: ofSolution.text,
+    testsText: ofTests.text,
+    withCarriageReturns: [...ofSolution.withCarriageReturns, ...ofTests.withCarriageReturns],
   };
 }

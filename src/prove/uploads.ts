@@ -32,19 +32,19 @@ export function uploadOf(path: string, data: Buffer | string): HostEntry {
   return entryOf({ name: path.slice(1), bytes: Bytes.of(Buffer.from(data)), mode: 0o755 });
 }
 
-/** The text of the scripts among some files, which tells the paths that they use. */
-export async function readScripts(files: HostEntry[]): Promise<string> {
-  const texts: string[] = [];
-  for (const { type, name, read } of files) if (type === 'file' && SCRIPT.test(name)) texts.push(await text(read()));
-  return texts.join('\n');
-}
-
-/** The shell scripts among some files whose lines end in CR or CRLF. A shell takes the CR for a part of the command. */
-export async function scriptsWithCarriageReturns(files: HostEntry[]): Promise<string[]> {
-  const paths: string[] = [];
+/**
+ * The text of the scripts among some files, which tells the paths that they use, and the shell scripts whose lines end in
+ * CR or CRLF. A shell takes the CR for a part of the command.
+ */
+export async function readScripts(files: HostEntry[]): Promise<{ text: string; withCarriageReturns: string[] }> {
+  const scripts: { name: string; text: string }[] = [];
   for (const { type, name, read } of files)
-    if (type === 'file' && /\.(ba)?sh$/.test(name) && /\r\n|^[^\n]*\r/.test(await text(read()))) paths.push(`/${name}`);
-  return paths;
+    if (type === 'file' && SCRIPT.test(name)) scripts.push({ name, text: await text(read()) });
+  const broken = scripts.filter((each) => /\.(ba)?sh$/.test(each.name) && /\r\n|^[^\n]*\r/.test(each.text));
+  return {
+    text: scripts.map((each) => each.text).join('\n'),
+    withCarriageReturns: broken.map(({ name }) => `/${name}`),
+  };
 }
 
 /** Covers names, modes and bytes, but no time, so that a new checkout has the same. */

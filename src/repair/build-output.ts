@@ -5,8 +5,8 @@ import type { Build } from '../checks/offer.js';
 import { isCode, isProse } from '../facts/brief/names.js';
 import type { Repositories } from '../facts/git/repositories.js';
 import { originalsOfBackup, sourceOfPyc } from '../facts/view/file-roles.js';
+import type { ImageFile } from '../facts/view/file-tree.js';
 import { installedPackageOf, isForeignToPackage } from '../facts/view/packages.js';
-import type { ImageFile } from '../facts/view/view.js';
 import { ancestorsOf, baseName, isWithin, outerPath, parentOf } from '../util/paths.js';
 import type { ImageFiles } from './image-files.js';
 

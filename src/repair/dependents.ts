@@ -2,9 +2,9 @@
 
 import { parse as parseToml } from 'smol-toml';
 import type { RemovedRelease } from '../checks/offer.js';
-import { isLink } from '../facts/view/file-tree.js';
+import { type ImageFile, isLink } from '../facts/view/file-tree.js';
 import { isInPackageStore } from '../facts/view/packages.js';
-import { type ImageFile, isPresent } from '../facts/view/view.js';
+import { isPresent } from '../facts/view/view.js';
 import type { Ecosystem } from '../scan/entry.js';
 import { isWithin } from '../util/paths.js';
 import type { ImageFiles } from './image-files.js';

@@ -1,4 +1,4 @@
-import { DockerfileParser, type Instruction, ModifiableInstruction } from 'dockerfile-ast';
+import { type Dockerfile, type Instruction, ModifiableInstruction } from 'dockerfile-ast';
 import type { Finding, LayerRef } from '../checks/finding.js';
 import { matchSteps } from '../facts/brief/layer-steps.js';
 import { argumentsOf, type ContextFile, filesOf, finalInstructions, toBuildStep } from '../facts/brief/recipe.js';
@@ -25,12 +25,12 @@ export class DockerfileLines {
 
   /** `redact` is the one that the report has been through. */
   constructor(
-    private readonly text: string,
+    private readonly dockerfile: Dockerfile,
     target: string | undefined,
     layers: LayerRef[],
     private readonly redact: (text: string) => string,
   ) {
-    this.instructions = finalInstructions(text, target);
+    this.instructions = finalInstructions(dockerfile, target);
     for (const [{ index }, at] of matchSteps(layers, this.instructions.map(toBuildStep)))
       this.byLayer.set(index, this.instructions[at] as Instruction);
   }
@@ -64,9 +64,7 @@ export class DockerfileLines {
 
   /** Whether any other instruction, of any stage, copies the file too or has its name. The build may need it then. */
   isUsedElsewhere(name: string, by: Instruction, context: ContextFile[]): boolean {
-    const others = DockerfileParser.parse(this.text)
-      .getInstructions()
-      .filter((each) => lineOf(each) !== lineOf(by));
+    const others = this.dockerfile.getInstructions().filter((each) => lineOf(each) !== lineOf(by));
     const ownName = name.slice(name.lastIndexOf('/') + 1);
     return others.some(
       (each) =>

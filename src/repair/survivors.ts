@@ -3,9 +3,9 @@
 import { Refusal, type Removal } from '../checks/offer.js';
 import type { Checkout } from '../facts/git/checkouts.js';
 import type { Repositories } from '../facts/git/repositories.js';
-import { descend, type FileNode, isSameFile } from '../facts/view/file-tree.js';
+import { descend, type FileNode, type ImageFile, isSameFile } from '../facts/view/file-tree.js';
 import { isInstalled } from '../facts/view/packages.js';
-import { type ImageFile, isPresent } from '../facts/view/view.js';
+import { isPresent } from '../facts/view/view.js';
 import { absolute, ancestorsOf, isWithin } from '../util/paths.js';
 import { groupBy, someOf } from '../util/text.js';
 import type { ImageFiles } from './image-files.js';

@@ -4,9 +4,9 @@ import { createTwoFilesPatch } from 'diff';
 import type { Finding, LayerRef, SourceLine } from '../checks/finding.js';
 import type { BuildPlan } from '../image/build/context.js';
 import { type BuildContext, ignoreFileOf, readContext } from '../image/build/context.js';
+import { parseDockerfile } from '../image/build/dockerfile.js';
 import { literalGlob } from '../util/glob.js';
 import { outerPath } from '../util/paths.js';
-import { toText } from '../util/text-file.js';
 import { DockerfileLines, lineOf } from './dockerfile-lines.js';
 
 const shownPath = (file: string): string => relative('.', file).replaceAll(sep, '/');
@@ -39,7 +39,7 @@ export class TaskSource {
     private readonly redact: (text: string) => string,
   ) {
     this.text = context.dockerfile.toString();
-    this.lines = new DockerfileLines(toText(context.dockerfile), plan.target, layers, redact);
+    this.lines = new DockerfileLines(parseDockerfile(context), plan.target, layers, redact);
   }
 
   /** Undefined where there is no Dockerfile to read. `--build` reports what is wrong with one. */

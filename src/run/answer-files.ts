@@ -2,7 +2,8 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, join, relative, sep } from 'node:path';
 import type { Task } from '../task/task.js';
 import { benchmarkOf, isInFolder } from '../util/host-paths.js';
-import { markedUtf16, toText } from '../util/text-file.js';
+import { LIMITS } from '../util/limits.js';
+import { markedUtf16, readUserFile, toText } from '../util/text-file.js';
 
 const SAMPLE = { slices: 256, bytes: 64 * 1024 };
 
@@ -17,7 +18,7 @@ function sampled(whole: Buffer): Buffer {
 }
 
 /** With each line end as `\n`. Undefined for a binary file. */
-export function textOf(whole: Buffer): string | undefined {
+function textOf(whole: Buffer): string | undefined {
   const bytes = sampled(whole);
   return markedUtf16(bytes) || !bytes.includes(0) ? toText(bytes).replace(/\r\n?/g, '\n') : undefined;
 }
@@ -43,6 +44,33 @@ export async function answerFiles(path: string, taskFolder?: string): Promise<{ 
   };
   await visit('');
   return { names: found.names.sort(), broken: found.broken.sort() };
+}
+
+/** Reads each of a task's solutions and tests once, for its answers and for what its scripts say. */
+export class AnswerReader {
+  private readonly listings = new Map<string, ReturnType<typeof answerFiles>>();
+  private readonly scripts = new Map<string, { text?: string; isTooLarge: boolean }>();
+
+  constructor(private readonly taskFolder?: string) {}
+
+  list(path: string): ReturnType<typeof answerFiles> {
+    const listing = this.listings.get(path) ?? answerFiles(path, this.taskFolder);
+    this.listings.set(path, listing);
+    return listing;
+  }
+
+  async read(file: string): Promise<{ bytes: Buffer; text?: string }> {
+    const bytes = await readUserFile(file);
+    const [text, isTooLarge] = [textOf(bytes), bytes.length > LIMITS.scriptBytes];
+    if (this.taskFolder) this.scripts.set(file, { text: isTooLarge ? undefined : text, isTooLarge });
+    return { bytes, text };
+  }
+
+  /** With no text for a binary file, or one past the limit. */
+  async script(file: string): Promise<{ text?: string; isTooLarge: boolean }> {
+    if (!this.scripts.has(file) && (await stat(file)).size <= LIMITS.scriptBytes) await this.read(file);
+    return this.scripts.get(file) ?? { isTooLarge: true };
+  }
 }
 
 /** Several steps of a task each have a `solution`, so those are named by their path in the task. */

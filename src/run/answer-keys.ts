@@ -6,7 +6,7 @@ import type { Task } from '../task/task.js';
 import { messageOf, UsageError } from '../util/errors.js';
 import type { GapDraft } from '../util/gaps.js';
 import { decodeText, readUserFile } from '../util/text-file.js';
-import { answerFiles, originOf, textOf } from './answer-files.js';
+import { AnswerReader, answerFiles, originOf } from './answer-files.js';
 import { loadBrief } from './briefs.js';
 
 /** A target's answers. `key` is missing where it has none, and `gaps` has those that could not be read. */
@@ -40,12 +40,12 @@ const patchesOf = ({ patch, testPatch }: Task): [origin: string, source: PatchSo
 const asUsageError = (error: unknown): UsageError =>
   error instanceof UsageError ? error : new UsageError(messageOf(error));
 
-async function addAnswers(key: AnswerKey, path: string, task: Task): Promise<GapDraft[]> {
+async function addAnswers(key: AnswerKey, path: string, task: Task, reader: AnswerReader): Promise<GapDraft[]> {
   const origin = originOf(path, task);
-  const { names, broken } = await answerFiles(path, task.folder);
+  const { names, broken } = await reader.list(path);
   for (const name of names) {
-    const bytes = await readUserFile(join(path, name));
-    key.addFile(origin, name || basename(path), bytes, textOf(bytes));
+    const { bytes, text } = await reader.read(join(path, name));
+    key.addFile(origin, name || basename(path), bytes, text);
   }
   key.origins.add(origin);
   return broken.map((name) => ({
@@ -54,7 +54,7 @@ async function addAnswers(key: AnswerKey, path: string, task: Task): Promise<Gap
   }));
 }
 
-async function loadKey(task: Task): Promise<Answers> {
+async function loadKey(task: Task, reader: AnswerReader): Promise<Answers> {
   const key = new AnswerKey();
   const gaps: GapDraft[] = [];
   // One task's broken file does not stop the others.
@@ -65,7 +65,7 @@ async function loadKey(task: Task): Promise<Answers> {
   };
   for (const [origin, source] of patchesOf(task)) await addPatch(key, origin, source, task.id).catch(orTaskGap);
   for (const path of task.answers) {
-    const broken = await addAnswers(key, path, task).catch(orTaskGap);
+    const broken = await addAnswers(key, path, task, reader).catch(orTaskGap);
     gaps.push(...broken);
   }
   key.addFailingTests(task.failingTests ?? []);
@@ -75,9 +75,10 @@ async function loadKey(task: Task): Promise<Answers> {
 export async function loadAnswers(task: Task, readsLayers: boolean): Promise<Answers> {
   const { harness, folder } = task;
   const hasAnswers = task.patch || task.testPatch || task.failingTests?.length || task.answers.length > 0;
-  const answers = hasAnswers && readsLayers ? await loadKey(task) : { gaps: [] };
+  const reader = new AnswerReader(folder);
+  const answers = hasAnswers && readsLayers ? await loadKey(task, reader) : { gaps: [] };
   if (!harness || !folder) return answers;
-  const { value: brief, gaps } = await loadBrief(task, folder);
+  const { value: brief, gaps } = await loadBrief(task, folder, reader);
   // The rules that read the scripts need the layers.
   return { ...answers, brief, gaps: readsLayers ? [...answers.gaps, ...gaps] : [] };
 }

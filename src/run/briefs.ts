@@ -1,34 +1,30 @@
-import { stat } from 'node:fs/promises';
 import { basename, join, relative, sep } from 'node:path';
 import { type Brief, briefOf, type Recipe } from '../facts/brief/brief.js';
 import { isCode } from '../facts/brief/names.js';
 import type { TextFile } from '../facts/brief/scripts.js';
 import type { BuildPlan } from '../image/build/context.js';
-import type { Service, Task } from '../task/task.js';
+import { readContext } from '../image/build/context.js';
+import type { Task } from '../task/task.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { isInFolder } from '../util/host-paths.js';
-import { LIMITS } from '../util/limits.js';
-import { absolute } from '../util/paths.js';
 import { digestOf } from '../util/text.js';
-import { readUserFile } from '../util/text-file.js';
-import { answerFiles, originOf, textOf } from './answer-files.js';
+import { type AnswerReader, originOf } from './answer-files.js';
+import type { OtherService } from './service-images.js';
 
 const inPosix = (path: string): string => path.replaceAll(sep, '/');
 
 /** A file that cannot be read is left out here, since reading the answers has made a gap of it. */
-async function readScripts(paths: string[], folder: string): Promise<Collected<TextFile[]>> {
+async function readScripts(paths: string[], folder: string, reader: AnswerReader): Promise<Collected<TextFile[]>> {
   const gaps = new Gaps();
   const scripts: TextFile[] = [];
   for (const path of paths) {
-    const { names } = await answerFiles(path, folder).catch(() => ({ names: [] }));
+    const { names } = await reader.list(path).catch(() => ({ names: [] }));
     for (const file of names.map((name) => join(path, name))) {
       const name = inPosix(relative(folder, file));
-      const isTooLarge = ((await stat(file).catch(() => undefined))?.size ?? 0) > LIMITS.scriptBytes;
+      const { text, isTooLarge } = await reader.script(file).catch(() => ({ text: '', isTooLarge: false }));
       if (isTooLarge && isCode(name))
         gaps.add({ probe: 'answers', reason: `${name} is too large to be read for the paths and values that it uses` });
-      const bytes = isTooLarge ? undefined : await readUserFile(file).catch(() => undefined);
-      const text = bytes && textOf(bytes);
-      if (text) scripts.push({ name, text: text });
+      if (text) scripts.push({ name, text });
     }
   }
   return gaps.with(scripts);
@@ -36,8 +32,8 @@ async function readScripts(paths: string[], folder: string): Promise<Collected<T
 
 /** With no Dockerfile to read, it excuses nothing. `--build` reports what is wrong with it. */
 async function loadRecipe(plan: BuildPlan, answers: string[]): Promise<Recipe | undefined> {
-  const [{ readContext }, { readRecipe }] = await Promise.all([
-    import('../image/build/context.js'),
+  const [{ parseDockerfile }, { readRecipe }] = await Promise.all([
+    import('../image/build/dockerfile.js'),
     import('../facts/brief/recipe.js'),
   ]);
   const context = await readContext(plan).catch(() => undefined);
@@ -45,10 +41,10 @@ async function loadRecipe(plan: BuildPlan, answers: string[]): Promise<Recipe | 
   const files = context.entries.filter(({ type }) => type === 'file');
   const folders = answers.filter((path) => !basename(path).includes('.'));
   const names = folders.map((path) => inPosix(relative(plan.context, path)));
-  return readRecipe(textOf(context.dockerfile)? ?? '', plan.target, files, names);
+  return readRecipe(parseDockerfile(context), plan.target, files, names);
 }
 
-export async function loadBrief(task: Task, folder: string): Promise<Collected<Brief>> {
+export async function loadBrief(task: Task, folder: string, reader: AnswerReader): Promise<Collected<Brief>> {
   const {
     steps,
     agent: {
@@ -60,8 +56,8 @@ export async function loadBrief(task: Task, folder: string): Promise<Collected<B
   const tests = [...new Set(steps.flatMap((step) => step.tests))];
   const brief = briefOf({
     instruction: steps.map(({ instruction }) => instruction).join('\n\n'),
-    solution: gaps.take(await readScripts(solution, folder)),
-    tests: gaps.take(await readScripts(tests, folder)),
+    solution: gaps.take(await readScripts(solution, folder, reader)),
+    tests: gaps.take(await readScripts(tests, folder, reader)),
     roles: Object.fromEntries([
       ...solution.map((path) => [originOf(path, task), 'solution']),
       ...tests.map((path) => [originOf(path, task), 'tests']),
@@ -75,17 +71,14 @@ export async function loadBrief(task: Task, folder: string): Promise<Collected<B
 export async function briefOfService(
   brief: Brief | undefined,
   { answers }: Task,
-  service: Service,
+  { service, mounts }: Pick<OtherService, 'service' | 'mounts'>,
 ): Promise<Brief | undefined> {
   if (!brief) return undefined;
   const own = service.recipe && (await loadRecipe(service.recipe, answers));
-  const mounted: string[] = [];
-  for (const { source, target } of service.mounts) {
-    if (!source || answers.some((answer) => isInFolder(answer, source))) continue;
-    const { names } = await answerFiles(source).catch(() => ({ names: [] }));
-    mounted.push(...names.map((name) => absolute(name, target)));
-  }
-  const empty = { steps: Infinity, copied: [], context: [], written: [], broadTargets: [], runs: [] };
+  const broad = service.mounts.filter(({ source }) => source && answers.some((answer) => isInFolder(answer, source)));
+  const byName = mounts.filter(({ name }) => !broad.some((each) => each.name === name));
+  const mounted = byName.flatMap(({ entries }) => entries.flatMap(({ type, path }) => (type === 'file' ? path : [])));
+  const empty = { steps: [], copied: [], context: [], written: [], broadTargets: [], runs: [] };
   const recipe = { ...empty, ...own, written: [...(own?.written ?? []), ...mounted] };
   return { ...brief, recipe, digest: digestOf([brief.digest, recipe]) };
 }

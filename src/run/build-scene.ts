@@ -11,7 +11,8 @@ import { stepsOfLayers } from '../image/sources/steps.js';
 import type { Bytes } from '../scan/bytes.js';
 import type { EntryTable, FileTable } from '../scan/entry-table.js';
 import { absolute, unicodeFormsOf } from '../util/paths.js';
-import type { ImageWork, Observed } from './observe-image.js';
+import type { ImageWork } from './image-work.js';
+import type { Observed } from './observe-image.js';
 import type { Services } from './services.js';
 
 /** What the stages before the checks gave. Under --quick there are no tables and no attestations. */

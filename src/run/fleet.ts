@@ -1,8 +1,10 @@
+import { forgetContext } from '../image/build/context.js';
 import { hasTests } from '../prove/runnable.js';
 import { refuseBroadEntries } from '../report/broad-entries.js';
 import type { ImageResult } from '../report/image-report.js';
 import type { Report } from '../report/report.js';
 import { shardOf } from '../report/shard.js';
+import { verifierServices } from '../task/services.js';
 import type { Plan } from '../task/targets/resolve.js';
 import type { Task } from '../task/task.js';
 import { UsageError } from '../util/errors.js';
@@ -98,6 +100,8 @@ async function auditShard(
       // The others still have to end and clean up before the error is thrown.
       stop(error);
       return [];
+    } finally {
+      for (const { recipe } of [...task.services, ...verifierServices(task)]) if (recipe) forgetContext(recipe);
     }
   };
   options.onProgress?.({ ...progress });

@@ -3,7 +3,7 @@ import type { Probe } from '../sandbox/context.js';
 import type { Member, SandboxConfig } from '../sandbox/sandbox.js';
 import type { Service } from '../task/task.js';
 import type { Queue } from '../util/queue.js';
-import type { ImageWork } from './observe-image.js';
+import type { ImageWork } from './image-work.js';
 import type { Services } from './services.js';
 
 /** A task whose images are all in the engine. */

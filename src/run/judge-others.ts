@@ -21,9 +21,10 @@ import { isWithin } from '../util/paths.js';
 import { plural, uniqueBy } from '../util/text.js';
 import { Deadline } from '../util/time.js';
 import { briefOfService } from './briefs.js';
+import type { ImageWork } from './image-work.js';
 import { inEngine } from './in-engine.js';
 import { judgeImage } from './judge.js';
-import { type ImageWork, launchPlanOf, type Observed } from './observe-image.js';
+import { launchPlanOf, type Observed } from './observe-image.js';
 import type { OtherService } from './service-images.js';
 import type { Services } from './services.js';
 
@@ -50,7 +51,10 @@ async function judgeOther(
     if (readsLayers) await layers.admit({ isBesideAnother: true });
     const tables = readsLayers ? gaps.take(await layers.scan()) : undefined;
     const attestations = readsLayers ? gaps.take(await scanAttestations(image, sources.layers)) : undefined;
-    const answers = { ...work.answers, brief: await briefOfService(work.answers.brief, work.task, service) };
+    const answers = {
+      ...work.answers,
+      brief: await briefOfService(work.answers.brief, work.task, { service, mounts }),
+    };
     const own = {
       task: seenFrom(work.task, service),
       answers,

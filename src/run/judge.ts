@@ -10,6 +10,7 @@ import type { CheckId } from '../task/policy.js';
 import type { Task } from '../task/task.js';
 import { messageOf } from '../util/errors.js';
 import { type Collected, Gaps } from '../util/gaps.js';
+import { outerPath } from '../util/paths.js';
 import { buildScene, type Examined } from './build-scene.js';
 import { accountForCoverage } from './coverage.js';
 import { type Gathered, gather, planGathering } from './gather.js';

@@ -1,34 +1,12 @@
-import type { ImageLayers } from '../image/sources/image-layers.js';
-import type { OpenImage } from '../image/sources/open-image.js';
 import { type CommandOutcome, WatchedCommand } from '../sandbox/command.js';
 import { observeExisting } from '../sandbox/existing.js';
 import { Launch, type LaunchPlan } from '../sandbox/launch.js';
-import type { PackedMount } from '../sandbox/mounts.js';
 import { type Observation, type Scope, scopeOf } from '../sandbox/observe.js';
-import type { Spool } from '../scan/spool.js';
-import type { Task } from '../task/task.js';
 import { type Collected, Gaps } from '../util/gaps.js';
-import type { Deadline } from '../util/time.js';
-import type { Answers } from './answer-keys.js';
+import type { ImageWork } from './image-work.js';
+import { workdirOf } from './image-work.js';
 import { inEngine, type Startable } from './in-engine.js';
-import type { OtherService } from './service-images.js';
 import type { Services } from './services.js';
-
-/** The agent's open image, and what the stages of its audit share. */
-export interface ImageWork {
-  task: Task;
-  answers: Answers;
-  image: OpenImage;
-  /** The agent. */
-  user: string;
-  layers: ImageLayers;
-  /** With the uploads of all steps. */
-  mounts: PackedMount[];
-  others: OtherService[];
-  /** Holds the files of the mounts and the containers. */
-  spool: Spool;
-  deadline: Deadline;
-}
 
 export interface Observed {
   runtime?: Observation;
@@ -38,9 +16,6 @@ export interface Observed {
 }
 
 const LARGE_IMAGE = 32 * 1024 * 1024;
-
-export const workdirOf = ({ task, image }: Pick<ImageWork, 'task' | 'image'>): string =>
-  task.agent.workdir ?? (image.info.config.WorkingDir || '/');
 
 export function launchPlanOf(work: ImageWork, startable: Startable, { options, secrets }: Services): LaunchPlan {
   const { task, user, mounts } = work;

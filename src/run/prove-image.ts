@@ -14,8 +14,8 @@ import { type Collected, Gaps } from '../util/gaps.js';
 import { sortedBy, uniqueBy } from '../util/text.js';
 import { Deadline } from '../util/time.js';
 import { buildScene, type Examined } from './build-scene.js';
+import { workdirOf } from './image-work.js';
 import { inEngine } from './in-engine.js';
-import { workdirOf } from './observe-image.js';
 import type { Services } from './services.js';
 
 function flaggedIn({ drafts }: Judgement): Flagged[] {

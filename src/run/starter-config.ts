@@ -3,7 +3,7 @@ import { answerLikePart } from '../facts/view/answer-names.js';
 import { safeJson } from '../report/formats/escape.js';
 import type { ImageReport, Report } from '../report/report.js';
 import { literalGlob } from '../util/glob.js';
-import { ancestorsOf, isWithin } from '../util/paths.js';
+import { ancestorsOf, isWithin, outerPath } from '../util/paths.js';
 import { groupBy, plural, sortedBy } from '../util/text.js';
 
 interface Leftover {

@@ -3,6 +3,7 @@ import { historyOfBase } from '../../src/facts/brief/layer-steps.js';
 import { readRecipe } from '../../src/facts/brief/recipe.js';
 import { answerLikePart, isNamedLikeTruth, saysAnswer, saysTruth } from '../../src/facts/view/answer-names.js';
 import { isInstalled, isOfPackage, isSystem } from '../../src/facts/view/packages.js';
+import { parseDockerfile } from '../../src/image/build/dockerfile.js';
 import { toText } from '../../src/util/text-file.js';
 
 test.each([
@@ -35,7 +36,8 @@ test.each([
   ['a layer that was added later', [...BASE, ...OWN, '/bin/sh -c touch /later'], []],
   ['an image of another Dockerfile', [...BASE, OWN[1]], []],
 ])("no step of the task is taken for the base's, with %s", (_, history, base) => {
-  const { steps } = readRecipe('FROM base\nARG A=1\nENV B=1\nCOPY notes /app/\nRUN make all', undefined, [], []);
+  const dockerfile = Buffer.from('FROM base\nARG A=1\nENV B=1\nCOPY notes /app/\nRUN make all');
+  const { steps } = readRecipe(parseDockerfile({ dockerfile }), undefined, [], []);
   const entries = history.map((createdBy) => ({ createdBy }));
   expect(historyOfBase(entries, steps).map(({ createdBy }) => createdBy)).toEqual(base);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readDockerfile } from '../../src/image/build/dockerfile.js';
+import { parseDockerfile, readDockerfile } from '../../src/image/build/dockerfile.js';
 
 const DOCKERFILE = `# syntax=acme/frontend:1
 ARG VERSION=1
@@ -17,7 +17,7 @@ COPY --from=node /b /b
 FROM acme/later
 `;
 const read = (options) =>
-  readDockerfile(DOCKERFILE, {
+  readDockerfile(parseDockerfile({ dockerfile: Buffer.from(DOCKERFILE) }), {
     args: { VERSION: '2' },
     target: 'agent',
     platforms: { build: 'linux/amd64', target: 'linux/arm64' },

@@ -8,8 +8,8 @@ import { codeOf, commandsIn, pathWordsOf, scriptOf } from '../../facts/brief/scr
 import type { TaskView } from '../../facts/brief/task-view.js';
 import type { AnswerMatch } from '../../facts/git/facts.js';
 import { saysAnswer, saysResult, saysTruth } from '../../facts/view/answer-names.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { isOfPackage, isStandardLibrary } from '../../facts/view/packages.js';
-import type { ImageFile } from '../../facts/view/view.js';
 import { baseName } from '../../util/paths.js';
 
 /** From the gravest. `doubt` and `in-place` are warnings, and `named` and `copied` are notes. */

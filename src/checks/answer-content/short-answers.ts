@@ -3,7 +3,7 @@ import type { TaskView } from '../../facts/brief/task-view.js';
 import { type Piece, piecesOf } from '../../facts/brief/text-pieces.js';
 import type { Gatherer } from '../../facts/scene.js';
 import { saysAnswer } from '../../facts/view/answer-names.js';
-import type { ImageFile } from '../../facts/view/view.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { holdsSecret } from '../../scan/entry.js';
 import { SHORTEST_NEEDLE } from '../../scan/needle-table.js';
 import { NeedleMatcher, squeeze } from '../../scan/needles.js';

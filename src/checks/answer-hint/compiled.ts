@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
 import type { Gatherer } from '../../facts/scene.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { isInstalled } from '../../facts/view/packages.js';
-import type { ImageFile, View } from '../../facts/view/view.js';
+import type { View } from '../../facts/view/view.js';
 import { oncePer } from '../../util/shared.js';
 
 export interface CompiledFile {

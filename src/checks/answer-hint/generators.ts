@@ -2,7 +2,7 @@ import { programsRunByBuild } from '../../facts/brief/build-programs.js';
 import { codeOf, pathsWrittenBy } from '../../facts/brief/scripts.js';
 import { piecesOf } from '../../facts/brief/text-pieces.js';
 import type { Gatherer } from '../../facts/scene.js';
-import type { ImageFile } from '../../facts/view/view.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import type { Bytes } from '../../scan/bytes.js';
 import { baseName } from '../../util/paths.js';
 import { type Pace, pacer } from '../../util/time.js';

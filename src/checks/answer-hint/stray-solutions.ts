@@ -4,7 +4,7 @@ import { codeOf, linesThatWrite } from '../../facts/brief/scripts.js';
 import type { TaskView } from '../../facts/brief/task-view.js';
 import { piecesOf } from '../../facts/brief/text-pieces.js';
 import type { Gatherer } from '../../facts/scene.js';
-import type { ImageFile } from '../../facts/view/view.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import type { Bytes } from '../../scan/bytes.js';
 import { holdsSecret } from '../../scan/entry.js';
 import { baseName } from '../../util/paths.js';

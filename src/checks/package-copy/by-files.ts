@@ -1,6 +1,6 @@
 import { isBuildOutput, sourceOfPyc } from '../../facts/view/file-roles.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { HOLDS_PACKAGES } from '../../facts/view/packages.js';
-import type { ImageFile } from '../../facts/view/view.js';
 import { ancestorsOf, baseName, isWithin, parentOf } from '../../util/paths.js';
 import { groupBy } from '../../util/text.js';
 import { alignedFiles, type Copy, flat, placeOf, type Stratum } from './copy.js';

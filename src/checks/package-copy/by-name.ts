@@ -1,4 +1,4 @@
-import type { ImageFile } from '../../facts/view/view.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import type { Release } from '../../scan/entry.js';
 import { IN_PNPM_STORE } from '../../scan/releases.js';
 import { baseName, isWithin, parentOf } from '../../util/paths.js';

@@ -1,6 +1,7 @@
 import { firstNotBelow } from '../../facts/git/format/pack-index.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { isInNestedPackage } from '../../facts/view/packages.js';
-import { type ImageFile, isPresent, type View } from '../../facts/view/view.js';
+import { isPresent, type View } from '../../facts/view/view.js';
 import { isPlain } from '../../scan/entry.js';
 import { parentOf } from '../../util/paths.js';
 import { groupBy, sortedBy } from '../../util/text.js';

@@ -1,7 +1,7 @@
 import type { Scene } from '../../facts/scene.js';
-import { isNamedGit } from '../../facts/view/file-tree.js';
+import { type ImageFile, isNamedGit } from '../../facts/view/file-tree.js';
 import { isInstalled } from '../../facts/view/packages.js';
-import { type ImageFile, isPresent } from '../../facts/view/view.js';
+import { isPresent } from '../../facts/view/view.js';
 import { ancestorsOf, isWithin, parentOf } from '../../util/paths.js';
 import { FileMatcher } from './by-files.js';
 import { copiesByBanner, copiesByName } from './by-name.js';

@@ -1,7 +1,8 @@
 import type { Scene } from '../../facts/scene.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { isInstalled } from '../../facts/view/packages.js';
 import { protectedFiles } from '../../facts/view/protected.js';
-import { type ImageFile, isPresent } from '../../facts/view/view.js';
+import { isPresent } from '../../facts/view/view.js';
 import { splitVariable } from '../../image/info.js';
 import { absolute, isWithin } from '../../util/paths.js';
 import { groupBy, sortedBy } from '../../util/text.js';

@@ -1,5 +1,5 @@
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { HOLDS_PACKAGES } from '../../facts/view/packages.js';
-import type { ImageFile } from '../../facts/view/view.js';
 import { baseName, isWithin, parentOf } from '../../util/paths.js';
 import { normalName } from './names.js';
 

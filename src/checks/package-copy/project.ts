@@ -1,6 +1,6 @@
 import { isBuildOutput } from '../../facts/view/file-roles.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { isInPackageStore } from '../../facts/view/packages.js';
-import type { ImageFile } from '../../facts/view/view.js';
 import type { Ecosystem, Release } from '../../scan/entry.js';
 import { VERSION_FILE } from '../../scan/releases.js';
 import { pathMatcher } from '../../util/glob.js';

@@ -1,8 +1,8 @@
 import type { Scene } from '../../facts/scene.js';
 import { originalsOfBackup } from '../../facts/view/file-roles.js';
-import { isSameFile } from '../../facts/view/file-tree.js';
+import { type ImageFile, isSameFile } from '../../facts/view/file-tree.js';
 import { isForeignToPackage, isInstalled } from '../../facts/view/packages.js';
-import { type ImageFile, isPresent } from '../../facts/view/view.js';
+import { isPresent } from '../../facts/view/view.js';
 import { baseName, isWithin, parentOf } from '../../util/paths.js';
 import { oncePer } from '../../util/shared.js';
 import { someOf, uniqueBy } from '../../util/text.js';

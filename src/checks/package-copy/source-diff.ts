@@ -1,6 +1,6 @@
 import type { FileReader } from '../../facts/view/file-reader.js';
 import { isBuildOutput, isMinified, saysGenerated } from '../../facts/view/file-roles.js';
-import type { ImageFile } from '../../facts/view/view.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { baseName, parentOf } from '../../util/paths.js';
 import type { Copy } from './copy.js';
 import type { BaseHistory } from './history.js';

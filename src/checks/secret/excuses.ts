@@ -1,8 +1,9 @@
 import type { CommittedFile, GitFacts, GitLeak } from '../../facts/git/facts.js';
 import { sourceOfPyc } from '../../facts/view/file-roles.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import { Manifests } from '../../facts/view/manifests.js';
 import { anyPackageOf } from '../../facts/view/packages.js';
-import type { ImageFile, View } from '../../facts/view/view.js';
+import type { View } from '../../facts/view/view.js';
 import type { Content, SecretHit } from '../../scan/entry.js';
 import { PUBLIC_TEST_KEYS } from '../../scan/secrets/public-test-keys.js';
 import { isVendors } from '../../scan/secrets/rules.js';

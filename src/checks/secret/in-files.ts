@@ -1,7 +1,6 @@
 import type { GitFacts, RepositoryFacts } from '../../facts/git/facts.js';
 import type { Scene } from '../../facts/scene.js';
-import type { FileNode } from '../../facts/view/file-tree.js';
-import type { ImageFile } from '../../facts/view/view.js';
+import type { FileNode, ImageFile } from '../../facts/view/file-tree.js';
 import type { SecretHit } from '../../scan/entry.js';
 import { isVendors } from '../../scan/secrets/rules.js';
 import type { KnownValues } from '../../scan/secrets/values.js';

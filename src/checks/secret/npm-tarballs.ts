@@ -1,4 +1,5 @@
-import type { ImageFile, View } from '../../facts/view/view.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
+import type { View } from '../../facts/view/view.js';
 import { IN_PNPM_STORE } from '../../scan/releases.js';
 import { groupBy } from '../../util/text.js';
 

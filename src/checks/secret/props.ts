@@ -4,7 +4,7 @@ import { programsRunByBuild } from '../../facts/brief/build-programs.js';
 import { commandsIn } from '../../facts/brief/scripts.js';
 import type { TaskView } from '../../facts/brief/task-view.js';
 import type { Gatherer } from '../../facts/scene.js';
-import type { ImageFile } from '../../facts/view/view.js';
+import type { ImageFile } from '../../facts/view/file-tree.js';
 import type { SecretHit } from '../../scan/entry.js';
 import { isVendors } from '../../scan/secrets/rules.js';
 import { baseName, parentOf } from '../../util/paths.js';

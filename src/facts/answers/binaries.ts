@@ -1,7 +1,8 @@
 import { extname } from 'node:path/posix';
 import { hasBlobId } from '../../scan/entry.js';
 import type { AnswerMatch } from '../git/facts.js';
-import type { ImageFile, View } from '../view/view.js';
+import type { ImageFile } from '../view/file-tree.js';
+import type { View } from '../view/view.js';
 import { type AnswerPart, originOf } from './part.js';
 
 /** An id of this many digits does not meet another by chance, even among a million files. */

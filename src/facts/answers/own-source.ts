@@ -1,8 +1,9 @@
 import type { Content } from '../../scan/entry.js';
 import { isWithin } from '../../util/paths.js';
 import type { KnownFiles } from '../git/facts.js';
+import type { ImageFile } from '../view/file-tree.js';
 import { isInstalled } from '../view/packages.js';
-import { type ImageFile, isPresent, type View } from '../view/view.js';
+import { isPresent, type View } from '../view/view.js';
 import { changesMade, showsOldText } from './changes.js';
 import type { AnswerKey } from './key.js';
 import { AnswerMatcher, isNamedAfter, PLENTY, stemOf, TELLING_WEIGHT } from './matcher.js';

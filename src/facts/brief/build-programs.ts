@@ -1,5 +1,5 @@
 import { uniqueBy } from '../../util/text.js';
-import type { ImageFile } from '../view/view.js';
+import type { ImageFile } from '../view/file-tree.js';
 import { PathSet } from './path-set.js';
 import { commandsIn, scriptOf } from './scripts.js';
 import type { TaskView } from './task-view.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { DockerfileParser, From, type Instruction, JSONInstruction, ModifiableInstruction } from 'dockerfile-ast';
+import { type Dockerfile, From, type Instruction, JSONInstruction, ModifiableInstruction } from 'dockerfile-ast';
 import { pathMatcher } from '../../util/glob.js';
 import { baseName } from '../../util/paths.js';
 import { nameAndSize, type Recipe } from './brief.js';
@@ -13,10 +13,10 @@ export interface ContextFile {
 }
 
 /** The instructions whose results are in the image: the last stage's, after those of the stages that it stands on. */
-export function finalInstructions(text: string, target: string | undefined): Instruction[] {
+export function finalInstructions(dockerfile: Dockerfile, target: string | undefined): Instruction[] {
   const stages = new Map<string, Instruction[]>();
   let current: Instruction[] = [];
-  for (const instruction of DockerfileParser.parse(text).getInstructions()) {
+  for (const instruction of dockerfile.getInstructions()) {
     if (instruction instanceof From) {
       current = [...(stages.get(instruction.getImage()?.toLowerCase() ?? '') ?? [])];
       stages.set(instruction.getBuildStage()?.toLowerCase() ?? '', current);
@@ -56,12 +56,12 @@ function isBroad(source: string, answers: string[]): boolean {
 
 /** `answers` are the task's folders of tests and solutions, by their names in the context. */
 export function readRecipe(
-  text: string,
+  dockerfile: Dockerfile,
   target: string | undefined,
   context: ContextFile[],
   answers: string[],
 ): Recipe {
-  const instructions = finalInstructions(text, target);
+  const instructions = finalInstructions(dockerfile, target);
   const recipe: Recipe = {
     steps: instructions.map(toBuildStep),
     context: context.map(({ name, size }) => nameAndSize(name, size)),

@@ -1,7 +1,7 @@
 import { absolute, ancestorsOf, baseName, isWithin, outerPath, parentOf } from '../../util/paths.js';
-import type { FileNode } from '../view/file-tree.js';
+import type { FileNode, ImageFile } from '../view/file-tree.js';
 import { isOfPackage } from '../view/packages.js';
-import { type ImageFile, isPresent, type View } from '../view/view.js';
+import { isPresent, type View } from '../view/view.js';
 import { type Brief, nameAndSize } from './brief.js';
 import type { Mention } from './instruction.js';
 import { PathSet } from './path-set.js';

@@ -1,6 +1,7 @@
 import type { Exposure } from '../../task/policy.js';
 import { groupBy, uniqueBy } from '../../util/text.js';
-import type { ImageFile, View } from '../view/view.js';
+import type { ImageFile } from '../view/file-tree.js';
+import type { View } from '../view/view.js';
 
 /** A git folder, or a pack or bundle that stands alone. */
 export interface GitFolder {

@@ -2,7 +2,7 @@ import { LimitError } from '../../util/errors.js';
 import { LIMITS } from '../../util/limits.js';
 import { groupBy, sizeText } from '../../util/text.js';
 import type { FileReader } from '../view/file-reader.js';
-import type { ImageFile } from '../view/view.js';
+import type { ImageFile } from '../view/file-tree.js';
 import type { GitFolder } from './folders.js';
 import { parseReftable } from './format/reftable.js';
 

@@ -6,7 +6,7 @@ import { LIMITS } from '../../util/limits.js';
 import { plural } from '../../util/text.js';
 import type { Pace } from '../../util/time.js';
 import type { FileReader } from '../view/file-reader.js';
-import type { ImageFile } from '../view/view.js';
+import type { ImageFile } from '../view/file-tree.js';
 import { type GitFolder, LOOSE_ID } from './folders.js';
 import { parseLoose, parseTree, type TreeEntry } from './format/objects.js';
 import { Pack } from './format/pack.js';

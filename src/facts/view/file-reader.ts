@@ -4,8 +4,7 @@ import type { Bytes } from '../../scan/bytes.js';
 import type { Content } from '../../scan/entry.js';
 import type { Spool } from '../../scan/spool.js';
 import { SharedWork } from '../../util/shared.js';
-import type { FileNode } from './file-tree.js';
-import type { ImageFile } from './view.js';
+import type { FileNode, ImageFile } from './file-tree.js';
 
 /** What was made from the files of a tar. It lasts as long as the tar's bytes do. */
 const MADE = new WeakMap<Bytes, Map<string, SharedWork<unknown>>>();

@@ -1,6 +1,7 @@
 import { Glob, type GlobState } from '../../util/glob.js';
+import type { ImageFile } from './file-tree.js';
 import { descend, type FileNode } from './file-tree.js';
-import type { ImageFile, View } from './view.js';
+import type { View } from './view.js';
 
 const COMPRESSED = /\.(gz|xz|zst)$/;
 

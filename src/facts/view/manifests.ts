@@ -1,7 +1,8 @@
 import type { Content } from '../../scan/entry.js';
 import { shortDigest } from '../../scan/metadata.js';
 import { absolute, isWithin, parentOf } from '../../util/paths.js';
-import type { ImageFile, View } from './view.js';
+import type { ImageFile } from './file-tree.js';
+import type { View } from './view.js';
 
 interface Listing {
   manifest: ImageFile;

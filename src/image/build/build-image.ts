@@ -10,7 +10,7 @@ import { followBuild } from './build-log.js';
 import { type BuildKitSession, openSession } from './buildkit-session.js';
 import type { BuildPlan } from './context.js';
 import { type BuildContext, readContext } from './context.js';
-import { type DockerfileFacts, readDockerfile } from './dockerfile.js';
+import { type DockerfileFacts, parseDockerfile, readDockerfile } from './dockerfile.js';
 
 export interface BuildRequest {
   plan: BuildPlan;
@@ -114,7 +114,7 @@ export async function buildImage(
   };
   const session = wantsBuildKit ? await openSession(engine, context, signal).catch(fallBack) : undefined;
   try {
-    const dockerfile = readDockerfile(context.dockerfile.toString(), {
+    const dockerfile = readDockerfile(parseDockerfile(context), {
       ...plan,
       platforms: { build: engine.platform, target: platform ?? engine.platform },
       usesBuildKit: session !== undefined,

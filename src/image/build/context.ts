@@ -55,7 +55,7 @@ export function ignoreFileOf({ context, dockerfile }: Pick<BuildPlan, 'context' 
   return existsSync(own) ? own : join(context, '.dockerignore');
 }
 
-export async function readContext({ root, context, dockerfile }: BuildPlan): Promise<BuildContext> {
+async function listContext({ root, context, dockerfile }: BuildPlan): Promise<BuildContext> {
   if (!(await stat(inTask(context, 'build context', root))).isDirectory())
     throw new Error('its build context is no folder');
   if ('file' in dockerfile) inTask(dockerfile.file, 'Dockerfile', root);
@@ -66,4 +66,18 @@ export async function readContext({ root, context, dockerfile }: BuildPlan): Pro
     entries: entries.map((entry) => ({ ...entry, uid: 0, gid: 0 })),
     dockerfile: 'text' in dockerfile ? Buffer.from(dockerfile.text) : await readFile(dockerfile.file),
   };
+}
+
+const CONTEXTS = new WeakMap<BuildPlan, Promise<BuildContext>>();
+
+/** It is read once, so that the build and the rules on its Dockerfile go by the same files. */
+export function readContext(plan: BuildPlan): Promise<BuildContext> {
+  const context = CONTEXTS.get(plan) ?? listContext(plan);
+  CONTEXTS.set(plan, context);
+  return context;
+}
+
+/** For a task that is done, since a fleet's contexts would not fit into memory. */
+export function forgetContext(plan: BuildPlan): void {
+  CONTEXTS.delete(plan);
 }

@@ -1,5 +1,16 @@
-import { Arg, DockerfileParser, Env, From, type Instruction, ModifiableInstruction } from 'dockerfile-ast';
+import {
+  Arg,
+  type Dockerfile,
+  DockerfileParser,
+  Env,
+  From,
+  type Instruction,
+  ModifiableInstruction,
+} from 'dockerfile-ast';
+import { oncePer } from '../../util/shared.js';
+import { toText } from '../../util/text-file.js';
 import { isImageName } from '../reference.js';
+import type { BuildContext } from './context.js';
 
 export interface DockerfileFacts {
   /** The images that the build starts from, copies from or mounts. */
@@ -58,8 +69,11 @@ function imagesOf(stages: Stage[], { target, usesBuildKit }: BuildOptions): stri
   return images;
 }
 
-export function readDockerfile(text: string, options: BuildOptions): DockerfileFacts {
-  const dockerfile = DockerfileParser.parse(text);
+export const parseDockerfile = oncePer(({ dockerfile }: Pick<BuildContext, 'dockerfile'>) =>
+  DockerfileParser.parse(toText(dockerfile)),
+);
+
+export function readDockerfile(dockerfile: Dockerfile, options: BuildOptions): DockerfileFacts {
   const values = new Map(platformArguments(options.platforms));
   const expand = (word: string): string =>
     word.replace(

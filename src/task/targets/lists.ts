@@ -4,13 +4,13 @@ import { isFile } from '../../image/reference.js';
 import { UsageError } from '../../util/errors.js';
 import { JsonDocument } from '../../util/json-file.js';
 import { decodeText, readUserFile } from '../../util/text-file.js';
-import { fieldsOf, type ImageFile, type Row } from './row.js';
+import { fieldsOf, type ListItem, type Row } from './row.js';
 import { csvItems, isTable, parquetItems, withoutTitle } from './tables.js';
 
 const isPath = (name: string, list: string): boolean => [name, resolve(dirname(list), name)].some(existsSync);
 
-function textItems(text: string, file: string): ImageFile[] {
-  return text.split('\n').flatMap((line, index): ImageFile[] => {
+function textItems(text: string, file: string): ListItem[] {
+  return text.split('\n').flatMap((line, index): ListItem[] => {
     const name = line
       .replace(/(^|\s)(#|\/\/).*/, '')
       .trim()
@@ -22,15 +22,15 @@ function textItems(text: string, file: string): ImageFile[] {
   });
 }
 
-function jsonItems(text: string, file: string): ImageFile[] {
+function jsonItems(text: string, file: string): ListItem[] {
   const { value } = new JsonDocument(text, file);
   const list = Array.isArray(value) ? value : ((value as { images?: unknown })?.images ?? [value]);
   if (!Array.isArray(list)) throw new UsageError(`${file}: "images" must be a list`);
   return list.map((item, index) => [item, `${file}, item ${index + 1}`]);
 }
 
-function jsonLinesItems(text: string, file: string): ImageFile[] {
-  return text.split('\n').flatMap((line, index): ImageFile[] => {
+function jsonLinesItems(text: string, file: string): ListItem[] {
+  return text.split('\n').flatMap((line, index): ListItem[] => {
     const origin = `${file}:${index + 1}`;
     try {
       return /^\s*($|#|\/\/)/.test(line) ? [] : [[JSON.parse(line), origin]];
@@ -40,7 +40,7 @@ function jsonLinesItems(text: string, file: string): ImageFile[] {
   });
 }
 
-async function itemsOf(bytes: Buffer, file: string, isUsed: (column: string) => boolean): Promise<ImageFile[]> {
+async function itemsOf(bytes: Buffer, file: string, isUsed: (column: string) => boolean): Promise<ListItem[]> {
   if (bytes.toString('latin1', 0, 4) === 'PAR1') return parquetItems(bytes, file, isUsed);
   if (bytes.toString('latin1', 0, 4) === 'PK\x03\x04')
     throw new UsageError(`${file} is a workbook or zip file: save it as CSV`);

@@ -2,7 +2,7 @@ import type { Settings } from '../config/settings.js';
 import type { Layout, TaskFacts } from '../layouts/layout.js';
 
 /** An item as its format gives it, and where it stands. */
-export type ImageFile = [value: unknown, origin: string];
+export type ListItem = [value: unknown, origin: string];
 
 /** One item of a list: a bare name, or the fields of a task. */
 export interface Row {

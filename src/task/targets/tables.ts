@@ -1,7 +1,7 @@
 import { isFile, isImageName } from '../../image/reference.js';
 import { messageOf, UsageError } from '../../util/errors.js';
 import { COMMON_FIELDS } from './columns.js';
-import { fieldKey, type ImageFile } from './row.js';
+import { fieldKey, type ListItem } from './row.js';
 
 const DELIMITERS = [',', ';', '\t'];
 const NAMING_COLUMNS = [...COMMON_FIELDS.id, ...COMMON_FIELDS.image].map((template) => fieldKey(template.slice(1, -1)));
@@ -38,7 +38,7 @@ export function isTable(text: string, file: string): boolean {
   );
 }
 
-export async function csvItems(text: string, file: string): Promise<ImageFile[]> {
+export async function csvItems(text: string, file: string): Promise<ListItem[]> {
   const { parse } = await import('csv-parse/sync');
   const header = firstLine(text);
   const [delimiter] = DELIMITERS.toSorted((a, b) => header.split(b).length - header.split(a).length);
@@ -68,7 +68,7 @@ export async function parquetItems(
   bytes: Buffer,
   file: string,
   isUsed: (column: string) => boolean,
-): Promise<ImageFile[]> {
+): Promise<ListItem[]> {
   const [{ parquetMetadata, parquetReadObjects, parquetSchema }, { decompress }, zlib] = await Promise.all([
     import('hyparquet'),
     import('fzstd'),
