@@ -185,6 +185,11 @@ describe('several documents', () => {
     expect((await load(text)).services.app.user).toBe(user);
   });
 
+  test('keeps an included service under an !override of all of it', async () => {
+    const files = { 'c.yaml': 'include: [i]\nservices: {app: !override {image: own}}', i: app('image: i, user: u') };
+    expect((await load(files)).services.app).toMatchObject({ image: 'own', user: 'u' });
+  });
+
   test('extends along a chain, with the paths of each file', async () => {
     const { services } = await load({
       'c.yaml': app('extends: {file: sub/b.yaml, service: b}, user: !reset null'),

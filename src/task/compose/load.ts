@@ -96,8 +96,8 @@ async function addIncluded({ file, model, resets }: Layer, scope: Scope): Promis
     scope.files.spend(JSON.stringify(model).length / 10, file);
     for (const section of SECTIONS) {
       const own = model[section] ?? {};
-      // A tag reaches only what both files define.
-      const heeded = resets.filter(([, name = '']) => Object.hasOwn(own, name));
+      // A tag reaches only the keys inside an entry that both files define.
+      const heeded = resets.filter(([, name = '', key]) => key && Object.hasOwn(own, name));
       Object.assign(model, { [section]: merge(included[section] ?? {}, own, heeded, [section]) });
     }
   }
