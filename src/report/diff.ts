@@ -25,6 +25,9 @@ function whyNotFixed(
   if (after.some(({ allowed }) => allowed.some(({ fingerprint }) => fingerprint === finding.fingerprint)))
     return 'it is allowed now';
   if (after.some(({ allowed }) => allowed.some((each) => 'probe' in each))) return 'a gap of the image is allowed';
+  const hasService = ({ services }: ImageReport): boolean =>
+    services?.some(({ name }) => name === finding.service) ?? false;
+  if (finding.service && !after.every(hasService)) return `the service ${finding.service} was not examined`;
   if (finding.proven && after.some(({ proof }) => !proof?.steps.length)) return 'its tests were not run by --prove';
   if (!after.every(({ checks }) => checks.ran.includes(finding.check))) return `${finding.check} did not run`;
   const isCompared = ({ compared }: ImageReport): boolean =>

@@ -4,12 +4,12 @@ import { isCode } from '../facts/brief/names.js';
 import type { TextFile } from '../facts/brief/scripts.js';
 import type { BuildPlan } from '../image/build/context.js';
 import { readContext } from '../image/build/context.js';
+import type { Member } from '../sandbox/sandbox.js';
 import type { Task } from '../task/task.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { isInFolder } from '../util/host-paths.js';
 import { digestOf } from '../util/text.js';
 import { type AnswerReader, originOf } from './answer-files.js';
-import type { OtherService } from './service-images.js';
 
 const inPosix = (path: string): string => path.replaceAll(sep, '/');
 
@@ -71,7 +71,7 @@ export async function loadBrief(task: Task, folder: string, reader: AnswerReader
 export async function briefOfService(
   brief: Brief | undefined,
   { answers }: Task,
-  { service, mounts }: Pick<OtherService, 'service' | 'mounts'>,
+  { service, mounts }: Pick<Member, 'service' | 'mounts'>,
 ): Promise<Brief | undefined> {
   if (!brief) return undefined;
   const own = service.recipe && (await loadRecipe(service.recipe, answers));

@@ -76,21 +76,19 @@ async function judgeOther(
   return { value, gaps: inService(label, gaps.all) };
 }
 
-/** What the agent's own container shows is reported there. */
+/** A file of a shared folder, or of an image that the agent has too, is judged in the agent's container. */
 function isAgentsToo(
-  { path, layer, place, check }: CheckedDraft,
-  other: OtherService,
-  { task, image }: ImageWork,
+  { path, layer, place }: CheckedDraft,
+  { service, image }: ServiceJudgement,
+  work: ImageWork,
 ): boolean {
-  const shared = task.services.includes(other.service) ? mountsShared(other.service, task.agent.service) : [];
-  const isOfImage = layer !== undefined || place === 'history' || place === 'config';
-  return (
-    shared.some(({ target }) => path && layer === undefined && isWithin(path, target)) ||
-    (other.image.info.imageId === image.info.imageId && isOfImage && !isAboutAnswer({ check }))
-  );
+  if (layer !== undefined || place === 'history' || place === 'config')
+    return image.imageId === work.image.info.imageId;
+  const shared = work.task.services.includes(service) ? mountsShared(service, work.task.agent.service) : [];
+  return shared.some(({ target }) => path && isWithin(path, target));
 }
 
-const isAboutAnswer = ({ check }: Pick<CheckedDraft, 'check'>): boolean => FOR_ANSWERS.some((id) => id === check);
+const isAboutAnswer = ({ check }: CheckedDraft): boolean => FOR_ANSWERS.some((id) => id === check);
 
 /** For a member of an archive, the archive. */
 function fileOf({ path, aliases, sha256, exposure }: CheckedDraft): WantedFile[] {
@@ -134,10 +132,7 @@ export async function judgeOthers(
   const gaps = new Gaps();
   if (job.mode === 'no-start') gaps.add(...unstartedGaps(task));
   const judged: ServiceJudgement[] = [];
-  for (const other of job.mode === 'run' ? [] : others) {
-    const judgement = gaps.take(await judgeOther(other, work, services));
-    judged.push({ ...judgement, drafts: judgement.drafts.filter((draft) => !isAgentsToo(draft, other, work)) });
-  }
+  for (const other of job.mode === 'run' ? [] : others) judged.push(gaps.take(await judgeOther(other, work, services)));
   const answersIn = ({ drafts }: ServiceJudgement): CheckedDraft[] => drafts.filter(isAboutAnswer).filter(mayBeAnswer);
   // A service in reach may pass on what one that is not has.
   const files = uniqueBy(judged.flatMap(answersIn).flatMap(fileOf), ({ path, sha256 }) => `${sha256} ${path}`);
@@ -151,10 +146,13 @@ export async function judgeOthers(
       const { service, image, name, drafts } = judgement;
       const reachOf = (draft: CheckedDraft): Reach => {
         const command = fileOf(draft).map(({ sha256 }) => served?.get(sha256))[0];
-        return command ? { command } : isInReach(service, task.services) ? 'shares' : 'apart';
+        if (command) return { command };
+        return isInReach(service, task.services) && !isAgentsToo(draft, judgement, work) ? 'shares' : 'apart';
       };
       const kept = [
-        ...drafts.flatMap((draft) => (isAboutAnswer(draft) ? [] : ofOtherImage(draft, service, image.config))),
+        ...drafts
+          .filter((draft) => !isAboutAnswer(draft) && !isAgentsToo(draft, judgement, work))
+          .flatMap((draft) => ofOtherImage(draft, service, image.config)),
         ...answersIn(judgement).flatMap((draft) => ofSideCar(draft, reachOf(draft))),
       ];
       return { ...judgement, drafts: kept.map((draft) => ({ ...draft, service: name, repair: NOT_REPAIRED })) };

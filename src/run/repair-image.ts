@@ -120,7 +120,10 @@ class ImageRepair {
     this.entryCount = tables.reduce((sum, { length }) => sum + length, 0);
     const failures = failing.map((finding): Failure => {
       const parts = (finding.parts ?? []).filter((part) => fails(part, services.options.failOn));
-      return { finding, drafts: [finding, ...parts].flatMap(draftsOf) };
+      // A path in another service's image means nothing in this one.
+      const unplaced = (draft: CheckedDraft): CheckedDraft =>
+        draft.service ? { ...draft, place: 'config', path: undefined } : draft;
+      return { finding, drafts: [finding, ...parts].flatMap(draftsOf).map(unplaced) };
     });
     const known = this.markKnown(report).findings.filter(({ known }) => known);
     const isOwn = ({ service }: CheckedDraft): boolean => service === undefined;

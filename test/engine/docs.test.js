@@ -106,6 +106,6 @@ test("the library's example runs", async () => {
 
 test('the example config is valid', async () => {
   expect(
-    (await planRun(checkOptions({ config: fileWith('c.json', blocks('docs/config.md', 'jsonc')[0]) }))).specs,
+    (await planRun(checkOptions({ config: fileWith('c.json', blocks('docs/config.md', 'jsonc')[0]) }))).tasks,
   ).toHaveLength(2);
 });

@@ -131,7 +131,8 @@ async function connect(engine: Engine, headers: Headers, signal: AbortSignal): P
 
 /**
  * The connection on which BuildKit calls back for the context and for each registry's login. It offers nothing else,
- * so a Dockerfile gets no secret and no ssh agent.
+ * so a Dockerfile gets no secret and no ssh agent. An uploaded tar would have to hold the Dockerfile, and `COPY .` would
+ * then bring it into the image even where `.dockerignore` lists it.
  */
 export async function openSession(
   engine: Engine,

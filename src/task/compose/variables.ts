@@ -83,13 +83,4 @@ export class Variables {
   expand(text: string): string {
     return dropUnset(this.fill(text));
   }
-
-  /** Expands every string in some JSON. */
-  expandAll<T>(value: T): T {
-    return JSON.parse(JSON.stringify(value), (_, each) => (typeof each === 'string' ? this.expand(each) : each));
-  }
-
-  leftOut(): string[] {
-    return Array.from(this.unset, (name) => `the caller's variable ${name}`);
-  }
 }
