@@ -19,6 +19,8 @@ export interface Draft<Facts = unknown>
   passwords?: PasswordDigest[];
   /** A secret that a vendor issued, or that the run was told to look for. No task makes one up. */
   isVendors?: boolean;
+  /** It is in the image's own `ENV`. */
+  isImageVariable?: boolean;
   /** A value of the tests that stands among other data. */
   isAmongData?: boolean;
   /** It is left out where the same file has an error that is not allowed. */

@@ -1,5 +1,3 @@
-/** What the checks' findings mean in a container that is not the agent's. */
-import type { ImageConfig } from '../image/info.js';
 import type { CheckId } from '../task/policy.js';
 import type { Service } from '../task/task.js';
 import type { CheckedDraft, Redacted, Wording } from './draft.js';
@@ -12,17 +10,16 @@ export const FOR_ANSWERS: CheckId[] = ['answer-content', 'git-answer'];
 /** What the agent can do about a side-car's file. */
 export type Reach = { command: string } | 'shares' | 'apart';
 
-function isInImage({ place, layer, name = '' }: CheckedDraft, { env }: Service, { Env }: ImageConfig): boolean {
-  if (place === 'env') return !(name in env) && (Env ?? []).some((variable) => variable.startsWith(`${name}=`));
-  return place === 'file' ? layer !== undefined : place === 'history' || place === 'config';
+export function isInImage({ place, layer, isImageVariable }: CheckedDraft): boolean {
+  return layer !== undefined || isImageVariable === true || place === 'history' || place === 'config';
 }
 
 /**
  * A password that the task gives a service, or a key that it makes at its start, is in no image and not in the agent's
  * container. Only a vendor's token is worth something there. A doubt about an image that others built is a note.
  */
-export function ofOtherImage(draft: CheckedDraft, service: Service, config: ImageConfig): CheckedDraft[] {
-  if (!isInImage(draft, service, config)) return draft.isVendors ? [draft] : [];
+export function ofOtherImage(draft: CheckedDraft, service: Service): CheckedDraft[] {
+  if (!isInImage(draft)) return draft.isVendors ? [draft] : [];
   return [draft.severity === 'warning' && !service.recipe ? { ...draft, severity: 'note' } : draft];
 }
 

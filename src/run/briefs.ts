@@ -8,6 +8,7 @@ import type { Member } from '../sandbox/sandbox.js';
 import type { Task } from '../task/task.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { isInFolder } from '../util/host-paths.js';
+import { baseName } from '../util/paths.js';
 import { digestOf } from '../util/text.js';
 import { type AnswerReader, originOf } from './answer-files.js';
 
@@ -80,5 +81,8 @@ export async function briefOfService(
   const mounted = byName.flatMap(({ entries }) => entries.flatMap(({ type, path }) => (type === 'file' ? path : [])));
   const empty = { steps: [], copied: [], context: [], written: [], broadTargets: [], runs: [] };
   const recipe = { ...empty, ...own, written: [...(own?.written ?? []), ...mounted] };
-  return { ...brief, recipe, digest: digestOf([brief.digest, recipe]) };
+  // The agent knows a side-car's file by a URL, or by the path of its own copy.
+  const offered = brief.mentions.filter(({ path, role }) => role === 'other' && /\.\w+$/.test(path));
+  const mentions = [...brief.mentions, ...offered.map(({ path, role }) => ({ path: baseName(path), role }))];
+  return { ...brief, recipe, mentions, digest: digestOf([brief.digest, recipe]) };
 }

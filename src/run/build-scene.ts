@@ -52,8 +52,16 @@ export function buildScene(examined: Examined, { secrets, bases }: Services): Bu
 
   const base = bases.find(layers, user);
   const tree = mergeLayers(layers, base?.tree);
-  const mounts = examined.mounts.map((mount, at) => layMount(tree, mount, layers.length + at));
-  if (runtime) applyContainerFiles(tree, runtime.files, layers.length + mounts.length);
+  const later = task.steps.slice(1).flatMap(({ uploads }) => uploads.map(({ name }) => name));
+  const lay = (comesLater: boolean): Scene['mounts'] =>
+    examined.mounts.flatMap((mount, at) =>
+      (mount.kind === 'upload' && later.includes(mount.name)) === comesLater
+        ? layMount(tree, mount, layers.length + at, comesLater)
+        : [],
+    );
+  const mounts = lay(false);
+  if (runtime) applyContainerFiles(tree, runtime.files, layers.length + examined.mounts.length);
+  mounts.push(...lay(true));
   const tars = new Map(examined.layers.tars);
   for (const [at, { tar }] of [...examined.mounts, ...(runtime?.files.subtrees ?? [])].entries())
     tars.set(layers.length + at, tar);

@@ -39,7 +39,9 @@ export async function inEngine<T>(
     try {
       if (loadedId) await onLoaded?.();
       const { service } = task.agent;
-      const own = work.mounts.filter(({ name }) => service.mounts.some((each) => each.name === name));
+      const own = work.mounts.filter(({ kind, name }) =>
+        service.mounts.some((each) => each.kind === kind && each.name === name),
+      );
       const members = new Map(
         [{ service, image, mounts: own }, ...work.others].map((each): [Service, Member] => {
           const { info, engineId } = each.image;

@@ -1,8 +1,10 @@
 /** Side-cars and verifiers: their images are searched for secrets, and a side-car for answers that the agent can reach. */
+
 import type { CheckedDraft } from '../checks/draft.js';
 import {
   FOR_ANSWERS,
   FOR_ANY_IMAGE,
+  isInImage,
   mayBeAnswer,
   ofOtherImage,
   ofSideCar,
@@ -13,12 +15,12 @@ import { ImageLayers } from '../image/sources/image-layers.js';
 import type { ServiceJudgement } from '../report/image-report.js';
 import { Launch } from '../sandbox/launch.js';
 import { askForFiles, type WantedFile } from '../sandbox/served.js';
-import { hostNameOf, inService, isInReach, mountsShared } from '../task/services.js';
+import { hostNameOf, inService, isInReach, linkedToAgent, mountsShared } from '../task/services.js';
 import type { Service, Task } from '../task/task.js';
 import { type Collected, type GapDraft, Gaps } from '../util/gaps.js';
 import { LIMITS } from '../util/limits.js';
-import { isWithin } from '../util/paths.js';
-import { plural, uniqueBy } from '../util/text.js';
+import { isWithin, outerPath } from '../util/paths.js';
+import { plural, sortedBy, uniqueBy } from '../util/text.js';
 import { Deadline } from '../util/time.js';
 import { briefOfService } from './briefs.js';
 import type { ImageWork } from './image-work.js';
@@ -77,15 +79,13 @@ async function judgeOther(
 }
 
 /** A file of a shared folder, or of an image that the agent has too, is judged in the agent's container. */
-function isAgentsToo(
-  { path, layer, place }: CheckedDraft,
-  { service, image }: ServiceJudgement,
-  work: ImageWork,
-): boolean {
-  if (layer !== undefined || place === 'history' || place === 'config')
-    return image.imageId === work.image.info.imageId;
+function isAgentsToo(draft: CheckedDraft, { service, image }: ServiceJudgement, work: ImageWork): boolean {
+  if (isInImage(draft)) return image.imageId === work.image.info.imageId;
   const shared = work.task.services.includes(service) ? mountsShared(service, work.task.agent.service) : [];
-  return shared.some(({ target }) => path && isWithin(path, target));
+  const around = service.mounts.filter(({ target }) => draft.path && isWithin(outerPath(draft.path), target));
+  return sortedBy(around, ({ target }) => target)
+    .slice(-1)
+    .some((innermost) => shared.includes(innermost));
 }
 
 const isAboutAnswer = ({ check }: CheckedDraft): boolean => FOR_ANSWERS.some((id) => id === check);
@@ -132,10 +132,17 @@ export async function judgeOthers(
   const gaps = new Gaps();
   if (job.mode === 'no-start') gaps.add(...unstartedGaps(task));
   const judged: ServiceJudgement[] = [];
-  for (const other of job.mode === 'run' ? [] : others) judged.push(gaps.take(await judgeOther(other, work, services)));
+  for (const other of job.mode === 'run' ? [] : uniqueBy(others, ({ label, service }) => `${label} ${service.image}`))
+    judged.push(gaps.take(await judgeOther(other, work, services)));
   const answersIn = ({ drafts }: ServiceJudgement): CheckedDraft[] => drafts.filter(isAboutAnswer).filter(mayBeAnswer);
-  // A service in reach may pass on what one that is not has.
-  const files = uniqueBy(judged.flatMap(answersIn).flatMap(fileOf), ({ path, sha256 }) => `${sha256} ${path}`);
+  const linked = linkedToAgent(task.services);
+  const files = uniqueBy(
+    judged
+      .filter(({ service }) => linked.has(service))
+      .flatMap(answersIn)
+      .flatMap(fileOf),
+    ({ path, sha256 }) => `${sha256} ${path}`,
+  );
   const canAsk = runtime && task.services.slice(1).some((each) => hostNameOf(each, task.agent.service, task.services));
   const served =
     canAsk && files.length > 0
@@ -143,7 +150,7 @@ export async function judgeOthers(
       : undefined;
   return gaps.with(
     judged.map((judgement) => {
-      const { service, image, name, drafts } = judgement;
+      const { service, name, drafts } = judgement;
       const reachOf = (draft: CheckedDraft): Reach => {
         const command = fileOf(draft).map(({ sha256 }) => served?.get(sha256))[0];
         if (command) return { command };
@@ -152,7 +159,7 @@ export async function judgeOthers(
       const kept = [
         ...drafts
           .filter((draft) => !isAboutAnswer(draft) && !isAgentsToo(draft, judgement, work))
-          .flatMap((draft) => ofOtherImage(draft, service, image.config)),
+          .flatMap((draft) => ofOtherImage(draft, service)),
         ...answersIn(judgement).flatMap((draft) => ofSideCar(draft, reachOf(draft))),
       ];
       return { ...judgement, drafts: kept.map((draft) => ({ ...draft, service: name, repair: NOT_REPAIRED })) };

@@ -19,7 +19,9 @@ const LARGE_IMAGE = 32 * 1024 * 1024;
 
 export function launchPlanOf(work: ImageWork, startable: Startable, { options, secrets }: Services): LaunchPlan {
   const { task, user, mounts } = work;
-  const uploads = mounts.filter((each) => !startable.main.mounts.includes(each));
+  const uploads = mounts.filter(
+    ({ kind, name }) => kind === 'upload' && task.steps[0]?.uploads.some((each) => each.name === name),
+  );
   return { ...startable, task, user, workdir: workdirOf(work), uploads, env: secrets.env, settle: options.settle };
 }
 

@@ -70,8 +70,8 @@ async function storedOrRun(
     ...{ task, workdir, session, toolbox, pool, signal },
     network: options.taskNetwork,
     variables: [
-      ...[{ ...examined, service: task.agent.service }, ...others].flatMap(({ service, image: { info } }) =>
-        variablesIn({ service, info }),
+      ...[{ ...examined, service: task.agent.service }, ...others].flatMap((each) =>
+        variablesIn({ ...each, info: each.image.info }),
       ),
       ...scripts.flatMap((script) => script?.env ?? []),
     ],

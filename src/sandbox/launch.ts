@@ -30,7 +30,7 @@ export interface LaunchPlan extends SandboxConfig {
   /** The agent and its folder. */
   user: string;
   workdir: string;
-  /** Those of all the task's steps. */
+  /** Those of the task's first step. */
   uploads: PackedMount[];
   /** `NAME=value`, on top of the task's. */
   env: string[];
@@ -143,28 +143,21 @@ export class Launch {
     return observation;
   }
 
-  /** The uploads of the later steps are brought too, since the agent sees each in its turn. */
   private async beginFirstStep(): Promise<void> {
     const { task, uploads, user, workdir, probe } = this.plan;
     const { sandbox } = this;
-    const { setup, healthcheck, solving, uploads: own = [] } = task.steps[0] ?? {};
-    const first = uploads.filter(({ name }) => own.some((each) => each.name === name));
+    const { setup, healthcheck, solving } = task.steps[0] ?? {};
     if (task.harness?.healthcheck) await sandbox.waitFor(task.harness.healthcheck, workdir);
     await probe(async ({ signal }) => {
-      await copyMountsInto(sandbox.main, first, signal);
+      await copyMountsInto(sandbox.main, uploads, signal);
       if (setup)
         await this.run(
           "the step's setup",
           { Cmd: inBash(setup), User: solving?.user ?? user, WorkingDir: workdir },
           signal,
         );
-      for (const { path, type } of setup ? first.flatMap(({ entries }) => entries) : [])
+      for (const { path, type } of setup ? uploads.flatMap(({ entries }) => entries) : [])
         if (type === 'file' && !(await sandbox.main.stat(path, signal))) this.removed.push(path);
-      await copyMountsInto(
-        sandbox.main,
-        uploads.filter((each) => !first.includes(each)),
-        signal,
-      );
     });
     if (healthcheck) await sandbox.waitFor(healthcheck, workdir);
   }

@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import type { Container } from '../image/engine/container.js';
 import type { HostEntry } from '../scan/archives/tar-writer.js';
 import { entryOf, packEntries } from '../scan/archives/tar-writer.js';
@@ -17,7 +18,13 @@ import type { ProbeContext, ReadSubtree } from './context.js';
 export interface PackedMount extends ReadSubtree, Pick<Mount, 'name' | 'kind'> {
   /** It is a folder that hides what the image has at `root`. */
   replaces: boolean;
+  /** Of a single file. Like variables, they tell which words of a log are secrets. */
+  settings: string[];
+  /** Where its file, or the link to that, lies. Missing for a folder. */
+  filePath?: string;
 }
+
+const LONGEST_SETTINGS = 64 * 1024;
 
 type Tools = Pick<ProbeContext, 'pool' | 'spool'>;
 
@@ -43,30 +50,23 @@ async function listMount({ name, source, only, content, attributes }: Mount): Pr
   return [opened(top), ...inner.filter((entry) => isWanted(entry.name)).map(opened)];
 }
 
-async function pack(
-  mount: Mount,
-  root: string,
-  uploaded: Set<string>,
-  { pool, spool }: Tools,
-  signal: AbortSignal,
-): Promise<PackedMount> {
+async function pack(mount: Mount, root: string, { pool, spool }: Tools, signal: AbortSignal): Promise<PackedMount> {
   const { name, kind, link } = mount;
   const [top, ...inner] = await listMount(mount);
   const placed = [...(kind === 'mount' ? [top] : []), ...inner].map((entry) => ({
     ...entry,
     name: absolute(`./${entry.name}`, root).slice(1) || '.',
   }));
-  // An agent sees each step's version of a file in its turn, so a later one is put beside the earlier.
-  for (const entry of kind === 'upload' ? placed.filter(({ type }) => type !== 'directory') : []) {
-    if (uploaded.has(entry.name)) entry.name += ` (from ${name.replaceAll('/', ' ')})`;
-    uploaded.add(entry.name);
-  }
   if (link) placed.push({ ...folderEntry(link.slice(1), 0o777), type: 'symlink', linkname: root });
   const tar = spool.receive(packEntries(placed), LIMITS.containerBytes);
   const { entries, coverage } = await scanTar(tar, { pool, signal, needsEnd: true });
   if (coverage !== 'read') throw new Error(coverage.detail);
   const own = [...entries].filter(({ path }) => path !== link);
-  return { name, kind, root, entries: own, tar: tar.bytes, replaces: top.type === 'directory' && kind === 'mount' };
+  const isFolder = top.type === 'directory';
+  const lines = isFolder || top.size > LONGEST_SETTINGS ? [] : (await text(top.read())).trim().split(/\r?\n/);
+  const settings = lines.flatMap((line) => (mount.isSecret ? [line, `PASSWORD=${line}`] : line));
+  const filePath = isFolder ? undefined : (link ?? root);
+  return { name, kind, root, entries: own, tar: tar.bytes, replaces: isFolder && kind === 'mount', settings, filePath };
 }
 
 /** Outer ones first, as an engine mounts them. One that cannot be copied is a gap. */
@@ -81,10 +81,9 @@ export async function packMounts(
     .filter(({ kind }) => kind === 'mount' || kind === 'upload')
     .map((mount) => ({ mount, root: absolute(mount.target, workdir || '/') }));
   const packed: PackedMount[] = [];
-  const uploaded = new Set<string>();
   for (const { mount, root } of sortedBy(placed, (each) => `${each.mount.kind} ${each.root}`)) {
     const copy = await gaps.attempt({ probe: 'mounts', path: root }, () =>
-      deadline.run((signal) => pack(mount, root, uploaded, tools, signal)),
+      deadline.run((signal) => pack(mount, root, tools, signal)),
     );
     if (copy) packed.push(copy);
   }

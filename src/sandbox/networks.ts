@@ -43,10 +43,16 @@ export class Networks {
   /** A fixed subnet may be in use by another task, so this can wait until `signal` fires. */
   async create(signal: AbortSignal): Promise<void> {
     const attachments = this.areOwn ? this.services.flatMap(({ networks }) => networks) : [];
-    for (const { network, subnet } of uniqueBy(attachments, ({ network }) => network)) {
+    for (const { network, subnet, range } of uniqueBy(attachments, ({ network }) => network)) {
       while (!this.names.has(network)) {
         try {
-          this.names.set(network, await this.session.createNetwork(subnet ?? randomSubnet(), signal));
+          this.names.set(
+            network,
+            await this.session.createNetwork(
+              subnet ? { Subnet: subnet, IPRange: range } : { Subnet: randomSubnet() },
+              signal,
+            ),
+          );
         } catch (error) {
           if (!OVERLAP.test(messageOf(error))) throw error;
           await pause(subnet ? RETRY_INTERVAL : 0, signal).catch(() => Promise.reject(error));

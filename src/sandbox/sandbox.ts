@@ -1,11 +1,13 @@
 import type { Container } from '../image/engine/container.js';
 import type { ContainerSettings, Session } from '../image/engine/session.js';
 import type { ImageInfo } from '../image/info.js';
-import { inStartOrder } from '../task/services.js';
+import { isFolderMount } from '../task/compose/mounts.js';
+import { inStartOrder, mountsShared } from '../task/services.js';
 import type { Healthcheck, Service } from '../task/task.js';
 import { messageOf } from '../util/errors.js';
 import { Gaps } from '../util/gaps.js';
 import { LIMITS } from '../util/limits.js';
+import { isWithin } from '../util/paths.js';
 import { assignments } from '../util/text.js';
 import { Deadline } from '../util/time.js';
 import type { Probe } from './context.js';
@@ -54,11 +56,10 @@ export function commandLine({ service, info: { config } }: Pick<Member, 'service
   return [...entrypoint, ...command].filter((word, at) => word || at > 0);
 }
 
-/** All of a container's variables. They tell which words of a log are secrets. */
-export const variablesIn = ({ service, info }: Pick<Member, 'service' | 'info'>): string[] => [
-  ...(info.config.Env ?? []),
-  ...assignments(service.env),
-];
+/** They tell which words of a container's log are secrets. */
+export function variablesIn({ service, info, mounts }: Omit<Member, 'imageId'>): string[] {
+  return [...(info.config.Env ?? []), ...assignments(service.env), ...mounts.flatMap(({ settings }) => settings)];
+}
 
 /** A task's containers, started as its harness would start them, but with nothing of the host and no added privilege. */
 export class Sandbox {
@@ -100,10 +101,11 @@ export class Sandbox {
         if (!isSpared) await makeLogFolders(member.service, container, signal);
         await copyMountsInto(
           container,
-          member.mounts.filter(({ kind }) => kind === 'mount'),
+          member.mounts.filter(({ replaces }) => replaces),
           signal,
         );
       }
+      for (const [member, container] of this.containers) await this.copyFiles(member, container, signal);
     });
     return this.main;
   }
@@ -123,7 +125,7 @@ export class Sandbox {
 
   /** Waits for a check of the harness's own, which runs in the work folder. */
   waitFor(check: Healthcheck, WorkingDir: string): Promise<void> {
-    const about = { what: "the task's healthcheck", variables: variablesIn(this.config.main), WorkingDir };
+    const about = { what: "the task's healthcheck", variables: this.members.flatMap(variablesIn), WorkingDir };
     return this.patiently((signal) => waitUntilHealthy(this.main, check, about, signal));
   }
 
@@ -180,6 +182,21 @@ export class Sandbox {
     await this.networks.joinOthers(service, container, signal);
   }
 
+  /** A mounted file hides another from one service. Its copy takes that one's place for all who share the folder. */
+  private async copyFiles(member: Member, container: Container, signal: AbortSignal): Promise<void> {
+    const { service } = member;
+    const shared = this.members.flatMap((other) =>
+      other === member ? [] : mountsShared(service, other.service).filter(isFolderMount),
+    );
+    const files = member.mounts.filter(({ filePath }) => filePath);
+    for (const { filePath: path = '' } of files) {
+      if (!shared.some(({ target }) => isWithin(path, target)) || !(await container.stat(path, signal))) continue;
+      const reason = `the service ${service.name} mounts a file over one of a shared folder, which the others then do not see as it is`;
+      this.gaps.add({ probe: 'mounts', path, reason });
+    }
+    await copyMountsInto(container, files, signal);
+  }
+
   private async startInOrder(members: Member[]): Promise<void> {
     const { main, probe } = this.config;
     for (const member of members) {
@@ -198,10 +215,14 @@ export class Sandbox {
   private async waitUntil(member: Member, state: Service['dependsOn'][string] | undefined): Promise<void> {
     const { service, info } = member;
     const container = this.containers.get(member) as Container;
-    if (!state || state === 'started' || this.awaited.has(service.name)) return;
-    this.awaited.add(service.name);
+    const isAwaited = [state, 'completed'].some((each) => this.awaited.has(`${service.name} ${each}`));
+    if (!state || state === 'started' || isAwaited) return;
+    this.awaited.add(`${service.name} ${state}`);
     const check = healthcheckOf(service.healthcheck ?? {}, info.config);
-    const about = { what: `the healthcheck of the service ${service.name}`, variables: variablesIn(member) };
+    const about = {
+      what: `the healthcheck of the service ${service.name}`,
+      variables: this.members.flatMap(variablesIn),
+    };
     const waitForEnd = async (signal: AbortSignal): Promise<void> => {
       const ending = await container.wait(signal).then(
         (status) => (status === 0 ? undefined : `exited with status ${status}`),

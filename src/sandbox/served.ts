@@ -5,15 +5,20 @@ import { text } from 'node:stream/consumers';
 import type { Container } from '../image/engine/container.js';
 import { hostNameOf } from '../task/services.js';
 import { shellWord, uniqueBy } from '../util/text.js';
+import { pause } from '../util/time.js';
 import type { ProbeContext } from './context.js';
 import { scopeOf } from './observe.js';
 import type { Member, Sandbox } from './sandbox.js';
+import { commandLine, isIdling } from './sandbox.js';
 import { type Shell, Shells, stdoutOf } from './shells.js';
 
 export interface WantedFile {
   path: string;
   sha256: string;
 }
+
+/** A server with no health check may take this long to listen. An agent would try again. */
+const PATIENCE = 20_000;
 
 const LISTENING = /^ *\d+: ([0-9A-F]+):([0-9A-F]{4}) \S+ 0A /gm;
 /** 127.0.0.0/8 and ::1, as the kernel writes them on a little-endian machine. */
@@ -70,15 +75,25 @@ export async function askForFiles(
       { ...scopeOf(member, context.session), sharesNetwork },
       context,
     );
+  const lastTry = performance.now() + PATIENCE;
+  const portsOf = async (member: Member, host: string): Promise<number[]> => {
+    const shells = shellsIn(member);
+    const script = 'cat /proc/1/net/tcp6 2> /dev/null; cat /proc/1/net/tcp && echo "$MARK"';
+    try {
+      while ((await sandbox.containerOf(member.service.name)?.inspect(context.signal))?.State.Running) {
+        const found = listeningPorts(await shells.either((shell) => outputOf(shell, script, [])), host === '127.0.0.1');
+        if (found.length > 0 || isIdling(commandLine(member)) || performance.now() > lastTry) return found;
+        await pause(500, context.signal);
+      }
+      return [];
+    } finally {
+      await shells.close();
+    }
+  };
   const ports: { host: string; port: number }[] = [];
   for (const member of sideCars) {
     const host = hostNameOf(member.service, agent.service, services);
-    const details = await sandbox.containerOf(member.service.name)?.inspect(context.signal);
-    if (!host || !details?.State.Running) continue;
-    const shells = shellsIn(member);
-    const script = 'cat /proc/1/net/tcp6 2> /dev/null; cat /proc/1/net/tcp && echo "$MARK"';
-    const tables = await shells.either((shell) => outputOf(shell, script, [])).finally(() => shells.close());
-    ports.push(...listeningPorts(tables, host === '127.0.0.1').map((port) => ({ host, port })));
+    if (host) ports.push(...(await portsOf(member, host)).map((port) => ({ host, port })));
   }
   const served = new Map<string, string>();
   const shells = shellsIn(agent, true);

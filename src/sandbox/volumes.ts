@@ -1,7 +1,7 @@
 import type { Container } from '../image/engine/container.js';
 import type { Session } from '../image/engine/session.js';
 import { packEntries } from '../scan/archives/tar-writer.js';
-import { isFileMount } from '../task/compose/mounts.js';
+import { isFolderMount } from '../task/compose/mounts.js';
 import type { Mount, Service } from '../task/task.js';
 import { groupBy, uniqueBy } from '../util/text.js';
 import { folderEntry } from './mounts.js';
@@ -15,14 +15,16 @@ export class Volumes {
     services: Service[],
     private readonly session: Session,
   ) {
-    const folders = services.flatMap(({ mounts }) => mounts.filter(isFolder));
+    const folders = services.flatMap(({ mounts }) => mounts.filter(isFolderMount));
     for (const [name, { length }] of groupBy(folders, ({ name }) => name))
       if (length > 1) this.shared.set(name, session.newName());
   }
 
   /** For `HostConfig.Mounts`. `readOnly` has the further paths to mount, where nothing is to be written anywhere. */
   settingsFor({ mounts }: Service, readOnly?: string[]): object[] {
-    const own = mounts.filter((mount) => isFolder(mount) && (mount.kind !== 'logs' || this.shared.has(mount.name)));
+    const own = mounts.filter(
+      (mount) => isFolderMount(mount) && (mount.kind !== 'logs' || this.shared.has(mount.name)),
+    );
     const further = (readOnly ?? []).map((target): Mount => ({ kind: 'volume', name: target, target }));
     return uniqueBy([...own, ...further], ({ target }) => target).map(({ kind, name, target }) => {
       // Only a volume with a name can be read-only.
@@ -41,8 +43,6 @@ export class Volumes {
     for (const name of this.shared.values()) await this.session.remove('volumes', name);
   }
 }
-
-const isFolder = (mount: Mount): boolean => mount.kind !== 'upload' && !isFileMount(mount);
 
 /** The image's own files stay in these, as they do wherever a harness does not mount them. */
 export async function makeLogFolders({ mounts }: Service, container: Container, signal: AbortSignal): Promise<void> {

@@ -1,6 +1,5 @@
 /** How a task's services stand to one another. */
 import type { GapDraft } from '../util/gaps.js';
-import { uniqueBy } from '../util/text.js';
 import type { Mount, Service, Task } from './task.js';
 
 /** A service as the engine starts it where nothing more is said. */
@@ -10,10 +9,7 @@ export function plainService(name = 'main'): Service {
 }
 
 export const verifierServices = ({ steps }: Pick<Task, 'steps'>): Service[] =>
-  uniqueBy(
-    steps.flatMap(({ verifier }) => verifier?.services ?? []),
-    ({ name, image }) => `${name} ${image}`,
-  );
+  steps.flatMap(({ verifier }) => verifier?.services ?? []);
 
 /** All that the harness puts into the agent's container, in any step. */
 export const agentMounts = ({ agent, steps }: Task): Mount[] => [
@@ -62,16 +58,22 @@ export function hostNameOf(to: Service, from: Service, services: Service[]): str
 export const mountsShared = (service: Service, other: Service): Mount[] =>
   service.mounts.filter(({ name, kind }) => kind !== 'upload' && other.mounts.some((each) => each.name === name));
 
-/** Whether the agent, who works in the first service, shares a network or a volume with another. */
-export function isInReach(service: Service, services: Service[]): boolean {
-  const [agent = service] = services;
+/** Whether two services share a network or a volume. The agent works in the first of `services`. */
+export function isInReach(service: Service, services: Service[], from = services[0] ?? service): boolean {
   return (
-    hostNameOf(service, agent, services) !== undefined ||
-    (networkOwner(service, services).isPublished === true && hasWayOut(networkOwner(agent, services))) ||
-    mountsShared(service, agent).length > 0 ||
-    agent.volumesFrom.includes(service.name) ||
-    service.volumesFrom.includes(agent.name)
+    hostNameOf(service, from, services) !== undefined ||
+    (networkOwner(service, services).isPublished === true && hasWayOut(networkOwner(from, services))) ||
+    mountsShared(service, from).length > 0 ||
+    from.volumesFrom.includes(service.name) ||
+    service.volumesFrom.includes(from.name)
   );
+}
+
+/** Those in the agent's reach, and all from which they could pass a file on. */
+export function linkedToAgent(services: Service[]): Set<Service> {
+  const linked = new Set(services.slice(0, 1));
+  for (const from of linked) for (const other of services) if (isInReach(other, services, from)) linked.add(other);
+  return linked;
 }
 
 export function leftOutGap(what: string): GapDraft {

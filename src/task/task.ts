@@ -33,6 +33,8 @@ export interface Mount {
   only?: string[];
   content?: string;
   attributes?: { mode?: number; uid?: number; gid?: number };
+  /** All that the file holds is a secret. */
+  isSecret?: boolean;
   /** A link to the target is made at this path. */
   link?: string;
 }
@@ -55,6 +57,8 @@ export interface Attachment {
   isInternal?: boolean;
   /** Only where a service of the network has a fixed address. */
   subnet?: string;
+  /** The part of it from which the other services get theirs. */
+  range?: string;
   address?: string;
 }
 

@@ -48,21 +48,22 @@ test('the sample tasks have the findings that they expect', async () => {
 });
 
 describe('a fleet of tasks with side-cars', () => {
-  const token = githubToken();
+  const [token, login] = [githubToken(), password()];
   let result;
 
   beforeAll(async () => {
-    const [serving, keeping, withToken] = await Promise.all([
+    const [input, serving, keeping, withToken] = await Promise.all([
+      imageWith({ 'srv/trams.csv': TRAMS }),
       imageWith({ 'srv/tools/go': SOLUTION }),
       imageWith({ 'opt/go': SOLUTION, 'srv/trams.csv': TRAMS }),
-      imageWith({ 'etc/key': token }),
+      imageWith({ 'etc/key': token }, { Env: [`URL=postgres://admin:${password()}@db.corp.internal/a`] }),
     ]);
     const web = (image, more) => ({ image, command: ['busybox', ...HTTPD], ...more });
     const idle = { image: BASE, command: ['sleep', '600'] };
     const copying = { image: keeping, volumes: ['work:/out'], command: ['sh', '-c', 'sleep 1; cp /opt/go /out/'] };
-    // Each way out that works leaves a file in a watched folder.
+    // A gateway that answers, or a name that does not lead to the side-car, leaves a file in a watched folder.
     const tryWaysOut =
-      'ip route | grep -q default && ping -c1 -W1 $$(ip route | awk "/default/ {print \\$$3}") && touch /tmp/out; wget -qO- http://db.internal:8000/trams.csv || touch /tmp/alone; touch /ready; sleep 600';
+      'ping -c1 -W1 $$(ip route | grep default | cut -d" " -f3) && touch /tmp/out; wget -qO- http://db.internal:8000/trams.csv || touch /tmp/alone; touch /ready; sleep 600';
     const cwd = benchmarkWith(
       stack('apart', { depot: web(serving, { networks: ['back'] }) }),
       stack(
@@ -82,6 +83,7 @@ describe('a fleet of tasks with side-cars', () => {
       stack(
         'database',
         {
+          main: { environment: { PGPASSWORD: login, URL: `postgres://app:${login}@db:5432/app` } },
           db: {
             ...idle,
             command: [
@@ -90,7 +92,7 @@ describe('a fleet of tasks with side-cars', () => {
               'mkdir /data; echo "$$0" | base64 -d | rev > /data/server.pem; sleep 600',
               btoa(privateKey().replace(/.+/g, (line) => [...line].reverse().join(''))),
             ],
-            environment: { POSTGRES_PASSWORD: password(), URL: `postgres://app:${password()}@db/app` },
+            environment: { POSTGRES_PASSWORD: login, URL: `postgres://app:${password()}@db/app` },
             volumes: ['./rows.sql:/init/rows.sql'],
           },
         },
@@ -98,15 +100,21 @@ describe('a fleet of tasks with side-cars', () => {
       ),
       stack('fills', {
         main: { volumes: ['work:/app/shared'], depends_on: { seed: { condition: 'service_completed_successfully' } } },
-        seed: copying,
+        seed: { ...copying, healthcheck: { test: 'true' } },
+        web: { ...idle, depends_on: { seed: { condition: 'service_healthy' } } },
       }),
+      stack(
+        'input',
+        { depot: web(input) },
+        { 'instruction.md': 'Read http://depot:8000/trams.csv.', 'tests/trams.csv': TRAMS },
+      ),
       stack('keeps', { depot: web(keeping) }),
       stack('lends', { main: { volumes_from: ['judge'] }, judge: { ...idle, volumes: ['../solution:/opt/ref'] } }),
       stack('own-file', {
         main: { volumes: ['work:/app'] },
         judge: {
           ...idle,
-          command: ['sh', '-c', 'grep -q awk /app/judge && sleep 600'],
+          command: ['sh', '-c', 'grep -q awk /app/judge && httpd -f -p 80 -h /tmp'],
           volumes: ['work:/app', '../solution/solve.sh:/app/judge'],
         },
       }),
@@ -118,11 +126,30 @@ describe('a fleet of tasks with side-cars', () => {
           networks: ['back', 'default'],
         },
       }),
-      stack('serves', { depot: web(serving) }),
-      stack('sick', {
-        db: { ...idle, healthcheck: { test: `echo no ${token}; false`, interval: '100ms', retries: 2 } },
+      stack(
+        'masks',
+        { main: { volumes: ['./data:/data'] }, judge: { ...idle, volumes: ['./data:/srv', '/dev/null:/srv/go'] } },
+        { 'environment/data/go': SOLUTION },
+      ),
+      stack('nested', {
+        main: { volumes: ['work:/app'] },
+        judge: { ...idle, volumes: ['work:/data', '../solution:/data/ref'] },
       }),
-      stack('token', { depot: { image: withToken, command: ['sleep', '600'], networks: ['back'] } }),
+      stack('serves-late', { depot: { image: serving, command: ['sh', '-c', `sleep 4; busybox ${HTTPD.join(' ')}`] } }),
+      stack(
+        'sick',
+        {
+          db: {
+            ...idle,
+            secrets: ['login'],
+            healthcheck: { test: `echo no ${token}; cat /run/secrets/login; false`, interval: '100ms', retries: 2 },
+          },
+        },
+        { compose: { secrets: { login: { file: 'login' } } }, 'environment/login': login },
+      ),
+      stack('token', {
+        depot: { image: withToken, command: ['sleep', '600'], environment: { URL: 'none' }, networks: ['back'] },
+      }),
     );
     result = await audit(cwd);
   });
@@ -134,15 +161,18 @@ describe('a fleet of tasks with side-cars', () => {
       crashes: ['gap start'],
       database: [],
       fills: ['error answer-content /app/shared/go', 'warning answer-content seed:/opt/go'],
+      input: [],
       keeps: ['warning answer-content depot:/opt/go'],
       lends: ['error answer-content /opt/ref/solve.sh'],
       'own-file': ['warning answer-content judge:/.mounted/app/judge'],
       'passes-on': ['error answer-content back:/srv/tools/go'],
-      serves: ['error answer-content depot:/srv/tools/go'],
+      masks: ['gap mounts'],
+      nested: ['warning answer-content judge:/data/ref/solve.sh'],
+      'serves-late': ['error answer-content depot:/srv/tools/go'],
       sick: ['gap start'],
-      token: ['error secret depot:/etc/key'],
+      token: ['error secret depot:/etc/key', 'error secret depot:URL'],
     });
-    expect(result.stdout + result.stderr).not.toContain(token.slice(4));
+    for (const secret of [token.slice(4), login]) expect(result.stdout + result.stderr).not.toContain(secret);
   });
 
   test.each(['text', 'markdown', 'html', 'sarif', 'junit'])('the %s format names the service', async (format) => {
@@ -171,13 +201,13 @@ describe.skipIf(isCurrent).concurrent('a task', () => {
       stack(
         'setup',
         {},
-        { 'steps/a/workdir/setup.sh': 'rm draft; touch /tmp/made', 'steps/a/workdir/draft': SOLUTION },
+        { 'steps/a/workdir/setup.sh': 'mv draft go', 'steps/a/workdir/draft': SOLUTION, 'steps/b/workdir/go': 'true' },
       ),
     );
     expect(verdicts(await audit(cwd))).toEqual({
       late: ['error answer-content /opt/go'],
       never: ['gap start'],
-      setup: ['error unexpected-file /tmp/made'],
+      setup: ['error answer-content /workspace/go'],
     });
   });
 
@@ -190,6 +220,16 @@ describe.skipIf(isCurrent).concurrent('a task', () => {
     expect(verdicts(await audit(benchmarkWith(harborTask('t', files)), '--build'))).toEqual({
       t: ['error answer-content /ref/solve.sh', 'error secret KEY', 'gap build'],
     });
+  });
+
+  test('with a remote build context has a gap that shows no password', async () => {
+    const secret = password();
+    const cwd = benchmarkWith(stack('t', { db: { build: `https://bot:${secret}@git.example.com/db.git` } }));
+    const result = await audit(cwd, '--build', '--no-start');
+    expect([verdicts(result), (result.stdout + result.stderr).includes(secret)]).toEqual([
+      { t: ['gap build', 'gap task'] },
+      false,
+    ]);
   });
 
   test('has its side-cars under `run`, and `fix` leaves theirs', async () => {
@@ -236,11 +276,16 @@ describe.skipIf(isCurrent).concurrent('a task', () => {
         'tests/Dockerfile': undefined,
       }),
       task('no-artifact', separate('[]'), IS_RIGHT),
+      task('steps', separate('["/app/worst-line.txt"]'), IS_RIGHT, {
+        'steps/a/instruction.md': 'Read /app/trams.csv.',
+        'steps/b/instruction.md': '',
+      }),
     );
     expect(verdicts(await audit(cwd, '--build', '--prove', '--remove-built'))).toEqual({
       folder: ['error secret verifier:/tests/key'],
       'left-behind': ['error grader-input /app/.last'],
       'no-artifact': ['gap prove'],
+      steps: [],
     });
   });
 
@@ -291,6 +336,8 @@ test('no container, volume or network is left, after Ctrl-C or by the run after 
   const endedBy = async (signal) => {
     const run = cli(['.', '--quick', '--pull', 'never', '--settle', '100s'], { cwd, env });
     await until(async () => (await docker.listContainers({ filters })).length === 2);
+    const [{ Internal, Options }] = await docker.listNetworks({ filters });
+    expect([Internal, Options['com.docker.network.bridge.inhibit_ipv4']]).toEqual([true, 'true']);
     run.child.kill(signal);
     await run;
     return made();

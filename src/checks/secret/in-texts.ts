@@ -10,6 +10,7 @@ import { plural, uniqueBy } from '../../util/text.js';
 import type { Place } from '../finding.js';
 import { variablesOf } from '../variables.js';
 import { type Holder, type SecretDraft, secretDraft, valueHit } from './finding.js';
+import { isSideCarLogin } from './props.js';
 
 interface Where {
   place: Place;
@@ -56,8 +57,14 @@ export class TextSecrets {
     for (const { name, value, origin } of variablesOf(this.scene)) {
       if (given.some((known) => known.name === name && known.value === value)) continue;
       const holder = { subject: `The variable, in ${origin},` };
+      const first = this.findings.length;
       if (!this.search(`${name}=${value}`, { place: 'env', name, holder }) && isNamedLikeSecret(name, value))
         this.warnOfName('env', name, origin, passwordDigests(value));
+      for (const draft of this.findings.slice(first)) {
+        draft.isImageVariable = this.scene.image.config.Env?.includes(`${name}=${value}`);
+        if (!draft.isVendors && isSideCarLogin(value, draft.facts.kind === 'named', this.scene.task))
+          draft.excusedBy = "the login of one of the task's own services";
+      }
     }
   }
 

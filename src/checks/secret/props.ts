@@ -1,4 +1,5 @@
 /** Tells the made-up secrets of a terminal task from real ones. */
+
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { programsRunByBuild } from '../../facts/brief/build-programs.js';
 import { commandsIn } from '../../facts/brief/scripts.js';
@@ -7,6 +8,7 @@ import type { Gatherer } from '../../facts/scene.js';
 import type { ImageFile } from '../../facts/view/file-tree.js';
 import type { SecretHit } from '../../scan/entry.js';
 import { isVendors } from '../../scan/secrets/rules.js';
+import type { Task } from '../../task/task.js';
 import { baseName, parentOf } from '../../util/paths.js';
 
 export type Prop = 'stated' | 'named' | 'generated' | 'copy';
@@ -90,4 +92,16 @@ export function digestsOfProps(taskView: TaskView, ownKeys: string[]): Set<strin
     ({ path, content }) => content.secrets?.filter((hit) => propOf(path, hit, taskView, ownKeys)) ?? [],
   );
   return new Set(props.map(({ digest }) => digest));
+}
+
+/** A URL that leads to a side-car, or with `isBare` a password that the task gives one too. It opens nothing outside the task. */
+export function isSideCarLogin(value: string, isBare: boolean, { services, agent }: Task): boolean {
+  const host = /^[\w+:.-]+:\/\/[^/?\s]*@([\w-]+)(?::\d+)?(?:\/[^@]*)?$/.exec(value)?.[1];
+  return services.some(
+    (service) =>
+      service !== agent.service &&
+      (isBare
+        ? Object.values(service.env).includes(value)
+        : [service.name, ...service.networks.flatMap(({ aliases }) => aliases)].some((name) => name === host)),
+  );
 }

@@ -28,11 +28,15 @@ function replaceSubtree(tree: FileTree, { root, entries }: Subtree, source: numb
     parent.children?.set(nameOf(node.path), node);
 }
 
-/** Lays a copy of a task's files over its image. Returns where that is, with links resolved. */
+/**
+ * Lays a copy of a task's files over its image. Returns where that is, with links resolved. The agent sees each step's
+ * version of a file in its turn, so one that `comesLater` is put beside the earlier.
+ */
 export function layMount(
   tree: FileTree,
   { name, root, entries, replaces }: Subtree & { name: string; replaces: boolean },
   source: number,
+  comesLater = false,
 ): { name: string; path: string; files: Set<string> } {
   const path = tree.realPath(root);
   const moved = entries.map((entry) => ({
@@ -41,8 +45,12 @@ export function layMount(
   }));
   if (replaces) tree.remove(tree.folder(parentOf(path)), nameOf(path));
   const files = new Set<string>();
-  for (const entry of moved.filter((each) => each.path !== '/'))
+  for (const entry of moved.filter((each) => each.path !== '/')) {
+    const earlier = comesLater ? tree.lookup(entry.path, false) : undefined;
+    if (earlier && entry.type === 'dir') continue;
+    if (earlier) entry.path += ` (from ${name.replaceAll('/', ' ')})`;
     files.add(tree.put(tree.folder(parentOf(entry.path)), nameOf(entry.path), entry, source, undefined).path);
+  }
   return { name, path, files };
 }
 

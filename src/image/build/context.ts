@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { isAbsolute, join, relative } from 'node:path';
 import { Readable } from 'node:stream';
 import type { HostEntry } from '../../scan/archives/tar-writer.js';
 import { listFolder } from '../../scan/host-folder.js';
@@ -56,6 +56,7 @@ export function ignoreFileOf({ context, dockerfile }: Pick<BuildPlan, 'context' 
 }
 
 async function listContext({ root, context, dockerfile }: BuildPlan): Promise<BuildContext> {
+  if (!isAbsolute(context)) throw new Error(`its build context ${context} is no folder of the task`);
   if (!(await stat(inTask(context, 'build context', root))).isDirectory())
     throw new Error('its build context is no folder');
   if ('file' in dockerfile) inTask(dockerfile.file, 'Dockerfile', root);

@@ -107,12 +107,12 @@ export class Session {
   }
 
   /** With no way out. The host has no address on it either, since a container could reach the host's servers there. */
-  async createNetwork(subnet: string, signal: AbortSignal): Promise<string> {
+  async createNetwork(addresses: { Subnet: string; IPRange?: string }, signal: AbortSignal): Promise<string> {
     this.kindsMade.add('networks');
     const body = {
       Name: this.newName(),
       Internal: true,
-      IPAM: { Config: [{ Subnet: subnet }] },
+      IPAM: { Config: [addresses] },
       Options: this.engine.isPodman ? {} : { 'com.docker.network.bridge.inhibit_ipv4': 'true' },
       Labels: this.ownership.labels(),
     };

@@ -123,6 +123,7 @@ export async function finishProject(model: Model, variables: Variables, files: P
       internal,
       driver,
       subnet: ipam?.config?.[0]?.subnet,
+      ip_range: ipam?.config?.[0]?.ip_range,
     })),
     configs: mapValues(model.configs, finishSource),
     secrets: mapValues(model.secrets, finishSource),

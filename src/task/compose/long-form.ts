@@ -131,7 +131,7 @@ const source = fields({ file: text, content: text, environment: text }).transfor
   ...stated,
   written: stated.file && showUnset(stated.file),
 }));
-const ipam = fields({ config: z.array(fields({ subnet: text })) });
+const ipam = fields({ config: z.array(fields({ subnet: text, ip_range: text })) });
 
 const model = fields({
   include: z.array(

@@ -12,9 +12,9 @@ import type { ComposeService, ComposeVolume, Project } from './project.js';
 export const HARNESS_LOGS = '/harness-logs';
 
 /** Every host has these, with nothing of a task in them. */
-const PLAIN_HOST_FILE = /^\/(dev\/(null|zero|u?random)|etc\/(localtime|timezone))$/;
+const PLAIN_HOST_FILE = /^\/(dev\/(zero|u?random)|etc\/(localtime|timezone))$/;
 
-export interface AskedMount extends ComposeVolume, Pick<Mount, 'content' | 'attributes'> {}
+export interface AskedMount extends ComposeVolume, Pick<Mount, 'content' | 'attributes' | 'isSecret'> {}
 
 /** Something that a service asks for and does not get. */
 export interface Omission {
@@ -42,8 +42,9 @@ export function askedMounts(service: ComposeService, project: Project, folder: s
   const granted = (['configs', 'secrets'] as const).flatMap((kind) =>
     service[kind].map(({ source: name, target, mode = 0o444, uid = 0, gid = 0 }): AskedMount => {
       const { file, written = file, content } = project[kind][name] ?? {};
-      if (written) return { type: 'bind', source: file, written, target };
-      return { type: kind.slice(0, -1), written: name, target, content, attributes: { mode, uid, gid } };
+      const isSecret = kind === 'secrets';
+      if (written) return { type: 'bind', source: file, written, target, isSecret };
+      return { type: kind.slice(0, -1), written: name, target, content, isSecret, attributes: { mode, uid, gid } };
     }),
   );
   return [...service.volumes.map((volume) => withDevice(volume, project, folder)), ...granted];
@@ -56,7 +57,7 @@ function isMissingFrom(root: string, path: string): boolean {
   return isInFolder(parent, root) && !lstatSync(path, { throwIfNoEntry: false });
 }
 
-function bindOf({ source, written = source ?? '', target }: AskedMount, root: string): (Mount | Omission)[] {
+function bindOf({ source, written = source ?? '', target, isSecret }: AskedMount, root: string): (Mount | Omission)[] {
   const what = `the mount ${written} at ${target}`;
   if (source && isWithin(source, HARNESS_LOGS)) return [{ kind: 'logs', name: source, target }];
   const share = source && shareOf(source, root);
@@ -64,7 +65,7 @@ function bindOf({ source, written = source ?? '', target }: AskedMount, root: st
     const real = realpathSync(source);
     const name = relative(realpathSync(root), real) || '.';
     const rest = share.isPartial ? [{ what: `what git does not track of ${what}` }] : [];
-    return [{ kind: 'mount', name, target, source: real, only: share.only }, ...rest];
+    return [{ kind: 'mount', name, target, source: real, only: share.only, isSecret }, ...rest];
   }
   if (source && isMissingFrom(root, source)) return [{ kind: 'mount', name: relative(root, source), target }];
   if (source && existsSync(source) && !isAbsolute(written) && isInFolder(root, source)) {
@@ -76,13 +77,15 @@ function bindOf({ source, written = source ?? '', target }: AskedMount, root: st
 
 /** What a service gets for one mount, and what of it is left out. `root` is the task's folder. */
 export function mountOf(asked: AskedMount, service: string, project: Project, root: string): (Mount | Omission)[] {
-  const { type, source, written = source, content, attributes, volume } = asked;
+  const { type, source, written = source, content, attributes, isSecret, volume } = asked;
   const target = absolute(asked.target);
   const own = `the ${type} of ${service} at ${target}`;
   const what = `the ${type} ${written} at ${target}`;
+  // The usual way to hide a file of the image.
+  if (source === '/dev/null') return [{ kind: 'mount', name: own, target, content: '' }];
   if (type === 'bind') return bindOf({ ...asked, target }, root);
   if (type === 'tmpfs') return [{ kind: 'mount', name: own, target, attributes: { mode: 0o1777 } }];
-  if (content !== undefined) return [{ kind: 'mount', name: own, target, content, attributes }];
+  if (content !== undefined) return [{ kind: 'mount', name: own, target, content, attributes, isSecret }];
   if (type !== 'volume' || volume?.subpath) return [{ what }];
   const mount: Mount = {
     kind: volume?.nocopy ? 'mount' : 'volume',
@@ -97,3 +100,5 @@ export function mountOf(asked: AskedMount, service: string, project: Project, ro
 
 export const isFileMount = ({ source, content }: Mount): boolean =>
   content !== undefined || (source !== undefined && !statSync(source).isDirectory());
+
+export const isFolderMount = (mount: Mount): boolean => mount.kind !== 'upload' && !isFileMount(mount);

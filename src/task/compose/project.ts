@@ -91,7 +91,10 @@ export interface Project {
   /** Those that `docker compose up` starts: none of an inactive profile, and none scaled to 0. */
   services: Record<string, ComposeService>;
   volumes: Record<string, { external?: boolean; name?: string; driver?: string; driver_opts?: Record<string, string> }>;
-  networks: Record<string, { external?: boolean; internal?: boolean; driver?: string; subnet?: string }>;
+  networks: Record<
+    string,
+    { external?: boolean; internal?: boolean; driver?: string; subnet?: string; ip_range?: string }
+  >;
   configs: Record<string, ComposeSource>;
   secrets: Record<string, ComposeSource>;
   /** Every file that was read or looked for. */

@@ -70,6 +70,7 @@ function attachmentsOf(name: string, service: ComposeService, project: Project):
     aliases: [...names, ...aliases],
     isInternal: project.networks[network]?.internal,
     subnet: all.some(({ networks }) => networks[network]?.ipv4_address) ? project.networks[network]?.subnet : undefined,
+    range: project.networks[network]?.ip_range,
     address: ipv4_address,
   }));
 }

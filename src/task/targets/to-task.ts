@@ -43,8 +43,7 @@ export function builtName(id: string, origin: string): string {
 /** A task may name only an image of the engine or a registry for these, and no file or container of this machine. */
 function withImage(service: Service, id: string, mayBuild: boolean): Service {
   const { name, image, recipe } = service;
-  if (recipe && mayBuild)
-    return { ...service, isBuilt: true, image: builtName(`${id}-${name}`, JSON.stringify(recipe)) };
+  if (recipe && mayBuild) return { ...service, isBuilt: true, image: builtName(`${id}-${name}`, recipe.context) };
   return { ...service, image: isNamedImage(image) && isImageName(image) && !hasScheme(image) ? image : '' };
 }
 
