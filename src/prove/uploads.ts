@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
-import { basename } from 'node:path';
+import { basename, posix } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { minimatch } from 'minimatch';
 import { entryOf, type HostEntry } from '../scan/archives/tar-writer.js';
 import { Bytes } from '../scan/bytes.js';
 import { hostEntry, listFolder } from '../scan/host-folder.js';
@@ -15,6 +16,33 @@ function opened(entry: HostEntry, name: string): HostEntry {
   return { ...entry, name, mode, uid: 0, gid: 0 };
 }
 
+const IGNORE_FILE = /(^|\/)\.harborignore$/;
+const AS_GIT = { dot: true, nobrace: true, noext: true, nonegate: true, nocomment: true };
+
+/** Harbor leaves out each `.harborignore`, and what it names as a `.gitignore` would. A folder comes before what is in it. */
+async function withoutIgnored(entries: HostEntry[]): Promise<HostEntry[]> {
+  const files = entries.filter(({ type, name }) => type === 'file' && IGNORE_FILE.test(name));
+  const rules: { folder: string; glob: string; isKept: boolean; needsFolder: boolean }[] = [];
+  for (const { name, read } of files.sort((a, b) => a.name.length - b.name.length))
+    for (const line of (await text(read())).split(/ *\r?\n| +$/).filter((each) => /^[^#]/.test(each))) {
+      const pattern = line.replace(/^!|\/$/g, '');
+      const glob = pattern.includes('/') ? pattern.replace(/^\//, '') : `**/${pattern}`;
+      const folder = name.replace(IGNORE_FILE, '$1');
+      rules.push({ folder, glob, isKept: line.startsWith('!'), needsFolder: line.endsWith('/') });
+    }
+  const ignored = new Set(files.map(({ name }) => name));
+  for (const { name, type } of entries) {
+    const rule = rules.findLast(
+      ({ folder, glob, needsFolder }) =>
+        name.startsWith(folder) &&
+        (type === 'directory' || !needsFolder) &&
+        minimatch(name.slice(folder.length), glob, AS_GIT),
+    );
+    if (rule?.isKept === false || ignored.has(posix.dirname(name))) ignored.add(name);
+  }
+  return entries.filter(({ name }) => !ignored.has(name));
+}
+
 /** What the harness puts into `target`: each file, and what is in each folder. Nothing outside the task is read. */
 export async function listUploads(paths: string[], target: string, taskFolder: string): Promise<HostEntry[]> {
   const byName = new Map<string, HostEntry>();
@@ -22,7 +50,7 @@ export async function listUploads(paths: string[], target: string, taskFolder: s
     if (!isInFolder(path, taskFolder)) throw new Error(`its ${basename(path)} leads out of the task's folder`);
     const real = await realpath(path);
     const top = await hostEntry(real, basename(path));
-    for (const entry of top?.type === 'directory' ? await listFolder(real) : top ? [top] : [])
+    for (const entry of top?.type === 'directory' ? await withoutIgnored(await listFolder(real)) : top ? [top] : [])
       byName.set(entry.name, opened(entry, `${target.slice(1)}/${entry.name}`));
   }
   return [...byName.values()];

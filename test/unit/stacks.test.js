@@ -2,10 +2,14 @@ import { execSync } from 'node:child_process';
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { filteredEntries } from '../../src/prove/artifacts.js';
+import { listUploads } from '../../src/prove/uploads.js';
 import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
 import { listeningPorts, urlPathsOf } from '../../src/sandbox/served.js';
+import { Bytes } from '../../src/scan/bytes.js';
 import { inStartOrder, isInReach } from '../../src/task/services.js';
+import { folderWith, shell } from '../support/files.js';
 import { noStart, withFiles } from '../support/in-memory.js';
 import { benchmarkWith, COMMIT_ALL, composeWith, harborTask, SOLUTION, terminalTask } from '../support/tasks.js';
 import { githubToken } from '../support/tokens.js';
@@ -286,6 +290,57 @@ describe('Harbor', () => {
     expect((await verifierOf(separate, {})).services).toBeUndefined();
     expect(await verifierOf('', dockerfile)).toBeUndefined();
   });
+
+  test('gives a compose file its limits as variables, and no TEST_DIR', async () => {
+    const main = { environment: { GIVEN: '$CPUS $MEMORY $TEST_DIR' } };
+    const { agent } = await harbor('[environment]\ncpus = 2\nmemory = "1G"', withMain(main));
+    expect(agent.service.env).toEqual({ GIVEN: '2 1024M ' });
+  });
+
+  test.each([
+    ['"/a/b", "/a", "/logs"', ['/logs/artifacts', '/a/b']],
+    ['"/a/b", { source = "/a", destination = "other" }', ['/logs/artifacts', '/a/b', '/a']],
+    ['{ source = "/a/b", service = "db" }, "/a"', ['/logs/artifacts', '/a']],
+    ['"/a", { source = "/logs/artifacts/", exclude = ["b"] }', ['/a', '/logs/artifacts/']],
+  ])('takes the first of the artifacts that overlap: %s', async (artifacts, expected) => {
+    const { steps } = await harbor(`artifacts = [${artifacts}]\n[verifier]\nenvironment_mode = "separate"`);
+    expect(steps[0].verifier.artifacts.map(({ path }) => path)).toEqual(expected);
+  });
+
+  test("drops an artifact's owners, special files and links that lead out of it", () => {
+    const make = `mkdir -m 700 d d/in; cd d; echo a > a; chmod 4777 a; ln a b; touch c; chmod 411 c; mkfifo pipe
+      ln -s ../a in/near; ln -s ../../a in/up; ln -s /tests/truth far; cd ..`;
+    const entriesOf = (name) =>
+      filteredEntries(Bytes.of(shell(`${make}; tar -c --sort=name --owner=7 ${name}`)), 'out').map(
+        ({ name, mode, size, uid = 0 }) => `${name} ${mode.toString(8)} ${size} ${uid}`,
+      );
+    expect(entriesOf('d')).toEqual([
+      'out 777 0 0',
+      'out/a 755 2 0',
+      'out/b 755 2 0',
+      'out/c 600 0 0',
+      'out/in 755 0 0',
+      'out/in/near 777 0 0',
+    ]);
+    expect([entriesOf('-C d a'), entriesOf('-C d/in near')]).toEqual([['out 755 2 0'], []]);
+  });
+
+  test('uploads nothing that a .harborignore names', async () => {
+    const names = ['a.log', 'kept.log', 'top', 'drafts/kept.log', 'in/top', 'in/drafts', 'in/b.log', 'in/c.log'];
+    const folder = folderWith({
+      ...Object.fromEntries(names.map((name) => [name, ''])),
+      '.harborignore': '# top\n*.log \r\n!kept.log\n\ndrafts/\n/top',
+      'in/.harborignore': '!b.log',
+    });
+    expect((await listUploads([folder], '/t', folder)).map(({ name }) => name)).toEqual(
+      ['in', 'in/b.log', 'in/drafts', 'in/top', 'kept.log'].map((name) => `t/${name}`),
+    );
+  });
+});
+
+test("Terminal-Bench's solution and tests know their terminal", async () => {
+  const [{ solving, testing }] = (await composed({})).steps;
+  expect([solving.env, testing.env]).toEqual(Array(2).fill({ TERM: 'screen' }));
 });
 
 test("a service's ports are those that listen, on an address that the agent can reach", () => {

@@ -41,6 +41,7 @@ const environment = z
     env: variables,
     network_mode: z.string(),
     allow_internet: lenient(z.boolean()),
+    cpus: lenient(z.number()),
     memory_mb: lenient(z.number()),
     memory: lenient(z.string()),
     healthcheck: healthcheck,
@@ -60,7 +61,7 @@ const service = z.string().default('main');
 const collect = z.object({ command: z.string(), service, user: scalar.optional(), timeout_sec: seconds });
 const artifact = z.preprocess(
   (value) => (typeof value === 'string' ? { source: value } : value),
-  z.object({ source: z.string(), service, exclude: z.array(z.string()).default([]) }),
+  z.object({ source: z.string(), destination: lenient(z.string()), service, exclude: z.array(z.string()).default([]) }),
 );
 
 /** What a step may say for itself. */

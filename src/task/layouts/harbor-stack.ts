@@ -26,7 +26,7 @@ export const definitionsIn = (folder: string): string[] =>
 
 /** Harbor merges the compose file of `folder` over one of its own, and then adds the task's variables and its mounts. */
 export async function readHarborStack(folder: string, root: string, environment: HarborEnvironment): Promise<Stack> {
-  const { docker_image: image, memory } = environment;
+  const { docker_image: image, cpus, memory } = environment;
   const file = join(folder, 'docker-compose.yaml');
   const definitions = definitionsIn(folder);
   const own = definitions.filter((path) => path === file);
@@ -68,8 +68,9 @@ export async function readHarborStack(folder: string, root: string, environment:
       },
     ],
     variables: {
-      TEST_DIR: '/tests',
       ...env,
+      ...(cpus && { CPUS: String(cpus) }),
+      ...(memory && { MEMORY: `${Math.floor(memory / 2 ** 20)}M` }),
       CONTEXT_DIR: folder,
       MAIN_IMAGE_NAME: BUILT_BY_HARNESS,
       ...(image && { PREBUILT_IMAGE_NAME: image }),

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { benchmarkOf, isInFolder } from '../../util/host-paths.js';
+import { absolute, isWithin } from '../../util/paths.js';
 import { readTextFile } from '../../util/text-file.js';
 import type { Stack } from '../compose/stack.js';
 import type { TaskStep, Verifier } from '../task.js';
@@ -23,6 +24,8 @@ interface StatedStep {
   folder: string;
   own?: HarborStep;
 }
+
+const ARTIFACTS = '/logs/artifacts';
 
 /** An allowlist of hosts cannot be given, so it is taken for none. */
 const isOffline = (mode: string): boolean => mode !== 'public';
@@ -49,6 +52,22 @@ function isSeparate({
   return environment ? true : undefined;
 }
 
+/** Harbor gathers them in one folder, the agent's first, and passes over any whose place there overlaps an earlier one's. */
+function artifactsOf(stated: HarborFile['artifacts']): Verifier['artifacts'] {
+  const ofAgent = stated.filter(({ service }) => service === 'main');
+  if (!ofAgent.some(({ source }) => absolute(source) === ARTIFACTS))
+    ofAgent.unshift({ service: 'main', source: ARTIFACTS, exclude: [] });
+  const places: string[] = [];
+  return [...ofAgent, ...stated.filter(({ service }) => service !== 'main')].flatMap(
+    ({ service, source: path, destination, exclude }) => {
+      const place = absolute(destination || path);
+      if (places.some((each) => isWithin(each, place) || isWithin(place, each))) return [];
+      places.push(place);
+      return { service, path, exclude };
+    },
+  );
+}
+
 /** Its image is the step's, else the task's: the one that is named, else that of `tests/`. With none, it is the agent's. */
 async function readVerifier(
   { folder, own }: StatedStep,
@@ -67,16 +86,11 @@ async function readVerifier(
   stack.uses.push(...(apart?.uses ?? []));
   // Harbor does not build what has an image.
   if (apart && definition?.image) apart.services[0].recipe = undefined;
-  const artifacts = [
-    { service: 'main', source: '/logs/artifacts', exclude: [] },
-    ...task.artifacts,
-    ...(own?.artifacts ?? []),
-  ];
   return {
     services: apart?.services,
     workdir: environment.workdir,
     isOffline: isOffline(environment.network_mode),
-    artifacts: artifacts.map(({ service, source: path, exclude }) => ({ service, path, exclude })),
+    artifacts: artifactsOf([...task.artifacts, ...(own?.artifacts ?? [])]),
   };
 }
 

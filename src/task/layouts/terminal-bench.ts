@@ -52,9 +52,15 @@ function instructionOf({ instruction, descriptions }: Record<string, unknown>): 
 /** The defaults are the harness's. It runs the tests as root, unless they share the agent's shell. */
 function phasesOf(record: Record<string, unknown>): Pick<TaskStep, 'solving' | 'testing'> {
   const sharesShell = /^(true|yes|on)$/i.test(String(record.run_tests_in_same_shell));
+  // tmux sets it, and `clear` and `tput` fail without it. Every terminfo has this one.
+  const env = { TERM: 'screen' };
   return {
-    solving: { timeout: millisecondsOf(record.max_agent_timeout_sec) ?? 360_000 },
-    testing: { timeout: millisecondsOf(record.max_test_timeout_sec) ?? 60_000, user: sharesShell ? undefined : 'root' },
+    solving: { timeout: millisecondsOf(record.max_agent_timeout_sec) ?? 360_000, env },
+    testing: {
+      timeout: millisecondsOf(record.max_test_timeout_sec) ?? 60_000,
+      user: sharesShell ? undefined : 'root',
+      env,
+    },
   };
 }
 
