@@ -40,6 +40,19 @@ export default defineConfig(({ mode }) => ({
           server: { deps: { external: [/\/dist\//] } },
         },
       },
+      {
+        test: {
+          name: 'harnesses',
+          include: mode === 'harnesses' ? ['test/harnesses/*.test.js'] : [],
+          globalSetup: 'test/harnesses/set-up.js',
+          testTimeout: 600_000,
+          hookTimeout: 1_800_000,
+          // An engine has addresses for about 30 of Compose's networks.
+          maxWorkers: 2,
+          sequence: { groupOrder: 2 },
+          server: { deps: { external: [/\/dist\//] } },
+        },
+      },
     ],
   },
 }));

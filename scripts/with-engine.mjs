@@ -1,10 +1,11 @@
-// Usage: with-engine.mjs [--test-tools] [--own-network] [--podman | --current-docker] -- COMMAND...
+// Usage: with-engine.mjs [--test-tools] [--harnesses] [--own-network] [--podman | --current-docker] -- COMMAND...
 // Installs, builds, and runs the command with DOCKER_HOST set to an engine that answers, or else to a private one.
 // With SKIP_BUILD set, it takes dist/ as it is.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { delimiter, resolve } from 'node:path';
 import { CurrentDocker } from './lib/current-docker.mjs';
+import { ensureHarnesses } from './lib/harnesses.mjs';
 import { ensurePrograms, findBrowser } from './lib/host-tools.mjs';
 import { PrivateEngine, PrivatePodman } from './lib/private-engine.mjs';
 
@@ -30,21 +31,27 @@ async function engineThatAnswers() {
   return engine?.address;
 }
 
+const hasOwnNetwork = process.argv.includes('--own-network');
 let privateEngine;
 try {
+  if (process.argv.includes('--harnesses')) {
+    if (process.getuid?.() !== 0) throw new Error('The harnesses get an engine of their own, so run this as root.');
+    Object.assign(process.env, ensureHarnesses());
+    ensurePrograms({ tmux: 'tmux', iptables: 'iptables' });
+  }
   if (!process.env.SKIP_BUILD) await import('./build.mjs');
   ensurePrograms({ ...SAMPLE_TOOLS, ...(process.argv.includes('--test-tools') && TEST_TOOLS) });
   if (process.argv.includes('--podman')) {
     ensurePrograms({ podman: 'podman', runc: 'runc' });
     privateEngine = await new PrivatePodman().start();
   }
-  if (process.argv.includes('--current-docker')) privateEngine = await new CurrentDocker().start();
+  if (process.argv.includes('--current-docker')) privateEngine = await new CurrentDocker({ hasOwnNetwork }).start();
   let host = privateEngine?.host ?? (await engineThatAnswers());
   if (!host) {
     if (process.getuid?.() !== 0) throw new Error('No container engine answers. Start Docker, or run this as root.');
     ensurePrograms({ dockerd: 'docker.io', iptables: 'iptables' });
     console.error('No container engine answers: starting a private one, which is stopped afterwards.');
-    privateEngine = await new PrivateEngine({ hasOwnNetwork: process.argv.includes('--own-network') }).start();
+    privateEngine = await new PrivateEngine({ hasOwnNetwork }).start();
     host = privateEngine.host;
   }
   const [program, ...args] = process.argv.slice(process.argv.indexOf('--') + 1);

@@ -1,0 +1,3 @@
+FROM cleanroom-sample/base
+COPY root/ /
+RUN sed -i s,/bin/sh,/bin/bash, /etc/passwd
