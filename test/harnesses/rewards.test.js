@@ -161,7 +161,7 @@ const TERMINAL_TASKS = {
       files: { Dockerfile: `FROM ${BASE}\nWORKDIR /oracle\nWORKDIR /tests\nWORKDIR /workspace\nUSER agent` },
     }),
   ],
-  'needs-terminal': ['passed', 'failed', terminalTask({ solution: 'printenv TERM && touch done' })],
+  'needs-terminal': ['passed', 'failed', terminalTask({ solution: 'env | grep ^TERM= && touch done' })],
   typed: [
     'passed',
     'failed',
