@@ -4,7 +4,7 @@ import { NOT_TRACED, type TraceLog } from '../sandbox/tracer.js';
 import { readTar } from '../scan/archives/tar.js';
 import { Spool } from '../scan/spool.js';
 import type { Task, Verifier } from '../task/task.js';
-import { REWARD_FOLDER } from '../task/task.js';
+import { REWARD_FOLDER, TESTS_FOLDER } from '../task/task.js';
 import { type Log, LoggedError } from '../util/errors.js';
 import { type GapDraft, Gaps } from '../util/gaps.js';
 import { LIMITS } from '../util/limits.js';
@@ -81,7 +81,10 @@ class TrialRun {
   async run(): Promise<Trial> {
     const { step, earlier, isTraced, marks } = this.plan;
     await this.start(this.context.task);
-    for (const each of earlier) await this.solveEarlier(each);
+    for (const each of earlier) {
+      await this.solveEarlier(each);
+      await this.finishEarlier(each);
+    }
     await this.begin(step);
     const done = await this.act();
     const { acted } = done;
@@ -116,7 +119,7 @@ class TrialRun {
   }
 
   /** What the harness does before the agent starts on a step. */
-  private async begin({ uploads, setup, healthcheck }: Step): Promise<void> {
+  private async begin({ uploads, setup, healthcheck, agent }: Step): Promise<void> {
     const { site, spool } = this;
     const { pool, timeout, signal } = this.context;
     const packed = this.gaps.take(
@@ -124,7 +127,7 @@ class TrialRun {
     );
     await site.probe((own) => copyMountsInto(site.sandbox.main, packed, own.signal));
     if (setup) await site.runOrThrow("the step's setup.sh", setup);
-    if (healthcheck) await site.sandbox.waitFor(healthcheck, site.workdir);
+    if (healthcheck) await site.sandbox.waitFor(healthcheck, site.workdir, agent.user);
   }
 
   private async moveToVerifier(verifier: Verifier): Promise<void> {
@@ -151,6 +154,18 @@ class TrialRun {
     if (status === undefined) throw new LoggedError(`the solution of the step ${step.name} ${ending}`, log);
     // An agent would not have it in the next step.
     await this.site.run({ ...step.agent, user: '0:0', command: `rm -rf ${this.context.task.harness?.solutionFolder}` });
+  }
+
+  /** What its hooks and tests change stays for the next step, but for the folders that the harness empties. */
+  private async finishEarlier({ name, collect, tests, verifier }: Step): Promise<void> {
+    for (const script of verifier ? collect : [...collect, tests]) {
+      const { status, ending, log } = await this.site.run(script);
+      if (status === undefined) throw new LoggedError(`the tests of the step ${name} ${ending}`, log);
+    }
+    if (!verifier)
+      await this.site.runAsRoot("removing a step's tests", [
+        `find ${TESTS_FOLDER} ${REWARD_FOLDER} -mindepth 1 -maxdepth 1 -exec rm -rf {} +`,
+      ]);
   }
 
   private async act(): Promise<Pick<Trial, 'acted' | 'written' | 'marked' | 'bySolution'>> {

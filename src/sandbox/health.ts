@@ -50,16 +50,19 @@ export async function runToEnd(
 export async function waitUntilHealthy(
   container: Container,
   { argv, interval, timeout, startPeriod, retries }: Healthcheck,
-  { what, variables, WorkingDir }: { what: string; variables: string[]; WorkingDir?: string },
+  { what, variables, WorkingDir, User = '' }: { what: string; variables: string[]; WorkingDir?: string; User?: string },
   signal: AbortSignal,
 ): Promise<void> {
-  const end = performance.now() + startPeriod + retries * interval;
+  let end = performance.now() + startPeriod + retries * interval;
   for (let tries = 1; ; tries++) {
-    const isLast = tries >= retries && performance.now() >= end;
+    const start = performance.now();
+    const isLast = tries >= retries && start >= end;
     const { status, text } = await new Deadline(timeout, signal, "the task's limit")
-      .run((limit) => runToEnd(container, { Cmd: argv, User: '', WorkingDir }, limit))
+      .run((limit) => runToEnd(container, { Cmd: argv, User, WorkingDir }, limit))
       .catch((error) => ({ status: undefined, text: messageOf(error) }));
     if (status === 0) return;
+    // An engine counts each interval from the end of a check.
+    if (tries < retries) end += performance.now() - start;
     const hasStopped = !signal.aborted && !(await container.inspect(signal)).State.Running;
     if (isLast || hasStopped || signal.aborted) {
       const why = signal.aborted

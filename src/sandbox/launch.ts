@@ -159,7 +159,7 @@ export class Launch {
       for (const { path, type } of setup ? uploads.flatMap(({ entries }) => entries) : [])
         if (type === 'file' && !(await sandbox.main.stat(path, signal))) this.removed.push(path);
     });
-    if (healthcheck) await sandbox.waitFor(healthcheck, workdir);
+    if (healthcheck) await sandbox.waitFor(healthcheck, workdir, solving?.user ?? user);
   }
 
   private async runSetup(setup: string, { signal }: ProbeContext): Promise<void> {

@@ -124,8 +124,8 @@ export class Sandbox {
   }
 
   /** Waits for a check of the harness's own, which runs in the work folder. */
-  waitFor(check: Healthcheck, WorkingDir: string): Promise<void> {
-    const about = { what: "the task's healthcheck", variables: this.members.flatMap(variablesIn), WorkingDir };
+  waitFor(check: Healthcheck, WorkingDir: string, User?: string): Promise<void> {
+    const about = { what: "the task's healthcheck", variables: this.members.flatMap(variablesIn), WorkingDir, User };
     return this.patiently((signal) => waitUntilHealthy(this.main, check, about, signal));
   }
 

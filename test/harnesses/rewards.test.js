@@ -175,9 +175,6 @@ const TERMINAL_TASKS = {
   'needs-side-car': ['passed', 'failed', terminalTask({ solution: FETCH, services: { depot: DEPOT } })],
 };
 
-/** The tasks whose solution gets another result under --prove, each with the reason. */
-const DIFFERENT = { 'step-after-tests': 'it does not run the tests of earlier steps' };
-
 const SAMPLES = Object.fromEntries(SAMPLE_TASKS.map(({ name }) => [name, ['passed', 'failed']]));
 
 describe.each([
@@ -200,7 +197,6 @@ describe.each([
     const { steps, gaps } = proofs[name];
     // Where the untouched image passes, the solution is not run.
     const ours = [steps.map((each) => each.solution ?? each.untouched), steps.map((each) => each.untouched)];
-    if (DIFFERENT[name]) expect(ours, DIFFERENT[name]).not.toEqual([oracle[name], nop[name]]);
-    else expect(ours, JSON.stringify(gaps)).toEqual([oracle[name], nop[name]]);
+    expect(ours, JSON.stringify(gaps)).toEqual([oracle[name], nop[name]]);
   });
 });
