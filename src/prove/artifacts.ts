@@ -24,7 +24,7 @@ const leadsOut = (name: string, link: string): boolean =>
 const fileMode = (mode: number): number => (mode & (mode & 0o100 ? 0o755 : 0o644)) | 0o600;
 
 /**
- * Harbor passes an artifact through the `data` filter of Python's tarfile. Owners, the modes of folders, special files
+ * The harness passes an artifact through the `data` filter of Python's tarfile. Owners, the modes of folders, special files
  * and links that lead out of the artifact are lost there.
  */
 export function filteredEntries(tar: Bytes, top: string): HostEntry[] {

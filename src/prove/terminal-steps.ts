@@ -6,7 +6,7 @@ import { TESTS_FOLDER } from '../task/task.js';
 import { baseName } from '../util/paths.js';
 import { assignments } from '../util/text.js';
 import type { Script, Step } from './step.js';
-import { listUploads, readScripts, uploadOf } from './uploads.js';
+import { listUploads, readScripts, type UploadSource, uploadOf } from './uploads.js';
 
 const keystrokes = z.array(z.object({ command: z.string(), append_enter: z.string().optional() }));
 
@@ -22,8 +22,8 @@ function fileAt(files: HostEntry[], folder: string, ...names: string[]): HostEnt
   return names.flatMap((name) => files.filter((file) => `/${file.name}` === `${folder}/${name}`))[0];
 }
 
-async function solutionFiles(step: TaskStep, target: string, taskFolder: string): Promise<HostEntry[]> {
-  const files = await listUploads(step.solution, target, taskFolder);
+async function solutionFiles(step: TaskStep, target: string, source: UploadSource): Promise<HostEntry[]> {
+  const files = await listUploads(step.solution, target, source);
   const typed = !fileAt(files, target, 'solution.sh', 'solve.sh') && fileAt(files, target, 'solution.yaml');
   return typed ? [...files, uploadOf(`${target}/solution.sh`, await scriptFromKeystrokes(typed))] : files;
 }
@@ -31,7 +31,7 @@ async function solutionFiles(step: TaskStep, target: string, taskFolder: string)
 /** `fallback` has the agent, and the time limit where the task states none. */
 export async function loadTerminalStep(
   step: TaskStep,
-  { solutionFolder, runner, isInTerminal, grading, isOffline }: Harness,
+  { solutionFolder, runner, ignoreFile, isInTerminal, grading, isOffline }: Harness,
   taskFolder: string,
   fallback: Script,
 ): Promise<Step> {
@@ -46,10 +46,10 @@ export async function loadTerminalStep(
   });
   const commandFor = (path: string): string => (isInTerminal ? `"$0" ${path}` : path);
 
-  const tests = await listUploads(step.tests, TESTS_FOLDER, taskFolder);
+  const tests = await listUploads(step.tests, TESTS_FOLDER, { taskFolder, ignoreFile });
   if (!verifier?.services && !fileAt(tests, TESTS_FOLDER, baseName(runner)))
     throw new Error(`it has no ${runner}, so its tests cannot be run`);
-  const solution = await solutionFiles(step, solutionFolder, taskFolder);
+  const solution = await solutionFiles(step, solutionFolder, { taskFolder, ignoreFile });
   const solver = fileAt(solution, solutionFolder, 'solve.sh', 'solution.sh');
   const solverScript = scriptFor(solving, fallback.user);
   const [ofSolution, ofTests] = [await readScripts(solution), await readScripts(tests)];

@@ -16,18 +16,17 @@ function opened(entry: HostEntry, name: string): HostEntry {
   return { ...entry, name, mode, uid: 0, gid: 0 };
 }
 
-const IGNORE_FILE = /(^|\/)\.harborignore$/;
 const AS_GIT = { dot: true, nobrace: true, noext: true, nonegate: true, nocomment: true };
 
-/** Harbor leaves out each `.harborignore`, and what it names as a `.gitignore` would. A folder comes before what is in it. */
-async function withoutIgnored(entries: HostEntry[]): Promise<HostEntry[]> {
-  const files = entries.filter(({ type, name }) => type === 'file' && IGNORE_FILE.test(name));
+/** Leaves out each ignore file, and what it names. Among `entries`, a folder comes before what is in it. */
+async function withoutIgnored(entries: HostEntry[], ignoreFile?: string): Promise<HostEntry[]> {
+  const files = entries.filter(({ type, name }) => type === 'file' && posix.basename(name) === ignoreFile);
   const rules: { folder: string; glob: string; isKept: boolean; needsFolder: boolean }[] = [];
   for (const { name, read } of files.sort((a, b) => a.name.length - b.name.length))
     for (const line of (await text(read())).split(/ *\r?\n| +$/).filter((each) => /^[^#]/.test(each))) {
       const pattern = line.replace(/^!|\/$/g, '');
       const glob = pattern.includes('/') ? pattern.replace(/^\//, '') : `**/${pattern}`;
-      const folder = name.replace(IGNORE_FILE, '$1');
+      const folder = name.slice(0, name.lastIndexOf('/') + 1);
       rules.push({ folder, glob, isKept: line.startsWith('!'), needsFolder: line.endsWith('/') });
     }
   const ignored = new Set(files.map(({ name }) => name));
@@ -43,14 +42,24 @@ async function withoutIgnored(entries: HostEntry[]): Promise<HostEntry[]> {
   return entries.filter(({ name }) => !ignored.has(name));
 }
 
+export interface UploadSource {
+  taskFolder: string;
+  ignoreFile?: string;
+}
+
 /** What the harness puts into `target`: each file, and what is in each folder. Nothing outside the task is read. */
-export async function listUploads(paths: string[], target: string, taskFolder: string): Promise<HostEntry[]> {
+export async function listUploads(
+  paths: string[],
+  target: string,
+  { taskFolder, ignoreFile }: UploadSource,
+): Promise<HostEntry[]> {
   const byName = new Map<string, HostEntry>();
   for (const path of paths) {
     if (!isInFolder(path, taskFolder)) throw new Error(`its ${basename(path)} leads out of the task's folder`);
     const real = await realpath(path);
     const top = await hostEntry(real, basename(path));
-    for (const entry of top?.type === 'directory' ? await withoutIgnored(await listFolder(real)) : top ? [top] : [])
+    const inside = top?.type === 'directory' && (await withoutIgnored(await listFolder(real), ignoreFile));
+    for (const entry of inside || (top ? [top] : []))
       byName.set(entry.name, opened(entry, `${target.slice(1)}/${entry.name}`));
   }
   return [...byName.values()];

@@ -140,6 +140,8 @@ export interface Harness {
   solutionFolder: string;
   /** The script that starts the tests, by its path in the task's folder. */
   runner: string;
+  /** Files of this name say, as a `.gitignore` would, what it leaves out of the solution and the tests. */
+  ignoreFile?: string;
   /** It types `bash SCRIPT` into a terminal's shell. Otherwise a script's first line decides. */
   isInTerminal: boolean;
   grading: Grading;

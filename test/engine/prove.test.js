@@ -101,6 +101,14 @@ describe('a fleet of terminal tasks', () => {
         'steps/count/solution/solve.sh': '{ cat worst.txt; wc -l < trams.csv; } > out/both',
         'steps/count/tests/test.sh': rewarding('[ "$(tail -n 1 out/both)" = "$WANTED" ]'),
       }),
+      harbor('after-tests', {
+        toml: '[[steps]]\nname = "first"\n[[steps]]\nname = "second"',
+        'solution/solve.sh': undefined,
+        'steps/first/solution/solve.sh': 'echo one > one',
+        'steps/first/tests/test.sh': rewarding('touch graded; [ -e one ]'),
+        'steps/second/solution/solve.sh': '[ -e graded ] && [ ! -e /tests/test.sh ] && echo two > two',
+        'steps/second/tests/test.sh': rewarding('[ -e two ]'),
+      }),
       under('two-files', {
         'task.yaml': 'instruction: Bring back the lost pages.\n',
         'docker-compose.yaml': {
@@ -123,6 +131,7 @@ describe('a fleet of terminal tasks', () => {
 
   test('each gets its own verdict', () => {
     expect(proven(result)).toEqual({
+      'after-tests': [],
       'checks-its-work': ['error grader-input /srv/k4'],
       'closed-truth': [],
       'copies-an-input': [],

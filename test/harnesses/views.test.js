@@ -134,7 +134,6 @@ const EXPECTED = [
 ];
 const inTask = (wanted) => (task) => task.name === wanted;
 const OF_HARBOR = [
-  [/^ours: \w+ \/workspace\/later.txt /, "the probes have every step's uploads", inTask('steps')],
   [/^\w+: file \/(private|app\/covered) /, "a tmpfs is root's and open to all, whatever it covers", inTask('mounts')],
 ];
 const OF_TERMINAL_BENCH = [

@@ -332,9 +332,10 @@ describe('Harbor', () => {
       '.harborignore': '# top\n*.log \r\n!kept.log\n\ndrafts/\n/top',
       'in/.harborignore': '!b.log',
     });
-    expect((await listUploads([folder], '/t', folder)).map(({ name }) => name)).toEqual(
-      ['in', 'in/b.log', 'in/drafts', 'in/top', 'kept.log'].map((name) => `t/${name}`),
-    );
+    const uploaded = async (ignoreFile) =>
+      (await listUploads([folder], '/t', { taskFolder: folder, ignoreFile })).map(({ name }) => name.slice(2));
+    expect(await uploaded('.harborignore')).toEqual(['in', 'in/b.log', 'in/drafts', 'in/top', 'kept.log']);
+    expect(await uploaded()).toEqual(expect.arrayContaining([...names, '.harborignore']));
   });
 });
 

@@ -179,6 +179,7 @@ export const harbor: Layout = {
       },
       harness: {
         solutionFolder: '/solution',
+        ignoreFile: '.harborignore',
         runner: 'tests/test.sh',
         isInTerminal: false,
         grading: { kind: 'reward-file' },
