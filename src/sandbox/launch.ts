@@ -98,10 +98,12 @@ export class Launch {
     observations.set(this.plan.main.service.name, await this.observeAgent(scope, context));
     for (const [member, container, own, inside] of seen) {
       const { name } = member.service;
-      const ending = endingOf(inside.details);
-      if (ending) this.gaps.add({ probe: 'start', reason: `the service ${name} ${ending}` });
       await container.kill(context.signal);
-      observations.set(name, this.take(member, await observeOutside(container, inside, own, context)));
+      const observation = this.take(member, await observeOutside(container, inside, own, context));
+      observations.set(name, observation);
+      const ending = endingOf(inside.details);
+      const log = { text: observation.output.map(({ text }) => text).join(''), variables: this.sandbox.variables };
+      if (ending) this.gaps.add({ probe: 'start', reason: `the service ${name} ${ending}`, log });
     }
     return observations;
   }

@@ -85,6 +85,11 @@ export class Sandbox {
     return this.containers.get(this.config.main) as Container;
   }
 
+  /** A service may print what another was given. */
+  get variables(): string[] {
+    return this.members.flatMap(variablesIn);
+  }
+
   containerOf(service: string): Container | undefined {
     return [...this.containers].find(([member]) => member.service.name === service)?.[1];
   }
@@ -125,7 +130,7 @@ export class Sandbox {
 
   /** Waits for a check of the harness's own, which runs in the work folder. */
   waitFor(check: Healthcheck, WorkingDir: string, User?: string): Promise<void> {
-    const about = { what: "the task's healthcheck", variables: this.members.flatMap(variablesIn), WorkingDir, User };
+    const about = { what: "the task's healthcheck", variables: this.variables, WorkingDir, User };
     return this.patiently((signal) => waitUntilHealthy(this.main, check, about, signal));
   }
 
@@ -219,10 +224,7 @@ export class Sandbox {
     if (!state || state === 'started' || isAwaited) return;
     this.awaited.add(`${service.name} ${state}`);
     const check = healthcheckOf(service.healthcheck ?? {}, info.config);
-    const about = {
-      what: `the healthcheck of the service ${service.name}`,
-      variables: this.members.flatMap(variablesIn),
-    };
+    const about = { what: `the healthcheck of the service ${service.name}`, variables: this.variables };
     const waitForEnd = async (signal: AbortSignal): Promise<void> => {
       const ending = await container.wait(signal).then(
         (status) => (status === 0 ? undefined : `exited with status ${status}`),

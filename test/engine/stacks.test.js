@@ -48,7 +48,7 @@ test('the sample tasks have the findings that they expect', async () => {
 });
 
 describe('a fleet of tasks with side-cars', () => {
-  const [token, login] = [githubToken(), password()];
+  const [token, login, printed] = [githubToken(), password(), password()];
   let result;
 
   beforeAll(async () => {
@@ -79,7 +79,13 @@ describe('a fleet of tasks with side-cars', () => {
         },
         { 'environment/data/trams.csv': TRAMS },
       ),
-      stack('crashes', { db: { image: BASE, command: ['false'] } }),
+      stack('crashes', {
+        db: {
+          image: BASE,
+          command: ['sh', '-c', 'echo cannot log in with $$DB_PASSWORD >&2; exit 3'],
+          environment: { DB_PASSWORD: printed },
+        },
+      }),
       stack(
         'database',
         {
@@ -172,7 +178,12 @@ describe('a fleet of tasks with side-cars', () => {
       sick: ['gap start'],
       token: ['error secret depot:/etc/key', 'error secret depot:URL'],
     });
-    for (const secret of [token.slice(4), login]) expect(result.stdout + result.stderr).not.toContain(secret);
+    for (const secret of [token.slice(4), login, printed]) expect(result.stdout + result.stderr).not.toContain(secret);
+  });
+
+  test('a side-car that fails is shown with the end of its output', () => {
+    const [{ reason }] = result.report.images.find(({ id }) => id === 'crashes').gaps;
+    expect(reason).toMatch(/^the service db exited with status 3\ncannot log in with \S+$/);
   });
 
   test.each(['text', 'markdown', 'html', 'sarif', 'junit'])('the %s format names the service', async (format) => {
