@@ -1,4 +1,4 @@
-import { portable } from '../task/services.js';
+import { portableVerifier } from '../task/services.js';
 import type { Task } from '../task/task.js';
 import { digestOf } from '../util/text.js';
 import { loadRepositoryStep } from './repository-step.js';
@@ -24,7 +24,7 @@ async function digestStep({ solution, tests, uploads, verifier, ...rest }: Step)
     await ofScript(solution),
     await ofScript(tests),
     uploads.map(({ name }) => name),
-    verifier && { ...verifier, services: verifier.services?.map(portable) },
+    portableVerifier(verifier),
   ]);
 }
 

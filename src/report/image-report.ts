@@ -6,7 +6,7 @@ import type { PasswordDigest } from '../scan/entry.js';
 import { passwordDigests } from '../scan/secrets/passwords.js';
 import { asArgument, type Redactor, withoutGeneratedWords } from '../scan/secrets/redactor.js';
 import type { Severity } from '../task/policy.js';
-import { verifierServices } from '../task/services.js';
+import { allServices } from '../task/services.js';
 import type { Service, Task } from '../task/task.js';
 import type { Gap, GapDraft } from '../util/gaps.js';
 import { assignments, groupBy, shorten, sortedBy, uniqueBy } from '../util/text.js';
@@ -79,9 +79,7 @@ function textsOf({ task, image, runtime, others, gaps }: Outcome): string[] {
     each.runtime ? [each.runtime.configured, ...processesOf(each.runtime)] : [],
   );
   const variables = [
-    ...[...task.services, ...verifierServices(task)].flatMap(({ env, recipe }) =>
-      assignments({ ...env, ...recipe?.args }),
-    ),
+    ...allServices(task).flatMap(({ env, recipe }) => assignments({ ...env, ...recipe?.args })),
     ...seen.flatMap((each) => each.image?.config.Env ?? []),
     ...processes.flatMap(({ env }) => env),
     ...gaps.flatMap(({ log }) => log?.variables ?? []),
@@ -127,8 +125,9 @@ function applyPolicy(
   }));
   const layersOf = new Map<CheckedDraft, LayerRef[]>();
   const graded = severityRules(task);
+  const layersByImage = [layers, ...services.map((each) => each.layers)];
   for (const [at, { drafts }] of [outcome, ...others].entries())
-    for (const draft of drafts) layersOf.set(graded(withoutHash(draft)), [{ layers }, ...services][at]?.layers ?? []);
+    for (const draft of drafts) layersOf.set(graded(withoutHash(draft)), layersByImage[at] ?? []);
   const pairs = toFindings(layersOf, redact);
   const weak = new Set(pairs.flatMap(({ draft, finding }) => (draft.givesWay ? finding : [])));
   const byFingerprint = groupBy(pairs, ({ finding }) => finding.fingerprint);

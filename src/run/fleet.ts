@@ -4,7 +4,7 @@ import { refuseBroadEntries } from '../report/broad-entries.js';
 import type { ImageResult } from '../report/image-report.js';
 import type { Report } from '../report/report.js';
 import { shardOf } from '../report/shard.js';
-import { verifierServices } from '../task/services.js';
+import { allServices } from '../task/services.js';
 import type { Plan } from '../task/targets/resolve.js';
 import type { Task } from '../task/task.js';
 import { UsageError } from '../util/errors.js';
@@ -101,7 +101,7 @@ async function auditShard(
       stop(error);
       return [];
     } finally {
-      for (const { recipe } of [...task.services, ...verifierServices(task)]) if (recipe) forgetContext(recipe);
+      for (const { recipe } of allServices(task)) if (recipe) forgetContext(recipe);
     }
   };
   options.onProgress?.({ ...progress });

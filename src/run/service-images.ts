@@ -2,7 +2,7 @@
 import type { OpenImage } from '../image/sources/open-image.js';
 import { packMounts } from '../sandbox/mounts.js';
 import type { Member } from '../sandbox/sandbox.js';
-import { inService, verifierServices } from '../task/services.js';
+import { allServices, inService } from '../task/services.js';
 import type { Service, Task } from '../task/task.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { uniqueBy } from '../util/text.js';
@@ -20,7 +20,7 @@ export interface OtherService extends Pick<Member, 'service' | 'mounts'> {
   image: OpenImage;
 }
 
-const othersOf = (task: Task): Service[] => [...task.services.slice(1), ...verifierServices(task)];
+const othersOf = (task: Task): Service[] => allServices(task).slice(1);
 
 function labelOf(service: Service, { steps }: Task): string {
   return steps.some(({ verifier }) => verifier?.services?.[0] === service) ? 'verifier' : service.name;

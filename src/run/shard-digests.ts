@@ -2,7 +2,7 @@ import { createHash, scryptSync } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import type { ImageReport } from '../report/report.js';
-import { portable } from '../task/services.js';
+import { portable, portableVerifier } from '../task/services.js';
 import type { PatchSource } from '../task/settings.js';
 import type { Task, TaskStep } from '../task/task.js';
 import { digestOf } from '../util/text.js';
@@ -26,7 +26,7 @@ async function contentDigest(path: string, taskFolder?: string): Promise<string>
 
 /** How a task's solution and tests are run, without any path of this machine. */
 function runSettingsOf({ solution, tests, uploads, verifier, ...rest }: TaskStep): unknown {
-  return { ...rest, verifier: verifier && { ...verifier, services: verifier.services?.map(portable) } };
+  return { ...rest, verifier: portableVerifier(verifier) };
 }
 
 /** What a whole list is searched for, by aspect. Each key ends the sentence "they come from different …". */

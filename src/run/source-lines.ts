@@ -1,7 +1,7 @@
 import type { Finding, LayerRef } from '../checks/finding.js';
 import type { TaskSource } from '../repair/task-source.js';
 import type { ImageReport } from '../report/report.js';
-import { verifierServices } from '../task/services.js';
+import { allServices } from '../task/services.js';
 import type { Service, Task } from '../task/task.js';
 import type { Services } from './services.js';
 
@@ -21,8 +21,8 @@ export async function withSourceLines(report: ImageReport, task: Task, services:
   const sources = new Map<string | undefined, TaskSource | undefined>();
   for (const name of new Set(report.findings.map(({ service }) => service))) {
     const [other, ...namesakes] = report.services?.filter((each) => each.name === name) ?? [];
-    const all = [...task.services, ...verifierServices(task)];
-    const service = name === undefined ? task.agent.service : all.find(({ image }) => image === other?.image);
+    const service =
+      name === undefined ? task.agent.service : allServices(task).find(({ image }) => image === other?.image);
     if (service && namesakes.length === 0)
       sources.set(name, await sourceOfImage(service, (other ?? report).layers, services));
   }

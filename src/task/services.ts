@@ -1,6 +1,6 @@
 /** How a task's services stand to one another. */
 import type { GapDraft } from '../util/gaps.js';
-import type { Mount, Service, Task } from './task.js';
+import type { Mount, Service, Task, Verifier } from './task.js';
 
 /** A service as the engine starts it where nothing more is said. */
 export function plainService(name = 'main'): Service {
@@ -11,6 +11,12 @@ export function plainService(name = 'main'): Service {
 export const verifierServices = ({ steps }: Pick<Task, 'steps'>): Service[] =>
   steps.flatMap(({ verifier }) => verifier?.services ?? []);
 
+/** The agent's comes first, and those of the verifiers last. */
+export const allServices = (task: Pick<Task, 'services' | 'steps'>): Service[] => [
+  ...task.services,
+  ...verifierServices(task),
+];
+
 /** All that the harness puts into the agent's container, in any step. */
 export const agentMounts = ({ agent, steps }: Task): Mount[] => [
   ...agent.service.mounts,
@@ -19,9 +25,7 @@ export const agentMounts = ({ agent, steps }: Task): Mount[] => [
 
 /** Whether more than the agent's image can change while the task's settings stay the same. */
 export function hasOtherInputs(task: Task): boolean {
-  return (
-    task.services.length > 1 || verifierServices(task).length > 0 || agentMounts(task).some(({ source }) => source)
-  );
+  return allServices(task).length > 1 || agentMounts(task).some(({ source }) => source);
 }
 
 /** Each after those that it depends on. Compose refuses a cycle, and here one is cut. */
@@ -89,3 +93,6 @@ export function inService(name: string, gaps: GapDraft[]): GapDraft[] {
 export function portable({ image, recipe, mounts, ...rest }: Service): unknown {
   return { ...rest, mounts: mounts.map(({ source, ...mount }) => mount) };
 }
+
+export const portableVerifier = (verifier?: Verifier): unknown =>
+  verifier && { ...verifier, services: verifier.services?.map(portable) };

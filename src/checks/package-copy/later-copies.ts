@@ -59,11 +59,11 @@ async function judgeCopies(
   reader: FileReader,
 ): Promise<LaterCopy[]> {
   const { root, isRepository, inRoot, copies } = workTree;
-  const taskView = repositories.tasks.find(({ timeline }) => timeline.checkout.workTree === root);
-  if (isRepository && !taskView && !isWithin(workdir, root)) return [];
-  const history = taskView?.timeline.base && new BaseHistory(taskView, repositories);
+  const task = repositories.tasks.find(({ timeline }) => timeline.checkout.workTree === root);
+  if (isRepository && !task && !isWithin(workdir, root)) return [];
+  const history = task?.timeline.base && new BaseHistory(task, repositories);
   const comparison = new SourceComparison(root, inRoot, history, reader);
-  const isOneOfSeveral = taskView !== undefined && repositories.tasks.filter(({ submodule }) => !submodule).length > 1;
+  const isOneOfSeveral = task !== undefined && repositories.tasks.filter(({ submodule }) => !submodule).length > 1;
   const later: LaterCopy[] = [];
   for (const copy of copies.filter((each) => !history || !isNoLeak(each, root, history))) {
     const { own, version, place, witness } = copy;

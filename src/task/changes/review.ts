@@ -4,7 +4,7 @@ import { basename, join, relative } from 'node:path';
 import type { LoadedConfig } from '../config/config.js';
 import type { Preset } from '../config/preset.js';
 import type { AllowEntry, Proposal } from '../policy.js';
-import { verifierServices } from '../services.js';
+import { allServices } from '../services.js';
 import { isSettingColumn } from '../targets/columns.js';
 import { ConfigEntries } from '../targets/entries.js';
 import { fieldsOf, type Row } from '../targets/row.js';
@@ -29,7 +29,7 @@ export interface Reviewed extends Resolved {
 /** What a task's own file, its patches and its build reach for. */
 function pathsOf({ spec }: Resolved): string[] {
   const { folder, answers, patch, testPatch, facts: { services = [], steps = [], uses = [] } = {} } = spec;
-  const recipes = [...services, ...verifierServices({ steps })].flatMap(({ recipe }) => recipe ?? []);
+  const recipes = allServices({ services, steps }).flatMap(({ recipe }) => recipe ?? []);
   const sources = [patch, testPatch, ...recipes.map(({ dockerfile }) => dockerfile)];
   const files = sources.flatMap((each) => (each && 'file' in each ? each.file : []));
   return [folder ?? [], answers, files, recipes.map(({ context }) => context), uses].flat();

@@ -19,11 +19,6 @@ export function listPairs(value: unknown): string[] {
   );
 }
 
-/** The last of those with the same key, in the place of the first. */
-export const uniqueBy = <T>(items: T[], key: (item: T) => unknown): T[] => [
-  ...new Map(items.map((item) => [key(item), item])).values(),
-];
-
 function mergeValues(base: unknown, over: unknown, path: string): unknown {
   if (base === undefined || over === undefined) return over === undefined ? base : over;
   if (REPLACED.test(path)) return over;

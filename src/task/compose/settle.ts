@@ -1,6 +1,5 @@
 import { isAbsolute, join } from 'node:path';
 import type { Model } from './long-form.js';
-import { uniqueBy } from './merge.js';
 import { cleanPath, isWindowsPath } from './short-forms.js';
 import { hasUnset, type Variables } from './variables.js';
 
@@ -11,6 +10,11 @@ const REMOTE_CONTEXT = /:\/\/|^(git@|github\.com\/)/;
 /** Whether the path is the same for every caller. */
 export const isKnownPath = (path: string): boolean => !(hasUnset(path) || path.startsWith('~') || isWindowsPath(path));
 
+/** The last of those with the same key, in the place of the first. */
+export const lastBy = <T>(items: T[], key: (item: T) => unknown): T[] => [
+  ...new Map(items.map((item) => [key(item), item])).values(),
+];
+
 /** After each document: a later mount or variable takes the place of an earlier one. */
 export function dropRepeats(model: Model): Model {
   const nameIn = (item: string): unknown => item.split('=')[0];
@@ -19,17 +23,17 @@ export function dropRepeats(model: Model): Model {
     // Compose adds keys to a short mount, so it never equals a later one in either form.
     for (const item of volumes) item.short &&= true;
     for (const item of [...configs, ...secrets, ...env_file]) Reflect.deleteProperty(item, 'short');
-    if (Array.isArray(environment)) service.environment = uniqueBy(environment, nameIn);
-    if (Array.isArray(build?.args)) build.args = uniqueBy(build.args, nameIn);
-    const mounts = uniqueBy(volumes, ({ target }) => target).map((each) => ({
+    if (Array.isArray(environment)) service.environment = lastBy(environment, nameIn);
+    if (Array.isArray(build?.args)) build.args = lastBy(build.args, nameIn);
+    const mounts = lastBy(volumes, ({ target }) => target).map((each) => ({
       ...each,
       target: cleanPath(each.target),
     }));
-    service.volumes &&= uniqueBy(mounts, ({ target }) => target);
-    service.configs &&= uniqueBy(service.configs, ({ source, target }) => target ?? `/${source}`);
-    service.secrets &&= uniqueBy(service.secrets, ({ source, target }) => target ?? `/run/secrets/${source}`);
-    service.env_file &&= uniqueBy(service.env_file, ({ path }) => path);
-    service.links &&= uniqueBy(service.links, nameIn);
+    service.volumes &&= lastBy(mounts, ({ target }) => target);
+    service.configs &&= lastBy(service.configs, ({ source, target }) => target ?? `/${source}`);
+    service.secrets &&= lastBy(service.secrets, ({ source, target }) => target ?? `/run/secrets/${source}`);
+    service.env_file &&= lastBy(service.env_file, ({ path }) => path);
+    service.links &&= lastBy(service.links, nameIn);
     for (const dependency of Object.values(service.depends_on ?? {})) dependency.required ??= true;
   }
   return model;

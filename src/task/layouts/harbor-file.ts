@@ -44,7 +44,7 @@ const environment = z
     cpus: lenient(z.number()),
     memory_mb: lenient(z.number()),
     memory: lenient(z.string()),
-    healthcheck: healthcheck,
+    healthcheck,
   })
   .partial()
   .transform(({ allow_internet, network_mode, memory, memory_mb, ...rest }) => {
