@@ -79,7 +79,7 @@ function textsOf({ task, image, runtime, others, gaps }: Outcome): string[] {
     each.runtime ? [each.runtime.configured, ...processesOf(each.runtime)] : [],
   );
   const variables = [
-    ...allServices(task).flatMap(({ env, recipe }) => assignments({ ...env, ...recipe?.args })),
+    ...allServices(task).flatMap(({ env, recipe }) => [env, recipe?.args].flatMap(assignments)),
     ...seen.flatMap((each) => each.image?.config.Env ?? []),
     ...processes.flatMap(({ env }) => env),
     ...gaps.flatMap(({ log }) => log?.variables ?? []),

@@ -12,7 +12,7 @@ import { inStartOrder, isInReach } from '../../src/task/services.js';
 import { folderWith, shell } from '../support/files.js';
 import { noStart, withFiles } from '../support/in-memory.js';
 import { benchmarkWith, COMMIT_ALL, composeWith, harborTask, SOLUTION, terminalTask } from '../support/tasks.js';
-import { githubToken } from '../support/tokens.js';
+import { githubToken, password } from '../support/tokens.js';
 
 const building = { image: undefined, build: true };
 
@@ -361,4 +361,16 @@ test("a service's ports are those that listen, on an address that the agent can 
 
 test('a file is asked for below each folder above it', () => {
   expect(urlPathsOf('/srv/a b/go.sh')).toEqual(['/', '/go.sh', '/a%20b/go.sh', '/srv/a%20b/go.sh']);
+});
+
+test("a service's password is masked where a build argument has its name", async () => {
+  const [given, built] = [password(), password()];
+  const db = { build: { context: '.', args: { DB_PASSWORD: built } }, environment: { DB_PASSWORD: given } };
+  const volumes = [`/elsewhere/${given}:/a`, `/elsewhere/${built}:/b`];
+  const task = benchmarkWith(harborTask('t', withMain({ volumes }, { db })));
+  const { image } = await noStart(await withFiles({}), { task });
+  expect(gapsOf(image).filter((reason) => reason.startsWith('the mount'))).toEqual([
+    'the mount /elsewhere/[redacted] at /a',
+    'the mount /elsewhere/[redacted] at /b',
+  ]);
 });
