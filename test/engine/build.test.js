@@ -126,7 +126,8 @@ describe.concurrent.each([
     const [first, again] = [await build(cwd, flags), await build(cwd, flags)];
     expect([again.code, again.image.imageId]).toEqual([0, first.image.imageId]);
     writeFileSync(join(cwd, 't/notes'), SOLUTION);
-    expect((await build(cwd, flags)).findings).toEqual(['error answer-content /app/notes']);
+    const changed = await build(cwd, flags);
+    expect([changed.findings, changed.image.gaps]).toEqual([['error answer-content /app/notes'], []]);
     const { image } = await build(cwd, ['--no-start', '--remove-built']);
     expect([image.built, await exists(image.image)]).toEqual(['removed', false]);
   });
