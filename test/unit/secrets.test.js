@@ -94,6 +94,7 @@ describe('secret rules', () => {
   test.each([
     `ghp_${'x'.repeat(36)}`,
     `ghp_${random(20)}`,
+    `tram/stops.py,sha256=ohf_${random(39)},3689`,
     ['AKIA', 'IOSFODNN7EXAMPLE'].join(''),
     `${random(30)}AIza${random(80)}`,
     `task-${random(48)}`,

@@ -35,6 +35,9 @@ const keywords = lazily(() => {
 /** A few letters beside a token are no longer word: compiled files put lengths and type codes there. */
 function isIsolated(text: string, start: number, end: number): boolean {
   const before = text.slice(Math.max(0, start - 12), start);
+  // A wheel's RECORD has thousands of digests, and one may open like a token.
+  const digestStart = /(?<=sha256=)[\w-]{0,3}$/.exec(before)?.[0];
+  if (digestStart !== undefined && /^[\w-]{43},\d/.test(digestStart + text.slice(start, start + 45))) return false;
   return (
     !/[A-Za-z\d+]{4}$|[\w+/-]{11}[A-Za-z\d+]$/.test(before) && !/^[A-Za-z\d][\w+/-]{3}/.test(text.slice(end, end + 4))
   );
