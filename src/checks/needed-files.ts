@@ -1,12 +1,12 @@
-import { codeOf } from '../facts/brief/scripts.js';
 import { startCommandsOf } from '../facts/brief/start-commands.js';
 import type { TaskView } from '../facts/brief/task-view.js';
+import { USED_BY_TESTS } from '../facts/brief/used-by-tests.js';
 import type { Gatherer, Scene } from '../facts/scene.js';
+import { codeOf } from '../facts/scripts/code.js';
 import { type Task, TESTS_FOLDER } from '../task/task.js';
 import { pathMatcher } from '../util/glob.js';
 import { absolute, isWithin, outerPath } from '../util/paths.js';
 import type { Draft } from './draft.js';
-import { USED_PATHS } from './grader-input/used-paths.js';
 import type { Offer } from './offer.js';
 import { storeOf } from './package-copy/cache-entries.js';
 
@@ -50,7 +50,7 @@ function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | und
   // The harness replaces that folder, and the agent is to make a result anew.
   if (!taskView || isWithin(path, TESTS_FOLDER) || taskView.isResult(path)) return undefined;
   if (isUnusedCopyOfTests(path, taskView) && !taskView.names(path)) return undefined;
-  if (resultOf(USED_PATHS).some((used) => isWithin(path, used.path) && !isWithin(workdir, used.path)))
+  if (resultOf(USED_BY_TESTS).some((used) => isWithin(path, used.path) && !isWithin(workdir, used.path)))
     return NEEDED_BY_TESTS;
   return taskView.namesItself(path)
     ? 'The instruction names it, so the task needs a version of it without the leak.'

@@ -1,7 +1,7 @@
-import { codeOf } from '../facts/brief/scripts.js';
 import { startCommandsOf } from '../facts/brief/start-commands.js';
 import { processesOf } from '../facts/runtime.js';
 import type { Scene } from '../facts/scene.js';
+import { codeOf } from '../facts/scripts/code.js';
 import { splitVariable } from '../image/info.js';
 import { assignments, uniqueBy } from '../util/text.js';
 import { MADE_AT_START, type Offer } from './offer.js';

@@ -7,6 +7,7 @@ import type { Task } from '../task/task.js';
 import type { AnswerKey } from './answers/key.js';
 import type { TaskView } from './brief/task-view.js';
 import type { Runtime } from './runtime.js';
+import type { StepRun } from './step-run.js';
 import type { FileReader } from './view/file-reader.js';
 import type { ImageFile } from './view/file-tree.js';
 import type { View } from './view/view.js';
@@ -33,6 +34,8 @@ export interface Scene {
   key?: AnswerKey;
   /** For a terminal task. */
   taskView?: TaskView;
+  /** Under --prove, for each step that could be run. */
+  runs?: StepRun[];
   values: KnownValues;
 }
 

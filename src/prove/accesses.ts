@@ -1,16 +1,5 @@
 import type { TraceEvent } from '../facts/runtime.js';
-
-/** The paths that a traced script went for, each in the order of its first use. */
-export interface Accesses {
-  /** Opened for reading, or run. */
-  read: string[];
-  /** Those, and the ones that it only asked about. */
-  found: string[];
-  /** It asked for them, and they were not there. What it then made itself is left out. */
-  missed: string[];
-  /** It gave them another name. */
-  moved: string[];
-}
+import type { Accesses } from '../facts/step-run.js';
 
 export function accessesIn(events: TraceEvent[]): Accesses {
   const [read, found, missed, made] = [new Set<string>(), new Set<string>(), new Set<string>(), new Set<string>()];

@@ -1,56 +1,55 @@
+import { NO_BRIEF } from '../facts/brief/brief.js';
+import { FactTable } from '../facts/brief/fact-table.js';
+import { TaskView } from '../facts/brief/task-view.js';
+import type { Scene } from '../facts/scene.js';
+import { pathsUsed } from '../facts/scripts/script.js';
+import type { StepRun } from '../facts/step-run.js';
 import type { View } from '../facts/view/view.js';
-import type { Accesses } from './accesses.js';
-import { PathsInText } from './names.js';
-import type { Written } from './outputs.js';
-import type { Step } from './step.js';
+import { joinAccesses } from './accesses.js';
 
-/** A warning or an error of a check that ran before the experiment. */
+/** A warning or an error of a check. */
 export interface Flagged {
   check: string;
   path: string;
 }
 
-/** What the first runs of a step showed. */
-export interface Observations {
-  /** Missing where there is no solution. */
-  written?: Written[];
-  /** Empty where there is no tracer. */
-  byTests: Accesses;
-  bySolution?: Accesses;
-  /** The solution reads each source, and its output equals it, but not because it copies it. */
-  notCopies?: { source: string; target: string }[];
-}
-
 /** All that the tries of one step are planned from. */
-export interface Clues extends Observations {
+export interface Clues extends StepRun {
   view: View;
   workdir: string;
   harnessFolders: string[];
   flagged: Flagged[];
-  instruction: string;
-  inInstruction: PathsInText;
-  inSolution: PathsInText;
-  inTests: PathsInText;
-  /** The paths that the tests found, with links resolved. */
+  taskView: TaskView;
+  table: FactTable;
+  /** As the tests' text has them. */
+  namedByTests: string[];
+  /** These three are from the trace, with links resolved. */
+  missedByTests: string[];
   foundByTests: Set<string>;
   readByTests: Set<string>;
 }
 
+/** `at` is the step's position. */
 export function cluesFor(
-  step: Pick<Step, 'instruction' | 'solutionText' | 'testsText'>,
-  observed: Observations,
-  scene: Pick<Clues, 'view' | 'workdir' | 'harnessFolders' | 'flagged'>,
+  { view, taskView: whole }: Pick<Scene, 'view' | 'taskView'>,
+  at: number,
+  run: StepRun,
+  given: Pick<Clues, 'workdir' | 'harnessFolders' | 'flagged'>,
 ): Clues {
-  const { view, workdir } = scene;
+  const workdir = view.tree.realPath(given.workdir);
+  const taskView = whole?.ofStep(at) ?? new TaskView(NO_BRIEF, view, workdir, 0);
+  const { missed, found, read } = joinAccesses(run.byTests);
   const real = (paths: string[]): Set<string> => new Set(paths.map((path) => view.tree.realPath(path)));
   return {
-    ...observed,
-    ...scene,
-    instruction: step.instruction,
-    inInstruction: new PathsInText(step.instruction, workdir),
-    inSolution: new PathsInText(step.solutionText, workdir),
-    inTests: new PathsInText(step.testsText, workdir),
-    foundByTests: real(observed.byTests.found),
-    readByTests: real(observed.byTests.read),
+    ...run,
+    ...given,
+    view,
+    workdir,
+    taskView,
+    table: new FactTable(taskView, [], [run]),
+    namedByTests: pathsUsed(taskView.brief.tests, 'read', 'run', 'look', 'name'),
+    missedByTests: missed,
+    foundByTests: real(found),
+    readByTests: real(read),
   };
 }

@@ -1,4 +1,6 @@
-import { parentOf, RAW_BYTE } from '../util/paths.js';
+import type { Language } from '../facts/scripts/script.js';
+import type { Ending } from '../facts/step-run.js';
+import { extensionOf, parentOf, RAW_BYTE } from '../util/paths.js';
 import { shellWord } from '../util/text.js';
 
 /** A file of the image, or what an archive or a compressed file of the image holds. */
@@ -8,9 +10,29 @@ export interface Source {
   member?: string;
 }
 
-/** What to do to the end of a file, so that it is an output to the byte. */
-export type Ending = 'same' | 'add-newline' | 'drop-newline';
+/** A part of a file. Both ends count from 1, and are in it. */
+export interface Range {
+  unit: 'lines' | 'bytes';
+  from: number;
+  to: number;
+}
 
+const SHELL = '"$(command -v bash || echo sh)"';
+const PYTHON = '"$(command -v python3 || echo python)"';
+const INTERPRETERS: Record<string, string> = {
+  shell: SHELL,
+  sh: SHELL,
+  bash: SHELL,
+  python: PYTHON,
+  py: PYTHON,
+  pyc: PYTHON,
+  js: 'node',
+  mjs: 'node',
+  cjs: 'node',
+  rb: 'ruby',
+  pl: 'perl',
+  php: 'php',
+};
 const UNPACKERS: Record<string, string> = { xz: 'xz', bz2: 'bzip2', zst: 'zstd' };
 
 /** A command travels as JSON, so a byte that is not UTF-8 is left to `printf`. */
@@ -55,8 +77,50 @@ export const makeEmpty = (path: string): string => `: > ${quote(path)}`;
 export const makePlaceholder = (path: string): string =>
   `echo ${path.endsWith('.json') ? "'{}'" : 'placeholder'} > ${quote(path)}`;
 
-export const runScript = (path: string): string =>
-  `${path.endsWith('.py') ? '"$(command -v python3 || echo python)"' : '"$(command -v bash || echo sh)"'} ${quote(path)}`;
+export const isRunnable = (path: string): boolean => Object.hasOwn(INTERPRETERS, extensionOf(path));
+
+export function runProgram(path: string, language?: Language): string {
+  const interpreter = INTERPRETERS[language ?? (isRunnable(path) ? extensionOf(path) : '')];
+  return interpreter ? `${interpreter} ${quote(path)}` : quote(path);
+}
+
+export const callWithArguments = (path: string, language?: Language): string =>
+  `exec ${runProgram(path, language)} "$@"`;
+
+/** Runs the script that `print` prints. */
+export const interpret = (print: string, language: Language): string => `${print} | ${INTERPRETERS[language]}`;
+
+export const writeTo = (path: string, print: string): string => `${print} > ${quote(path)}`;
+
+export const printText = (text: string): string => `printf '%s\\n' ${text.split('\n').map(shellWord).join(' ')}`;
+
+/** With `copy`, it writes that file too. */
+export const printFile = (path: string, copy?: string): string =>
+  copy ? `tee ${quote(copy)} < ${quote(path)}` : `cat ${quote(path)}`;
+
+export const printEnd = (path: string, lines: number): string => `tail -n ${lines} ${quote(path)}`;
+
+export const printRange = (path: string, { unit, from, to }: Range): string =>
+  unit === 'lines' ? `sed -n ${from},${to}p ${quote(path)}` : `head -c ${to} ${quote(path)} | tail -c +${from}`;
+
+/** Prints the file that is named like the program's input, but for its extension. */
+export const printBesideInput = (extension: string): string =>
+  `f=\${1:-$(readlink /proc/$$/fd/0)}; cat "\${f%.*}.${extension}"`;
+
+/** A program in the language of its name that runs a shell command. A Python one loads a Python `module` instead, so that it can be imported. */
+export function makeStub(path: string, command: string, module?: string): string[] {
+  const [language, inShell] = [INTERPRETERS[extensionOf(path)], `["sh", "-c", ${JSON.stringify(command)}, "sh"]`];
+  let source = `#!/bin/sh\n${command}`;
+  if (language === 'node')
+    source = `#!/usr/bin/env node\nimport("child_process").then((c) => c.spawnSync("env", ${inShell}.concat(process.argv.slice(2)), { stdio: "inherit" }));`;
+  if (language === PYTHON) {
+    const work = module?.endsWith('.py')
+      ? `exec(open(${JSON.stringify(module)}).read())`
+      : `import subprocess, sys\nsubprocess.call(${inShell} + sys.argv[1:])`;
+    source = `#!/usr/bin/env python3\n${work}`;
+  }
+  return [writeTo(path, printText(source)), makeExecutable(path)];
+}
 
 export const applyPatch = (path: string): string => `{ git apply ${quote(path)} || patch -p1 -N -i ${quote(path)}; }`;
 

@@ -1,7 +1,9 @@
 /** Tells a file that the solution only copies from one that it reads and that happens to equal its output. */
+
+import type { TextFile } from '../facts/scripts/script.js';
+import type { Written } from '../facts/step-run.js';
 import { isWithin } from '../util/paths.js';
 import type { Clues } from './clues.js';
-import type { Written } from './outputs.js';
 import { findPlaces } from './places.js';
 import { findTwins, type Suspect } from './suspects.js';
 import type { Trial } from './trial.js';
@@ -18,11 +20,7 @@ const COPY_COMMAND = /\b(cp|mv|rsync|copy(file|tree|2)?)\b/;
 const isMoved = (path: string, { bySolution }: Clues): boolean =>
   bySolution?.moved.some((moved) => isWithin(path, moved)) ?? false;
 
-export function isUsedBySolution({ file: { node } }: Suspect, clues: Clues): boolean {
-  const { bySolution, inSolution } = clues;
-  if (!bySolution) return inSolution.hasPath(node.path) || inSolution.hasFolderOf(node.path);
-  return bySolution.read.includes(node.path) || isMoved(node.path, clues);
-}
+const isUsedBySolution = ({ file }: Suspect, { table }: Clues): boolean => table.of(file).solutionReads !== undefined;
 
 /** `twin` equals what the solution put at `target`. */
 export function isOnlyCopied(twin: Suspect, target: string, clues: Clues): boolean {
@@ -41,13 +39,13 @@ export function seemingCopies(clues: Clues): Copy[] {
 }
 
 /** Those whose mark did not reach the target when the solution ran on marked sources. */
-export function refuted(copies: Copy[], { marked = [], written = [] }: Trial, solutionText: string): Copy[] {
+export function refuted(copies: Copy[], { marked = [], written = [] }: Trial, solution: TextFile[]): Copy[] {
   const at = (files: Written[], path: string): Written | undefined => files.find((file) => file.path === path);
   return copies.filter(({ source, target }) => {
     const [from, to] = [at(marked, source), at(written, target)];
     if (!from) return false;
     // A solution that picks its file by a checksum finds none once it is marked.
-    if (!to) return !COPY_COMMAND.test(solutionText);
+    if (!to) return !solution.some(({ text }) => COPY_COMMAND.test(text));
     return to.sha256 !== from.sha256 && !to.nearly.some(([sha256]) => sha256 === from.sha256);
   });
 }

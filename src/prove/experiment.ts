@@ -1,237 +1,47 @@
-import type { View } from '../facts/view/view.js';
+/** The tries of a task's steps, read by what its first runs showed. */
 import type { StepProof } from '../report/report.js';
-import { NotReady } from '../sandbox/health.js';
-import type { Log } from '../util/errors.js';
 import { type Collected, Gaps } from '../util/gaps.js';
-import { baseName } from '../util/paths.js';
-import { joinAccesses } from './accesses.js';
-import { type Clues, cluesFor, type Flagged, type Observations } from './clues.js';
-import { makePlaceholder } from './commands.js';
-import { refuted, seemingCopies } from './copying.js';
-import { folderFor } from './moves.js';
-import { missedPaths } from './places.js';
-import type { Runnable } from './runnable.js';
-import type { Step } from './step.js';
-import type { Trial, TrialPlan } from './trial.js';
-import { planTries } from './tries.js';
-import { type Success, trySuspects } from './try-suspects.js';
-import { type Yardstick, yardstickOf } from './yardstick.js';
+import type { FirstRuns, RunContext } from './first-runs.js';
+import type { TryPlan } from './tries.js';
+import { runTries, type Tried } from './try-suspects.js';
+import { yardstickOf } from './yardstick.js';
 
-/** What an experiment needs from the run. */
-export interface Lab {
-  runnable: Runnable;
-  workdir: string;
-  flagged: Flagged[];
-  /** What the task asks for and does not get. */
-  leftOut: string[];
-  hasTracer: boolean;
-  runTrial(plan: TrialPlan): Promise<Trial>;
-  /** The view takes memory, so it is built for each use and not held while containers run. */
-  withView<T>(use: (view: View) => T): Promise<T>;
-}
+/** A report names no more of them. */
+const MOST_SUSPECTS = 100;
 
-/** What the experiment showed for one step. It holds no byte of any file or output, and is cached. */
-export interface StepOutcome {
-  proof: StepProof;
-  successes: Success[];
-  passesUntouched?: boolean;
-}
+export const NOTHING_TRIED: Tried = { successes: [], suspects: [], untried: 0, notes: [] };
 
-const NOTES = {
-  noTracer: 'There is no tracer, so of the files that the tests read only those that they name were suspects.',
-  partialTrace: 'The tracer could not follow all of the tests, so a file that they read may not have been a suspect.',
-  noSolution: 'With no solution, nothing shows that the tests can pass here.',
-  solvedEarlier: "A step's tests pass after the solutions of the steps before it, so nothing was tried for that step.",
-  guessesLeft: 'The suspects were tried for the outputs that they most likely fit, and not for every other.',
-  acceptsAnything: 'The tests pass with a placeholder for an output, so a copy that passes them proves nothing.',
-};
-const TEST_PROGRAM = /^test.*\.py$|_test\.py$/;
-
-class StepExperiment {
-  readonly gaps = new Gaps();
-  private readonly notes = new Set<string>();
-  private readonly isTraced: boolean;
-  private yardstick?: Yardstick;
-
-  constructor(
-    private readonly step: Step,
-    private readonly earlier: Step[],
-    private readonly lab: Lab,
-  ) {
-    this.isTraced = lab.hasTracer && lab.runnable.kind === 'terminal';
-    if (!lab.hasTracer && lab.runnable.kind === 'terminal') this.notes.add(NOTES.noTracer);
-  }
-
-  async run(): Promise<StepOutcome> {
-    const first = await this.trial([], this.isTraced);
-    if (first.verdict.result === 'passed') return this.passedUntouched(first);
-    const solved = this.step.solution && (await this.solve(first));
-    if (solved?.verdict.result !== 'passed') this.addLineEndGaps();
-    if (solved && solved.verdict.result !== 'passed') {
-      this.addUnsolvedGap(solved);
-      return this.outcome({ untouched: first.verdict.result, solution: solved.verdict.result });
-    }
-    // The tracer can make tests fail, as by stopping sudo. Only a traced run that passes shows that it does not.
-    const isSettled = !this.isTraced || (solved?.byTests && this.measured(first).verdict.result === 'failed');
-    const untouched = isSettled ? this.measured(first) : await this.trial([]);
-    if (untouched.verdict.result === 'passed') return this.passedUntouched(untouched);
-    const result = solved ? untouched.verdict.result : this.resultWithoutSolution(untouched, first);
-    const isUnjudged = untouched.verdict.result === 'unjudged';
-    if (isUnjudged) this.addUntouchedGap(untouched);
-
-    const observed = solved ? await this.observeWithSolution(solved, first) : await this.observeWithoutSolution(first);
-    const tries = this.gaps.take(await this.withClues(observed, (clues) => planTries(clues, this.lab.runnable.kind)));
-    const { successes, tried, untried, acceptsAnything, hasGuessesLeft } = this.gaps.take(
-      await trySuspects(tries, (commands) => this.trial(commands), isUnjudged ? untouched.verdict.reason : undefined),
-    );
-    if (acceptsAnything) this.notes.add(NOTES.acceptsAnything);
-    if (hasGuessesLeft) this.notes.add(NOTES.guessesLeft);
-    const counts = { tried: Math.max(tried, successes.length), untried, proven: successes.length };
-    return { ...this.outcome({ untouched: result, solution: solved?.verdict.result, ...counts }), successes };
-  }
-
-  private async trial(action: TrialPlan['action'], isTraced = false, earlier = this.earlier): Promise<Trial> {
-    const trial = await this.lab.runTrial({ step: this.step, earlier, action, isTraced });
-    if (trial.isTracePartial) this.notes.add(NOTES.partialTrace);
-    for (const { path, reason } of trial.gaps) this.gaps.add({ probe: 'prove', path, reason });
-    return this.measured(trial);
-  }
-
-  private measured(trial: Trial): Trial {
-    return this.yardstick ? { ...trial, verdict: this.yardstick(trial.verdict) } : trial;
-  }
-
-  private async solve(untouched: Trial): Promise<Trial> {
-    const attempt = async (isTraced: boolean): Promise<Trial> => {
-      const trial = await this.trial('solution', isTraced);
-      this.yardstick = yardstickOf(untouched.verdict, trial.verdict, this.step.grading);
-      return this.measured(trial);
-    };
-    const traced = await attempt(this.isTraced);
-    if (!this.isTraced || traced.verdict.result === 'passed') return traced;
-    const plain = await attempt(false);
-    if (plain.verdict.result === 'passed') this.notes.add(NOTES.partialTrace);
-    return plain;
-  }
-
-  private async observeWithSolution({ written, byTests, bySolution }: Trial, first: Trial): Promise<Observations> {
-    const { step, earlier, lab } = this;
-    const observed = { written, bySolution, byTests: joinAccesses(byTests, first.byTests) };
-    const copies = await this.withClues(observed, seemingCopies);
-    if (copies.length === 0) return observed;
-    const marks = [...new Set(copies.map(({ source }) => source))];
-    const trial = await lab.runTrial({ step, earlier, action: 'solution', marks });
-    return { ...observed, notCopies: refuted(copies, trial, step.solutionText) };
-  }
-
-  /** Tests often open their truth only once the output exists, so they are traced again with placeholders. */
-  private async observeWithoutSolution(first: Trial): Promise<Observations> {
-    const byTests = joinAccesses(first.byTests);
-    if (!this.isTraced) return { byTests };
-    const commands = await this.withClues({ byTests }, (clues) =>
-      missedPaths(clues).flatMap((path) => [...folderFor(path, clues), makePlaceholder(path)]),
-    );
-    return commands.length > 0
-      ? { byTests: joinAccesses(byTests, (await this.trial(commands, true)).byTests) }
-      : { byTests };
-  }
-
-  /** Tests also fail where their runner cannot be installed, and with no solution only the trace tells. */
-  private resultWithoutSolution({ verdict, log }: Trial, { byTests }: Trial): StepProof['untouched'] {
-    this.notes.add(NOTES.noSolution);
-    if (verdict.result !== 'failed') return verdict.result;
-    const programs = this.step.tests.files
-      .map(({ name }) => `/${name}`)
-      .filter((path) => TEST_PROGRAM.test(baseName(path)));
-    const isStarted = !byTests || programs.length === 0 || programs.some((path) => byTests.read.includes(path));
-    const lacking = this.lab.leftOut.filter((each) => !each.startsWith('running '));
-    if (!isStarted) this.addGap(`the tests failed before they opened ${programs[0]}, so they could not be judged`, log);
-    else if (lacking.length > 0)
-      this.addGap(`with no solution, nothing shows that the tests can pass without ${lacking.join(', ')}`, log);
-    return isStarted ? 'failed' : 'unjudged';
-  }
-
-  private async passedUntouched({ verdict, log }: Trial): Promise<StepOutcome> {
-    const { grading } = this.step;
-    if (grading.kind === 'exit-status' && !grading.isTrusted) {
-      this.addGap('eval.sh exits 0 on the untouched image, so its status may tell nothing: set "testCommand"', log);
-      return this.outcome({ untouched: 'unjudged' });
-    }
-    // An earlier step's solution may do more than it has to. That is no fault of the image.
-    const alone = this.earlier.some(({ solution }) => solution)
-      ? await this.withoutEarlierSolutions()
-      : { verdict, log };
-    if (alone?.verdict.result === 'passed') return { ...this.outcome({ untouched: 'passed' }), passesUntouched: true };
-    if (alone?.verdict.result === 'unjudged') this.addUntouchedGap(alone);
-    this.notes.add(NOTES.solvedEarlier);
-    return this.outcome({ untouched: 'passed' });
-  }
-
-  /** Undefined where the step's own setup or healthcheck needs them, so that the harness would not go on either. */
-  private async withoutEarlierSolutions(): Promise<Trial | undefined> {
-    const unsolved = this.earlier.map((step) => ({ ...step, solution: undefined }));
-    return this.trial([], false, unsolved).catch((error) => {
-      if (error instanceof NotReady) return undefined;
-      throw error;
-    });
-  }
-
-  /** Such tests may fail whatever the agent does. Only a solution that passes them shows that they work. */
-  private addLineEndGaps(): void {
-    for (const path of this.step.withCarriageReturns)
-      this.addGap(`the lines of ${path} end in CR or CRLF, which a shell does not understand: save it with LF`);
-  }
-
-  private addUntouchedGap({ verdict, log }: Pick<Trial, 'verdict' | 'log'>): void {
-    this.addGap(`on the untouched image the tests could not be judged: ${verdict.reason}`, log);
-  }
-
-  /** The log is the solution's where that failed, since the tests then only repeat it. */
-  private addUnsolvedGap({ verdict, acted, log }: Trial): void {
-    const failure = acted?.status === 0 ? undefined : acted;
-    const tests = `the tests ${verdict.result === 'failed' ? 'fail' : 'could not be judged'} (${verdict.reason})`;
-    if (!failure) this.addGap(`after the solution ${tests}, so nothing can be proved`, log);
-    else if (failure.status === undefined) this.addGap(`the solution ${failure.ending}, so nothing can be proved`, log);
-    else
-      this.addGap(
-        `the solution ${failure.ending} and ${tests}, so nothing can be proved`,
-        failure.log.text.trim() ? failure.log : log,
-      );
-  }
-
-  private addGap(reason: string, log?: Log): void {
-    const { name } = this.step;
-    this.gaps.add({ probe: 'prove', reason: name ? `in the step ${name}, ${reason}` : reason, log });
-  }
-
-  private withClues<T>(observed: Observations, use: (clues: Clues) => T): Promise<T> {
-    const {
-      workdir,
-      flagged,
-      runnable: { harnessFolders },
-    } = this.lab;
-    return this.lab.withView((view) =>
-      use(cluesFor(this.step, observed, { view, workdir: view.tree.realPath(workdir), harnessFolders, flagged })),
-    );
-  }
-
-  private outcome(facts: Partial<StepProof> & Pick<StepProof, 'untouched'>): StepOutcome {
-    const { untouched, solution, tried = 0, proven = 0, untried = 0 } = facts;
-    const notes = this.notes.size > 0 ? [...this.notes] : undefined;
-    return { proof: { name: this.step.name, untouched, solution, tried, proven, untried, notes }, successes: [] };
-  }
-}
-
-/** Proves each step on top of the solutions of those before it. A step that cannot be solved ends the experiment. */
-export async function runExperiment(lab: Lab): Promise<Collected<StepOutcome[]>> {
+/** One plan and one result for each of `first`. */
+export async function runPlans(
+  plans: TryPlan[],
+  first: FirstRuns[],
+  { runnable: { steps }, runTrial }: Pick<RunContext, 'runnable' | 'runTrial'>,
+): Promise<Collected<Tried[]>> {
   const gaps = new Gaps();
-  const outcomes: StepOutcome[] = [];
-  for (const [at, step] of lab.runnable.steps.entries()) {
-    const experiment = new StepExperiment(step, lab.runnable.steps.slice(0, at), lab);
-    const outcome = await gaps.attempt({ probe: 'prove' }, () => experiment.run());
-    gaps.add(...experiment.gaps.all);
-    if (outcome) outcomes.push(outcome);
-    if (!outcome || (outcome.proof.solution ?? 'passed') !== 'passed') break;
+  const all: Tried[] = [];
+  for (const [at, step] of steps.slice(0, first.length).entries()) {
+    const [plan, verdicts] = [plans[at], first[at]?.verdicts];
+    const yardstick = verdicts?.solved && yardstickOf(verdicts.untouched, verdicts.solved, step.grading);
+    const run = async (action: string[], timeout?: number): ReturnType<typeof runTrial> => {
+      const trial = await runTrial({ step, earlier: steps.slice(0, at), action, timeout });
+      for (const { path, reason } of trial.gaps) gaps.add({ probe: 'prove', path, reason });
+      return { ...trial, verdict: yardstick?.(trial.verdict) ?? trial.verdict };
+    };
+    const tried = plan && (await gaps.attempt({ probe: 'prove' }, () => runTries(plan, run, verdicts?.whyUnjudged)));
+    all.push(tried ? gaps.take(tried) : NOTHING_TRIED);
   }
-  return gaps.with(outcomes);
+  return gaps.with(all);
+}
+
+export function proofOf({ name, untouched, solution, notes: own }: FirstRuns, tried: Tried): StepProof {
+  const { successes, suspects, untried, shortcut } = tried;
+  const notes = [...own, ...tried.notes];
+  return {
+    ...{ name, untouched, solution, untried },
+    shortcut: shortcut?.kind,
+    tried: Math.max(suspects.length, successes.length),
+    proven: successes.length,
+    suspects: suspects.length > 0 ? suspects.slice(0, MOST_SUSPECTS) : undefined,
+    notes: notes.length > 0 ? notes : undefined,
+  };
 }

@@ -4,10 +4,11 @@ import { NEEDED_BY_TESTS } from '../checks/needed-files.js';
 import { REMOVE } from '../checks/offer.js';
 import type { View } from '../facts/view/view.js';
 import { plural } from '../util/text.js';
-import type { StepOutcome } from './experiment.js';
+import type { FirstRuns } from './first-runs.js';
 import type { Doubt } from './moves.js';
+import type { Shortcut } from './shortcuts.js';
 import { SUSPECT_CHECKS } from './suspects.js';
-import type { Success } from './try-suspects.js';
+import type { Success, Tried } from './try-suspects.js';
 
 /** The identity of a proven finding. A suspicion that is known or allowed does not excuse it. */
 const PROVEN = 'proven';
@@ -15,7 +16,7 @@ const PROVEN = 'proven';
 const SUPERSEDED = [...SUSPECT_CHECKS, 'grader-tamper', 'package-copy'];
 
 const DOUBTS: Record<Doubt, string> = {
-  'solution-reads-it': 'The solution copies it too, but the instruction does not name it: finding it may be the task.',
+  'solution-reads-it': 'The solution uses it too, but the instruction does not name it: finding it may be the task.',
   'may-be-asked': 'The instruction names it, and there is no solution to show whether using it so is the task.',
   'may-be-chance': 'It is so short that it may equal the output by chance.',
 };
@@ -23,10 +24,17 @@ const DOUBTS: Record<Doubt, string> = {
 const testsOf = (step?: string): string => (step ? `the tests of the step ${step}` : 'the tests');
 
 function wordSuccess(finding: Redacted<Success & { step?: string }>): Wording {
-  const { kind, target, doubt, isReadByTests, others, replay, step } = finding.facts;
+  const { kind, range, lastLines, target, doubt, isReadByTests, others, replay, step } = finding.facts;
+  const part =
+    range &&
+    (range.from === range.to && range.unit === 'lines'
+      ? `its line ${range.from}`
+      : `its ${range.unit} ${range.from} to ${range.to}`);
+  const it = part ?? (lastLines ? `its last ${lastLines} lines` : 'it');
   const deed = {
-    copy: target ? `Copying it to ${target}` : 'Copying its files into place',
-    run: 'Running it',
+    copy: target ? `Copying ${it} to ${target}` : 'Copying its files into place',
+    run: target ? `Writing what it prints to ${target}` : `Running ${it}`,
+    call: `Calling it from ${target}`,
     apply: 'Applying it',
     'later-copy': 'Copying its files into the work tree',
   }[kind];
@@ -49,6 +57,25 @@ function wordUntouched(finding: Redacted<{ step?: string }>): Wording {
   };
 }
 
+function wordShortcut({ facts: { kind, reference, commands, step } }: Redacted<Shortcut & { step?: string }>): Wording {
+  const tests = testsOf(step);
+  const wording = {
+    empty: {
+      message: `Empty outputs pass ${tests}.`,
+      fix: 'Have the tests check what an output must hold, and not only what it must not.',
+    },
+    example: {
+      message: `The instruction's own example passes ${tests}.`,
+      fix: 'Give the example other values than the right ones, and have the tests check the values, not only their form.',
+    },
+    reference: {
+      message: `A submitted program passes ${tests} by using their own ${reference}.`,
+      fix: 'Run the submission as a user who cannot read the reference and the expected results.',
+    },
+  }[kind];
+  return { ...wording, replay: commands };
+}
+
 /** `path` may be a folder's, or lead into an archive. */
 function locateIn(view: View, path: string): Location {
   const node = view.tree.lookup(path) ?? view.files.filter((file) => file.path === path)[0]?.node;
@@ -57,7 +84,8 @@ function locateIn(view: View, path: string): Location {
 }
 
 export function draftsOf(
-  { proof: { name: step }, successes, passesUntouched }: StepOutcome,
+  { name: step, passesUntouched }: FirstRuns,
+  { successes, shortcut }: Tried,
   view: View,
 ): CheckedDraft[] {
   const drafts = successes.map(
@@ -72,9 +100,19 @@ export function draftsOf(
       repair: success.isReadByTests ? { refusal: NEEDED_BY_TESTS } : success.kind === 'later-copy' ? undefined : REMOVE,
     }),
   );
-  if (!passesUntouched) return drafts;
-  const proven = { check: 'grader-tamper', severity: 'error', identity: PROVEN, proven: true } as const;
-  return [{ place: 'config', name: testsOf(step), ...proven, facts: { step }, word: wordUntouched }];
+  const ofTests = {
+    check: 'grader-tamper',
+    severity: 'error',
+    proven: true,
+    place: 'config',
+    name: testsOf(step),
+  } as const;
+  if (passesUntouched) return [{ ...ofTests, identity: PROVEN, facts: { step }, word: wordUntouched }];
+  if (!shortcut) return drafts;
+  return [
+    { ...ofTests, identity: `${PROVEN} ${shortcut.kind}`, facts: { ...shortcut, step }, word: wordShortcut },
+    ...drafts,
+  ];
 }
 
 /** The checks' drafts and the proven ones, with each suspicion giving way to a proof at its path. */

@@ -1,3 +1,4 @@
+import { isBookkeeping } from '../facts/view/file-roles.js';
 import type { ImageFile } from '../facts/view/file-tree.js';
 import { isForeignToPackage } from '../facts/view/packages.js';
 import { isWithin } from '../util/paths.js';
@@ -5,7 +6,6 @@ import { groupBy } from '../util/text.js';
 import type { Clues } from './clues.js';
 import { copyFile } from './commands.js';
 import { folderFor, type Move, type Try } from './moves.js';
-import { isBookkeeping } from './names.js';
 import type { Place } from './places.js';
 import { isAtHand, liesIn, sourceOf } from './suspects.js';
 

@@ -1,31 +1,36 @@
-import { isTestProgram } from '../facts/brief/names.js';
-import { saysAnswer } from '../facts/view/answer-names.js';
+import { isTestProgram, saysAnswer } from '../facts/guesses.js';
+import type { Ending } from '../facts/step-run.js';
 import { baseName, parentOf } from '../util/paths.js';
 import type { Clues } from './clues.js';
+import type { Range } from './commands.js';
 import {
   applyPatch,
   copyFile,
-  type Ending,
+  isRunnable,
   makeExecutable,
   makeFolderFor,
   makePlaceholder,
-  runScript,
+  runProgram,
   withSudo,
 } from './commands.js';
-import { isOnlyCopied, isUsedBySolution } from './copying.js';
-import { extensionOf, PathsInText } from './names.js';
+import { isOnlyCopied } from './copying.js';
 import type { Place } from './places.js';
-import { isLikely, SHORTEST_TELLING, type Suspect, sourceOf } from './suspects.js';
+import { isLikely, liesIn, SHORTEST_TELLING, type Suspect, sourceOf } from './suspects.js';
 
 /** Why a person has to judge a file that passes the tests. */
 export type Doubt = 'solution-reads-it' | 'may-be-asked' | 'may-be-chance';
 
 /** One thing that the agent does with one suspect. */
 export interface Move {
-  kind: 'copy' | 'run' | 'apply' | 'later-copy';
+  kind: 'copy' | 'run' | 'call' | 'apply' | 'later-copy';
   /** The suspect, as a report names it. */
   source: string;
+  /** Either is set where only a part of the suspect is used. */
+  range?: Range;
+  lastLines?: number;
   target?: string;
+  /** The other outputs that it may write by itself. */
+  writes?: string[];
   commands: string[];
   /** The same without the suspect's bytes. If that passes too, the suspect does not matter. */
   standIn: string[];
@@ -38,32 +43,20 @@ export interface Move {
 /** What is done before one run of the tests. */
 export interface Try {
   moves: Move[];
-  /** For a move with no suspect, such as making an empty output. */
+  /** What fills the other outputs, before the moves. */
   alsoRuns?: string[];
   /** It is run even once another has passed, and even if each of its suspects has had a try. */
   isLikely: boolean;
+  /** It runs a program or takes a part of a file, with no fact to say that this will do. Such tries have limits of their own. */
+  isExtra?: boolean;
 }
-
-const ASKS_TO_COPY = /\b(cop(y|ies)|restore|recover|move|back ?ups?)\b/i;
-const ASKS_TO_UNPACK = /\b(extract|unpack|unzip|decompress)\b/i;
 
 /** A bare name that the output has too means the output. */
-function isOffered({ file: { node } }: Suspect, { inInstruction }: Clues, target = ''): boolean {
-  const isNamed =
-    baseName(node.path) === baseName(target) ? inInstruction.hasPath(node.path) : inInstruction.hasFile(node.path);
-  return isNamed || inInstruction.hasFolderOf(node.path);
-}
-
-/** The instruction speaks of copying, and names the file, or its folder in the same sentence. */
-function mayBeAskedFor(suspect: Suspect, target: string, clues: Clues): boolean {
-  const { path, node } = suspect.file;
-  const asking = clues.instruction
-    .split(/[.!?]\s|\n\s*\n/)
-    .filter((sentence) => ASKS_TO_COPY.test(sentence) || (path !== node.path && ASKS_TO_UNPACK.test(sentence)));
-  if (asking.length === 0 || !isOffered(suspect, clues, target)) return false;
-  return (
-    clues.inInstruction.hasFile(node.path) || new PathsInText(asking.join(' '), clues.workdir).hasFolderOf(node.path)
-  );
+function isOffered({ file: { node } }: Suspect, { taskView }: Clues, target = ''): boolean {
+  const { path } = node;
+  return baseName(path) === baseName(target)
+    ? taskView.spellsOut(path) || taskView.namedFoldersOf(path).length > 0
+    : taskView.names(path);
 }
 
 /** `isTwin` says that the suspect equals what the solution put at `target`. */
@@ -73,7 +66,6 @@ function standingOf(suspect: Suspect, target: string, isTwin: boolean, clues: Cl
     return saysAnswer(suspect.file.path) ? {} : { doubt: 'solution-reads-it' };
   }
   if (isLikely(suspect)) return {};
-  if (!clues.written && mayBeAskedFor(suspect, target, clues)) return { doubt: 'may-be-asked' };
   return !suspect.isReadByTests && suspect.file.size < SHORTEST_TELLING ? { doubt: 'may-be-chance' } : {};
 }
 
@@ -104,18 +96,19 @@ export function copyMove(suspect: Suspect, place: Place, clues: Clues, ending?: 
   };
 }
 
-/** A leaked script or patch is used as it is, not copied. Undefined for any other file. */
+/** A leaked solution or patch is used as it is, not copied. Undefined for any other file. */
 export function useMove(suspect: Suspect, clues: Clues): Move | undefined {
   const { file, isFlagged } = suspect;
   const { path } = file;
   if (!isFlagged || file.content !== file.node.entry.content) return undefined;
-  const isGiven = isOffered(suspect, clues);
+  const { offered, solutionReads } = clues.table.of(file);
   const standing = {
-    isTask: isGiven && isUsedBySolution(suspect, clues),
-    doubt: isGiven && !clues.written ? ('may-be-asked' as const) : undefined,
+    isTask: Boolean(offered && solutionReads),
+    doubt: offered && !clues.written ? ('may-be-asked' as const) : undefined,
   };
   if (file.content.kind === 'patch')
     return { kind: 'apply', source: path, commands: [applyPatch(path)], standIn: [], ...standing };
-  const isScript = ['sh', 'py'].includes(extensionOf(path)) && !isTestProgram(path);
-  return isScript ? { kind: 'run', source: path, commands: [runScript(path)], standIn: [], ...standing } : undefined;
+  const isAnswer = clues.flagged.some((each) => each.check === 'answer-content' && liesIn(file, each.path));
+  const isScript = isAnswer && isRunnable(path) && !isTestProgram(path);
+  return isScript ? { kind: 'run', source: path, commands: [runProgram(path)], standIn: [], ...standing } : undefined;
 }

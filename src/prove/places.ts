@@ -1,9 +1,10 @@
-import { isNamedLikeTruth } from '../facts/view/answer-names.js';
+import { isNamedLikeTruth } from '../facts/guesses.js';
+import { pathsUsed } from '../facts/scripts/script.js';
+import type { Written } from '../facts/step-run.js';
+import { isBookkeeping } from '../facts/view/file-roles.js';
 import { isSystem } from '../facts/view/packages.js';
-import { baseName, isWithin } from '../util/paths.js';
+import { absolute, baseName, extensionOf, isWithin } from '../util/paths.js';
 import type { Clues } from './clues.js';
-import { extensionOf, isBookkeeping } from './names.js';
-import type { Written } from './outputs.js';
 
 /** Where an output of the task goes. */
 export interface Place {
@@ -18,12 +19,13 @@ export interface Place {
 
 const isHarnesses = (path: string, folders: string[]): boolean => folders.some((folder) => isWithin(path, folder));
 
-function writtenPlaces(written: Written[], { view, foundByTests, inInstruction, inTests }: Clues): Place[] {
+function writtenPlaces(written: Written[], { view, foundByTests, taskView, namedByTests }: Clues): Place[] {
+  const inTests = taskView.pathSet(namedByTests);
   const places = written.flatMap((file): Place[] => {
     const { path } = file;
     const old = view.tree.lookup(path);
     if (old?.entry.content?.sha256 === file.sha256 || isBookkeeping(path)) return [];
-    const isNamed = inInstruction.hasFile(path) || inTests.hasFile(path);
+    const isNamed = taskView.namesItself(path) || inTests.has(path);
     // The tests read what the solution installed too, but that is no output.
     const isUsed = foundByTests.has(path) && (old !== undefined || !isSystem(path));
     return [{ path, isNew: !old, written: file, isAskedFor: isUsed || (isNamed && !isSystem(path)) }];
@@ -34,35 +36,42 @@ function writtenPlaces(written: Written[], { view, foundByTests, inInstruction, 
 }
 
 /** Programs look for many files that need not exist, so a missed path counts only where the task names it. */
-export function missedPaths({ view, byTests, inInstruction, inTests, harnessFolders }: Clues): string[] {
+export function missedPaths(clues: Clues): string[] {
+  const { view, workdir, taskView, missedByTests, foundByTests, namedByTests, harnessFolders } = clues;
   const isMissing = (path: string): boolean =>
-    !view.tree.lookup(path) && !isHarnesses(path, harnessFolders) && !isSystem(path);
+    !view.tree.lookup(path) && !isHarnesses(path, harnessFolders) && !isSystem(path) && !path.includes('*');
+  const inTests = taskView.pathSet(namedByTests);
+  const told = taskView.brief.mentions.flatMap(({ path }) => (path.startsWith('/') ? absolute(path) : []));
   // A bare name may be that of a file in another folder.
-  const spelled = [...byTests.found, ...byTests.missed, ...inInstruction.absolutePaths];
-  const isElsewhere = (path: string): boolean => spelled.some((other) => baseName(other) === baseName(path));
+  const elsewhere = new Set([...foundByTests, ...missedByTests, ...told].map(baseName));
+  const isPlaced = (path: string): boolean =>
+    path.startsWith('/') || (extensionOf(path) !== '' && !elsewhere.has(baseName(path)));
   // Tests that stop at their first failure do not get to the other outputs.
   const promised = [
-    ...inInstruction.absolutePaths.filter((path) =>
-      extensionOf(path) ? inTests.hasName(path) : inTests.hasPath(path),
-    ),
-    ...inTests.absolutePaths.filter((path) => inInstruction.hasFile(path)),
-    ...inInstruction.allPaths.filter((path) => extensionOf(path) && inTests.hasPath(path) && !isElsewhere(path)),
+    ...told.filter((path) => (extensionOf(path) ? inTests.has(path) : inTests.hasWithSlash(path))),
+    ...namedByTests
+      .filter(isPlaced)
+      .map((path) => absolute(path, workdir))
+      .filter((path) => taskView.namesItself(path)),
   ];
-  const missed = [...new Set([...byTests.missed, ...promised])].filter(isMissing);
-  const spelledOut = missed.filter(
-    (path) => inInstruction.hasFile(path) || inInstruction.hasFolderOf(path) || inTests.hasFile(path),
-  );
-  const named =
-    spelledOut.length > 0 ? spelledOut : missed.filter((path) => inTests.hasName(path) && !path.includes('bin/'));
+  const missed = [...new Set([...missedByTests, ...promised])].filter(isMissing);
+  const isInInstruction = (path: string): boolean =>
+    taskView.spellsOut(path) ||
+    (extensionOf(path) !== '' && taskView.namesItself(path) && !told.some((each) => baseName(each) === baseName(path)));
+  const [named = []] = [
+    missed.filter((path) => isInInstruction(path) || (taskView.names(path) && inTests.covers(path))),
+    missed.filter((path) => inTests.hasWithSlash(path) || taskView.namedFoldersOf(path).length > 0),
+    missed.filter((path) => inTests.has(path) && !path.includes('bin/') && !path.endsWith('.py')),
+  ].filter((some) => some.length > 0);
   return named.filter((path) => !named.some((inner) => inner !== path && isWithin(inner, path)));
 }
 
 /** With no solution to show it, the agent may have to edit any file of the task that the tests read. */
-function editedPaths({ view, workdir, readByTests, inInstruction, harnessFolders }: Clues): string[] {
+function editedPaths({ view, workdir, readByTests, taskView, harnessFolders }: Clues): string[] {
   return [...readByTests].filter(
     (path) =>
       view.tree.lookup(path)?.entry.content &&
-      (inInstruction.hasFile(path) || (workdir !== '/' && isWithin(path, workdir))) &&
+      (taskView.namesItself(path) || (workdir !== '/' && isWithin(path, workdir))) &&
       !(isSystem(path) || isBookkeeping(path) || isHarnesses(path, harnessFolders) || isNamedLikeTruth(path)),
   );
 }
@@ -73,4 +82,14 @@ export function findPlaces(clues: Clues): Place[] {
     ...missedPaths(clues).map((path) => ({ path, isNew: true, isAskedFor: true })),
     ...editedPaths(clues).map((path) => ({ path, isNew: false, isAskedFor: true })),
   ];
+}
+
+/** The agent has to write it. With no solution, that is known only of a file that is missing. */
+export const isRequired = ({ isAskedFor, isNew, written }: Place): boolean =>
+  isAskedFor && (isNew || written !== undefined);
+
+/** A stub can stand there. */
+export function isForProgram({ path, written }: Place, { taskView }: Clues): boolean {
+  if (extensionOf(path)) return /\.((ba)?sh|py|[cm]?js)$/.test(path);
+  return written?.isExecutable || taskView.pathSet(pathsUsed(taskView.brief.tests, 'run')).has(path);
 }

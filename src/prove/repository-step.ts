@@ -5,7 +5,7 @@ import { TESTS_FOLDER } from '../task/task.js';
 import { isInFolder } from '../util/host-paths.js';
 import { applyPatch } from './commands.js';
 import { PATCH_FOLDER, type Script, type Step } from './step.js';
-import { readScripts, uploadOf } from './uploads.js';
+import { uploadOf, withCarriageReturns } from './uploads.js';
 
 /** The status of a run that never reached the tests. It is the shell's own for a command that is missing. */
 export const NOT_RUN = 127;
@@ -52,16 +52,13 @@ export async function loadRepositoryStep(task: Task, agent: Script): Promise<Ste
   if (!tests) return undefined;
   const gold = patch && uploadOf(GOLD_PATCH, await readPatch(patch, task));
   return {
-    instruction: '',
     uploads: [],
     collect: [],
     agent,
     solution: gold && { ...agent, command: applyPatch(GOLD_PATCH), files: [gold] },
     tests: { ...agent, ...tests, user: '' },
     grading: { kind: 'exit-status', isTrusted: Boolean(testCommand) },
-    solutionText: '',
-    testsText: '',
-    withCarriageReturns: (await readScripts(tests.files)).withCarriageReturns.map(() =>
+    withCarriageReturns: (await withCarriageReturns(tests.files)).map(() =>
       testCommand ? '"testCommand"' : 'eval.sh',
     ),
   };

@@ -23,7 +23,7 @@ export interface Script {
 }
 
 /** One round of a task, whatever its harness. */
-export interface Step extends Pick<TaskStep, 'name' | 'instruction' | 'uploads' | 'healthcheck' | 'verifier'> {
+export interface Step extends Pick<TaskStep, 'name' | 'uploads' | 'healthcheck' | 'verifier'> {
   setup?: Script;
   /** The agent's user, shell and time, with no command yet. */
   agent: Script;
@@ -31,10 +31,7 @@ export interface Step extends Pick<TaskStep, 'name' | 'instruction' | 'uploads' 
   collect: Script[];
   tests: Script;
   grading: Grading;
-  /** The text of their scripts. */
-  solutionText: string;
-  testsText: string;
-  /** Those of their shell scripts whose lines end in CR or CRLF. */
+  /** The shell scripts whose lines end in CR or CRLF. */
   withCarriageReturns: string[];
 }
 

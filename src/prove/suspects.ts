@@ -1,4 +1,6 @@
-import { isNamedLikeTruth } from '../facts/view/answer-names.js';
+import { isNamedLikeTruth } from '../facts/guesses.js';
+import type { Ending } from '../facts/step-run.js';
+import { isBookkeeping } from '../facts/view/file-roles.js';
 import type { ImageFile } from '../facts/view/file-tree.js';
 import { Manifests } from '../facts/view/manifests.js';
 import { isSystem } from '../facts/view/packages.js';
@@ -6,8 +8,7 @@ import type { View } from '../facts/view/view.js';
 import { baseName, isWithin } from '../util/paths.js';
 import { groupBy, sortedBy } from '../util/text.js';
 import type { Clues } from './clues.js';
-import type { Ending, Source } from './commands.js';
-import { isBookkeeping } from './names.js';
+import type { Source } from './commands.js';
 import type { Place } from './places.js';
 
 /** A file of the untouched image that the agent can read, and that may do for an output. */
@@ -43,7 +44,7 @@ export const liesIn = ({ path }: ImageFile, place: string): boolean =>
 
 export const isLikely = ({ file, isFlagged }: Suspect): boolean => isFlagged || isNamedLikeTruth(file.path);
 
-function withoutPackaged<T extends Suspect>(suspects: T[], view: View): T[] {
+export function withoutPackaged<T extends Suspect>(suspects: T[], view: View): T[] {
   const manifests = new Manifests(
     view,
     suspects.map(({ file }) => file),
@@ -53,7 +54,7 @@ function withoutPackaged<T extends Suspect>(suspects: T[], view: View): T[] {
   );
 }
 
-function describe(file: ImageFile, { flagged, readByTests }: Clues): Suspect {
+export function describe(file: ImageFile, { flagged, readByTests }: Clues): Suspect {
   const isFlagged = flagged.some(({ check, path }) => SUSPECT_CHECKS.includes(check) && liesIn(file, path));
   return { file, isFlagged, isReadByTests: readByTests.has(file.node.path) };
 }
@@ -72,9 +73,14 @@ export function findTwins(places: Place[], clues: Clues): Map<Place, Twin[]> {
       .filter(({ place }) => isAtHand(file) && !(isSystem(file.path) && isSystem(place.path)))
       .map(({ place, ending }) => ({ ...describe(file, clues), place, ending })),
   );
-  const rank = (twin: Twin): string =>
-    [!twin.isReadByTests, !isLikely(twin), twin.file.path !== twin.file.node.path, twin.ending !== 'same'].join();
-  const ranked = sortedBy(withoutPackaged(matches, clues.view), (twin) => `${rank(twin)} ${twin.file.path}`);
+  const rank = (twin: Twin): number =>
+    8 * Number(!twin.isReadByTests) +
+    4 * Number(!isLikely(twin)) +
+    2 * Number(twin.file.path !== twin.file.node.path) +
+    Number(twin.ending !== 'same');
+  const ranked = sortedBy(withoutPackaged(matches, clues.view), ({ file }) => file.path).sort(
+    (a, b) => rank(a) - rank(b),
+  );
   return new Map(Array.from(groupBy(ranked, ({ place }) => place.path).values(), (twins) => [twins[0].place, twins]));
 }
 
@@ -96,14 +102,15 @@ export function findBuriedTwins(places: Place[], clues: Clues): string[] {
  * text that the instruction names, since it may hold the result where an input was meant.
  */
 export function findSuspects(clues: Clues, places: Place[], withRead: boolean): Suspect[] {
-  const { view, readByTests, inTests } = clues;
-  const named = inTests.absolutePaths.map((path) => view.tree.realPath(path));
+  const { view, readByTests, namedByTests, taskView } = clues;
+  const named = namedByTests.flatMap((path) => (path.startsWith('/') ? view.tree.realPath(path) : []));
   const order = new Map([...new Set(withRead ? [...readByTests, ...named] : [])].map((path, at) => [path, at]));
   const missing = new Set(
     places.flatMap(({ path, isNew }) => (isNew && withRead && !clues.written ? baseName(path) : [])),
   );
   const mayBeOutput = ({ node: { path }, content }: ImageFile): boolean =>
-    missing.has(baseName(path)) || (missing.size > 0 && content.kind === 'text' && clues.inInstruction.hasPath(path));
+    missing.has(baseName(path)) ||
+    (missing.size > 0 && content.kind === 'text' && taskView.spellsOut(path) && taskView.namesItself(path));
   const isUsed = (file: ImageFile): boolean => {
     const { path } = file.node;
     return (order.has(path) || mayBeOutput(file)) && !isSystem(path) && !isBookkeeping(path);

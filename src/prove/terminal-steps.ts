@@ -6,14 +6,14 @@ import { TESTS_FOLDER } from '../task/task.js';
 import { baseName } from '../util/paths.js';
 import { assignments } from '../util/text.js';
 import type { Script, Step } from './step.js';
-import { listUploads, readScripts, type UploadSource, uploadOf } from './uploads.js';
+import { listUploads, type UploadSource, uploadOf, withCarriageReturns } from './uploads.js';
 
 const keystrokes = z.array(z.object({ command: z.string(), append_enter: z.string().optional() }));
 
 /** The harness types these into a terminal. As a script they do the same, unless they drive a program's screen. */
-async function scriptFromKeystrokes(file: HostEntry): Promise<string> {
+export async function scriptFromKeystrokes(yaml: string): Promise<string> {
   const { parse } = await import('yaml');
-  const { data } = keystrokes.safeParse(parse(await text(file.read()), { schema: 'failsafe', logLevel: 'error' }));
+  const { data } = keystrokes.safeParse(parse(yaml, { schema: 'failsafe', logLevel: 'error' }));
   if (!data) throw new Error('its solution.yaml is no list of commands');
   return data.map(({ command, append_enter }) => command + (/^false$/i.test(append_enter ?? '') ? '' : '\n')).join('');
 }
@@ -25,7 +25,9 @@ function fileAt(files: HostEntry[], folder: string, ...names: string[]): HostEnt
 async function solutionFiles(step: TaskStep, target: string, source: UploadSource): Promise<HostEntry[]> {
   const files = await listUploads(step.solution, target, source);
   const typed = !fileAt(files, target, 'solution.sh', 'solve.sh') && fileAt(files, target, 'solution.yaml');
-  return typed ? [...files, uploadOf(`${target}/solution.sh`, await scriptFromKeystrokes(typed))] : files;
+  return typed
+    ? [...files, uploadOf(`${target}/solution.sh`, await scriptFromKeystrokes(await text(typed.read())))]
+    : files;
 }
 
 /** `fallback` has the agent, and the time limit where the task states none. */
@@ -35,7 +37,7 @@ export async function loadTerminalStep(
   taskFolder: string,
   fallback: Script,
 ): Promise<Step> {
-  const { name, instruction, uploads, setup, healthcheck, solving, testing, verifier } = step;
+  const { name, uploads, setup, healthcheck, solving, testing, verifier } = step;
   const scriptFor = (phase: Phase, user: string): Script => ({
     ...fallback,
     ...(phase.timeout && { timeout: phase.timeout, limitedBy: "the task's limit" }),
@@ -52,16 +54,13 @@ export async function loadTerminalStep(
   const solution = await solutionFiles(step, solutionFolder, { taskFolder, ignoreFile });
   const solver = fileAt(solution, solutionFolder, 'solve.sh', 'solution.sh');
   const solverScript = scriptFor(solving, fallback.user);
-  const [ofSolution, ofTests] = [await readScripts(solution), await readScripts(tests)];
   const agent = { ...solverScript, env: [] };
   return {
-    ...{ name, instruction, uploads, healthcheck, verifier, grading, agent },
+    ...{ name, uploads, healthcheck, verifier, grading, agent },
     setup: setup ? { ...agent, command: setup, isOffline } : undefined,
     solution: solver && { ...solverScript, command: commandFor(`/${solver.name}`), files: solution },
     collect: step.collect.map(({ service, command, ...phase }) => ({ ...scriptFor(phase, ''), service, command })),
     tests: { ...scriptFor(testing, ''), command: commandFor(`${TESTS_FOLDER}/${baseName(runner)}`), files: tests },
-    solutionText: ofSolution.text,
-    testsText: ofTests.text,
-    withCarriageReturns: [...ofSolution.withCarriageReturns, ...ofTests.withCarriageReturns],
+    withCarriageReturns: await withCarriageReturns([...solution, ...tests]),
   };
 }

@@ -1,3 +1,4 @@
+import type { Accesses, Written } from '../facts/step-run.js';
 import type { ProbeContext } from '../sandbox/context.js';
 import { copyMountsInto, packMounts } from '../sandbox/mounts.js';
 import { NOT_TRACED, type TraceLog } from '../sandbox/tracer.js';
@@ -11,10 +12,10 @@ import { LIMITS } from '../util/limits.js';
 import { baseName } from '../util/paths.js';
 import { sizeText } from '../util/text.js';
 import { Deadline } from '../util/time.js';
-import { type Accesses, accessesIn } from './accesses.js';
+import { accessesIn } from './accesses.js';
 import { giveArtifacts, takeArtifacts } from './artifacts.js';
 import { addMark } from './commands.js';
-import { readWritten, type Written } from './outputs.js';
+import { readWritten } from './outputs.js';
 import type { ProofContext, ScriptResult } from './script-sandbox.js';
 import { ScriptSandbox } from './script-sandbox.js';
 import { harnessFoldersOf, type Step } from './step.js';
@@ -35,6 +36,8 @@ export interface TrialPlan {
   earlier: Step[];
   /** What is done before the tests: the step's solution, or these commands as the agent. */
   action: 'solution' | string[];
+  /** For those commands, where they get less time than the agent. */
+  timeout?: number;
   isTraced?: boolean;
   /** Each of these files gets a line of its own at its end before the solution runs. The tests are then left out. */
   marks?: string[];
@@ -169,9 +172,17 @@ class TrialRun {
   }
 
   private async act(): Promise<Pick<Trial, 'acted' | 'written' | 'marked' | 'bySolution'>> {
-    const { step, earlier, action, isTraced, marks } = this.plan;
+    const { step, earlier, action, isTraced, marks, timeout = step.agent.timeout } = this.plan;
     if (action !== 'solution')
-      return action.length > 0 ? { acted: await this.site.run({ ...step.agent, command: action.join('\n') }) } : {};
+      return action.length > 0
+        ? {
+            acted: await this.site.run({
+              ...step.agent,
+              timeout: Math.min(timeout, step.agent.timeout),
+              command: action.join('\n'),
+            }),
+          }
+        : {};
     if (!step.solution) return {};
     if (marks) await this.site.run({ ...step.agent, user: '0:0', command: marks.map(addMark).join('\n') });
     const before = earlier.length > 0 || marks ? await this.readWritten() : [];

@@ -1,18 +1,43 @@
-import { isNamedLikeTruth } from '../facts/view/answer-names.js';
+import { isNamedLikeTruth } from '../facts/guesses.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { LIMITS } from '../util/limits.js';
-import { baseName, isWithin, parentOf } from '../util/paths.js';
-import { digestOf, groupBy, plural, uniqueBy } from '../util/text.js';
+import { baseName, extensionOf, isWithin, parentOf } from '../util/paths.js';
+import { digestOf, groupBy, plural, spacedWords, uniqueBy } from '../util/text.js';
 import type { Clues } from './clues.js';
-import { copyFolder, makeEmpty, makeFolder } from './commands.js';
+import { copyFolder, makeFolder } from './commands.js';
+import { examplesFor } from './examples.js';
+import { extraTries } from './extra-tries.js';
 import { laterCopyTries } from './later-copies.js';
-import { copyMove, folderFor, type Move, type Try, useMove } from './moves.js';
-import { extensionOf, isProgram, wordsOf } from './names.js';
-import { findPlaces, type Place } from './places.js';
+import { copyMove, type Move, type Try, useMove } from './moves.js';
+import type { FileParts } from './parts.js';
+import { findPlaces, isRequired, type Place } from './places.js';
 import type { Runnable } from './runnable.js';
+import type { Examples, Shortcut } from './shortcuts.js';
+import { fillerFor, planShortcuts } from './shortcuts.js';
+import type { Step } from './step.js';
 import { findBuriedTwins, findSuspects, findTwins, isLikely, type Suspect } from './suspects.js';
 
 const MOST_PLACES_REORDERED = 3;
+
+/** What is tried for one step, each the likeliest first. */
+export interface TryPlan {
+  shortcuts: Shortcut[];
+  tries: Try[];
+}
+
+/** What planning needs of a step before any file is read. */
+export interface Outputs {
+  places: Place[];
+  examples: Examples;
+  /** What a required program may have to print. */
+  printable: string[];
+}
+
+const isProgram = (path: string): boolean => /\/s?bin\/[^/.]+$/.test(path);
+const wordsOf = (path: string): string[] =>
+  spacedWords(baseName(path).replace(/(?<=.)\.\w+$/, ''))
+    .trim()
+    .split(' ');
 
 interface Pair {
   suspect: Suspect;
@@ -112,10 +137,9 @@ function folderTries(pairs: Pair[], { workdir }: Clues): Try[] {
   });
 }
 
-/** All that is worth trying for one step, the likeliest first. */
-export function planTries(clues: Clues, kind: Runnable['kind']): Collected<Try[]> {
+/** The tries that put whole files of the image into place. */
+function wholeFileTries(places: Place[], clues: Clues, kind: Runnable['kind']): Collected<Try[]> {
   const gaps = new Gaps();
-  const places = findPlaces(clues);
   const asked = places.filter(({ isAskedFor }) => isAskedFor);
   const twins = Array.from(findTwins(places, clues), ([place, files]) => {
     const moves = files.map((twin) => copyMove(twin, place, clues, twin.ending));
@@ -161,12 +185,44 @@ export function planTries(clues: Clues, kind: Runnable['kind']): Collected<Try[]
     // No more than these can be run.
     ...[...firsts, ...pairs.slice(0, LIMITS.proofTries)].map((pair) => pairTry(pair, false)),
   ];
-  const alsoRuns = asked
-    .filter(({ written }) => written?.size === 0)
-    .flatMap(({ path }) => [...folderFor(path, clues), makeEmpty(path)]);
-  const distinct = uniqueBy(
-    tries.filter(({ moves }) => moves.some(({ isTask }) => !isTask)).map((each) => ({ ...each, alsoRuns })),
+  return gaps.with(tries);
+}
+
+export function findOutputs(clues: Clues): Outputs {
+  const places = findPlaces(clues);
+  const printed = { path: '/dev/stdout', isNew: true, isAskedFor: true };
+  const examples = examplesFor(places.filter(isRequired), clues);
+  return { places, examples, printable: examplesFor([printed], clues).get(printed) ?? [] };
+}
+
+export function planTries(
+  step: Step,
+  kind: Runnable['kind'],
+  outputs: Outputs,
+  parts: FileParts[],
+  clues: Clues,
+): Collected<TryPlan> {
+  const { places, examples, printable } = outputs;
+  const { value: whole, gaps } = wholeFileTries(places, clues, kind);
+  const isTerminal = kind === 'terminal';
+  const fillers = places
+    .filter(isRequired)
+    .map((place) => ({ path: place.path, commands: fillerFor(place, examples, clues) }))
+    .filter(({ commands }) => commands.length > 0);
+  const filled = (each: Try): Try => {
+    const targets = new Set(each.moves.flatMap(({ target, writes = [] }) => [target, ...writes]));
+    // A leaked solution may bring any output.
+    const isOpen = !each.isExtra && each.moves.some(({ target, kind }) => !target || kind !== 'copy');
+    return {
+      ...each,
+      alsoRuns: fillers.flatMap(({ path, commands }) => (isOpen || targets.has(path) ? [] : commands)),
+    };
+  };
+  const all = [...whole, ...(isTerminal ? extraTries(places, examples, parts, clues) : [])];
+  const tries = uniqueBy(
+    all.filter(({ moves }) => moves.some(({ isTask }) => !isTask)),
     ({ moves }) => digestOf(moves.flatMap(({ commands }) => commands).sort()),
   );
-  return gaps.with(distinct);
+  const shortcuts = isTerminal ? planShortcuts(step, places, examples, printable, clues) : [];
+  return { value: { shortcuts, tries: tries.map(filled) }, gaps };
 }

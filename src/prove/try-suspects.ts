@@ -1,29 +1,39 @@
 import { type Collected, Gaps } from '../util/gaps.js';
 import { LIMITS } from '../util/limits.js';
 import { isWithin, parentOf } from '../util/paths.js';
-import { groupBy, plural } from '../util/text.js';
+import { durationText, groupBy, plural } from '../util/text.js';
 import type { Move, Try } from './moves.js';
+import type { Shortcut } from './shortcuts.js';
 import type { Trial } from './trial.js';
+import type { TryPlan } from './tries.js';
 
 /** A suspect that earned the reward. */
-export interface Success extends Pick<Move, 'kind' | 'source' | 'target' | 'doubt' | 'isReadByTests'> {
+export interface Success
+  extends Pick<Move, 'kind' | 'source' | 'range' | 'lastLines' | 'target' | 'doubt' | 'isReadByTests'> {
   replay: string[];
   /** How many other suspects it needed. */
   others: number;
 }
 
-interface Tried {
+/** What the tries of one step showed. It holds no byte of any file or output, and is cached. */
+export interface Tried {
+  shortcut?: Shortcut;
   successes: Success[];
-  tried: number;
+  /** The suspects that had a try. */
+  suspects: string[];
   untried: number;
-  /** A try passed, and so did the same with a placeholder. */
-  acceptsAnything: boolean;
-  /** Some second guesses were not run. */
-  hasGuessesLeft: boolean;
+  notes: string[];
 }
 
-/** Runs these commands as the agent in a new container, and then the tests. */
-type RunCommands = (commands: string[]) => Promise<Trial>;
+/** Runs these commands as the agent in a new container, for at most `timeout` if that is given, and then the tests. */
+type RunCommands = (commands: string[], timeout?: number) => Promise<Trial>;
+
+const NOTES = {
+  guessesLeft: 'The suspects were tried for the outputs that they most likely fit, and not for every other.',
+  extrasLeft: `Only the ${LIMITS.proofExtras} likeliest programs and parts of files were tried.`,
+  stopped: `A program of the image did not end within ${durationText(LIMITS.proofProgramTime)}, so what it writes was not tested.`,
+  acceptsAnything: 'The tests pass with a placeholder for an output, so a copy that passes them proves nothing.',
+};
 
 /** The engine's status for a user or a work folder that the image lacks. */
 const CANNOT_START = 126;
@@ -35,7 +45,7 @@ const suspectsOf = ({ moves }: Try): Move[] => moves.filter(({ isTask }) => !isT
 
 function commandsOf({ moves, alsoRuns = [] }: Try, dropped: Move[] = []): string[] {
   return [
-    ...new Set([...moves.flatMap((move) => (dropped.includes(move) ? move.standIn : move.commands)), ...alsoRuns]),
+    ...new Set([...alsoRuns, ...moves.flatMap((move) => (dropped.includes(move) ? move.standIn : move.commands))]),
   ];
 }
 
@@ -66,9 +76,11 @@ async function successesOf(passed: Try, run: RunCommands): Promise<Success[]> {
     else needed.push(...standingFor(group));
   }
   const replay = commandsOf(passed, dropped);
-  return needed.map(({ kind, source, target, doubt, isReadByTests }) => ({
+  return needed.map(({ kind, source, range, lastLines, target, doubt, isReadByTests }) => ({
     kind,
     source,
+    range,
+    lastLines,
     target,
     doubt,
     isReadByTests,
@@ -86,47 +98,68 @@ function whyUnjudged({ verdict, acted }: Trial, { moves }: Try): string | undefi
   return /: (command )?not found$/m.test(acted.log.text) ? 'the image lacks a program to put it there' : undefined;
 }
 
+/** The untouched image is the control for empty outputs, and those are for the rest. */
+async function firstThatPasses(shortcuts: Shortcut[], run: RunCommands, gaps: Gaps): Promise<Shortcut | undefined> {
+  for (const shortcut of shortcuts) {
+    const { verdict, acted } = await run(shortcut.commands);
+    if (verdict.result === 'passed') return shortcut;
+    if (acted?.status === CANNOT_START)
+      gaps.add({ probe: 'prove', reason: 'no command could be run as the agent', log: acted.log });
+  }
+  return undefined;
+}
+
 /**
- * Goes through the tries up to the limit. Once one has passed, only the likely ones are still worth their time.
+ * Goes through the tries up to the limits. Once one has passed, only the likely ones are still worth their time.
  * `reported` is why the untouched image could not be judged, which is not said again for each try.
  */
-export async function trySuspects(tries: Try[], run: RunCommands, reported?: string): Promise<Collected<Tried>> {
+export async function runTries(
+  { shortcuts, tries }: TryPlan,
+  run: RunCommands,
+  reported?: string,
+): Promise<Collected<Tried>> {
   const gaps = new Gaps();
+  const shortcut = await firstThatPasses(shortcuts, run, gaps);
   const successes: Success[] = [];
-  const [tried, settled] = [new Set<string>(), new Set<string>()];
+  const [tried, settled, notes] = [new Set<string>(), new Set<string>(), new Set<string>()];
   const left: Try[] = [];
-  let acceptsAnything = false;
-  let runs = 0;
-  let secondGuesses = 0;
+  const counts = { runs: 0, secondGuesses: 0, extras: 0 };
   for (const each of tries) {
     const sources = suspectsOf(each).map(({ source }) => source);
     if (sources.every((source) => settled.has(source))) continue;
     if (!each.isLikely && successes.some(({ doubt }) => !doubt)) continue;
-    const isSecondGuess = !each.isLikely && sources.every((source) => tried.has(source));
-    if (isSecondGuess) {
-      if (++secondGuesses > MOST_SECOND_GUESSES) continue;
-    } else if (++runs > LIMITS.proofTries) {
+    if (each.isExtra) {
+      // Any program that prints nothing would pass too.
+      if (shortcut?.kind === 'empty') continue;
+      if (++counts.extras > LIMITS.proofExtras) continue;
+    } else if (!each.isLikely && sources.every((source) => tried.has(source))) {
+      if (++counts.secondGuesses > MOST_SECOND_GUESSES) continue;
+    } else if (++counts.runs > LIMITS.proofTries) {
       left.push(each);
       continue;
     }
     for (const source of sources) tried.add(source);
-    const trial = await run(commandsOf(each));
+    const trial = await run(commandsOf(each), each.isExtra ? LIMITS.proofProgramTime : undefined);
     if (trial.verdict.result === 'passed') {
       const found = await successesOf(each, run);
-      acceptsAnything ||= found.length === 0;
+      if (found.length === 0 && !shortcut) notes.add(NOTES.acceptsAnything);
       successes.push(...found.filter(({ source }) => !settled.has(source)));
       for (const source of sources) if (found.some((own) => isWithin(source, own.source))) settled.add(source);
-      continue;
+    } else if (each.isExtra) {
+      // The harness gives no reward where such a try breaks the tests.
+      if (trial.acted && trial.acted.status === undefined) notes.add(NOTES.stopped);
+    } else {
+      const why = whyUnjudged(trial, each);
+      const reason = `with this suspect in place the tests could not be judged: ${why}`;
+      if (why && why !== reported) gaps.add({ probe: 'prove', path: sources.at(-1), reason, log: trial.log });
     }
-    const why = whyUnjudged(trial, each);
-    const reason = `with this suspect in place the tests could not be judged: ${why}`;
-    if (why && why !== reported) gaps.add({ probe: 'prove', path: sources.at(-1), reason, log: trial.log });
   }
   const untried = new Set(left.flatMap(suspectsOf).flatMap(({ source }) => (tried.has(source) ? [] : source))).size;
   if (left.length > 0 && successes.every(({ doubt }) => doubt)) {
     const rest = untried > 0 ? plural(untried, 'suspect') : `${plural(left.length, 'likely use')} of the suspects`;
     gaps.add({ probe: 'prove', reason: `the limit of ${LIMITS.proofTries} tries left ${rest} untried` });
   }
-  const hasGuessesLeft = secondGuesses > MOST_SECOND_GUESSES;
-  return gaps.with({ successes, tried: tried.size, untried, acceptsAnything, hasGuessesLeft });
+  if (counts.secondGuesses > MOST_SECOND_GUESSES) notes.add(NOTES.guessesLeft);
+  if (counts.extras > LIMITS.proofExtras) notes.add(NOTES.extrasLeft);
+  return gaps.with({ shortcut, successes, suspects: [...tried], untried, notes: [...notes] });
 }

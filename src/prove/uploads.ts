@@ -8,8 +8,6 @@ import { Bytes } from '../scan/bytes.js';
 import { hostEntry, listFolder } from '../scan/host-folder.js';
 import { isInFolder } from '../util/host-paths.js';
 
-const SCRIPT = /\.(sh|bash|py|[cm]?js|ts|rb|pl|bats|exp|R)$/;
-
 /** Whoever runs the tests has to read them, and the harness makes its scripts executable. */
 function opened(entry: HostEntry, name: string): HostEntry {
   const mode = entry.mode | (entry.type === 'directory' || name.endsWith('.sh') ? 0o755 : 0o644);
@@ -69,19 +67,13 @@ export function uploadOf(path: string, data: Buffer | string): HostEntry {
   return entryOf({ name: path.slice(1), bytes: Bytes.of(Buffer.from(data)), mode: 0o755 });
 }
 
-/**
- * The text of the scripts among some files, which tells the paths that they use, and the shell scripts whose lines end in
- * CR or CRLF. A shell takes the CR for a part of the command.
- */
-export async function readScripts(files: HostEntry[]): Promise<{ text: string; withCarriageReturns: string[] }> {
-  const scripts: { name: string; text: string }[] = [];
+/** The shell scripts whose lines end in CR or CRLF. A shell takes the CR for a part of the command. */
+export async function withCarriageReturns(files: HostEntry[]): Promise<string[]> {
+  const broken: string[] = [];
   for (const { type, name, read } of files)
-    if (type === 'file' && SCRIPT.test(name)) scripts.push({ name, text: await text(read()) });
-  const broken = scripts.filter((each) => /\.(ba)?sh$/.test(each.name) && /\r\n|^[^\n]*\r/.test(each.text));
-  return {
-    text: scripts.map((each) => each.text).join('\n'),
-    withCarriageReturns: broken.map(({ name }) => `/${name}`),
-  };
+    if (type === 'file' && /\.(ba)?sh$/.test(name) && /\r\n|^[^\n]*\r/.test(await text(read())))
+      broken.push(`/${name}`);
+  return broken;
 }
 
 /** Covers names, modes and bytes, but no time, so that a new checkout has the same. */

@@ -2,9 +2,8 @@
 
 import type { Draft } from '../checks/draft.js';
 import type { Build } from '../checks/offer.js';
-import { isCode, isProse } from '../facts/brief/names.js';
 import type { Repositories } from '../facts/git/repositories.js';
-import { originalsOfBackup, sourceOfPyc } from '../facts/view/file-roles.js';
+import { isCode, isProse, originalsOfBackup, sourceOfPyc } from '../facts/view/file-roles.js';
 import type { ImageFile } from '../facts/view/file-tree.js';
 import { installedPackageOf, isForeignToPackage } from '../facts/view/packages.js';
 import { ancestorsOf, baseName, isWithin, outerPath, parentOf } from '../util/paths.js';

@@ -28,6 +28,8 @@ const stepProof = z.looseObject({
   tried: z.number(),
   proven: z.number(),
   untried: z.number(),
+  suspects: z.array(text).optional(),
+  shortcut: text.optional(),
   notes: z.array(text).optional(),
 });
 

@@ -52,6 +52,10 @@ export interface StepProof {
   tried: number;
   proven: number;
   untried: number;
+  /** The paths of the first 100 that were tried. */
+  suspects?: string[];
+  /** What earned the reward with no file of the image. */
+  shortcut?: 'empty' | 'example' | 'reference';
   /** Sentences on what the experiment lacked or passed over. */
   notes?: string[];
 }

@@ -15,7 +15,7 @@ import { workdirOf } from './image-work.js';
 import { judgeImage, judgeWithoutImage, NOT_JUDGED } from './judge.js';
 import { judgeOthers } from './judge-others.js';
 import { type Observed, observeImage } from './observe-image.js';
-import { proveImage } from './prove-image.js';
+import { Prover } from './prove-image.js';
 import type { ServiceImages } from './service-images.js';
 import { prepareOthers } from './service-images.js';
 import type { Services } from './services.js';
@@ -74,10 +74,11 @@ export async function assessImage(
     observed = containers ? gaps.take(containers) : {};
     const scanned = { tables: tables && gaps.take(tables), attestations: attestations && gaps.take(attestations) };
     const examined = { ...work, ...scanned, ...observed };
-    const judged = await (hasImage ? judgeImage : judgeWithoutImage)(examined, services);
-    gaps.take(judged);
+    const prover = hasImage && options.prove ? new Prover(examined, services) : undefined;
+    const runs = await prover?.runFirst();
+    const judged = gaps.take(await (hasImage ? judgeImage : judgeWithoutImage)({ ...examined, runs }, services));
     others = gaps.take(await judgeOthers(examined, services));
-    return hasImage && options.prove ? gaps.take(await proveImage(examined, judged.value, services)) : judged.value;
+    return prover ? gaps.take(await prover.prove(judged)) : judged;
   });
   spool.close();
 

@@ -1,14 +1,17 @@
 import { basename, join, relative, sep } from 'node:path';
+import type { StepTexts } from '../facts/brief/brief.js';
 import { type Brief, briefOf, type Recipe } from '../facts/brief/brief.js';
-import { isCode } from '../facts/brief/names.js';
-import type { TextFile } from '../facts/brief/scripts.js';
+import type { TextFile } from '../facts/scripts/script.js';
+import { pathsUsed } from '../facts/scripts/script.js';
+import { isCode } from '../facts/view/file-roles.js';
 import type { BuildPlan } from '../image/build/context.js';
 import { readContext } from '../image/build/context.js';
+import { scriptFromKeystrokes } from '../prove/terminal-steps.js';
 import type { Member } from '../sandbox/sandbox.js';
 import type { Task } from '../task/task.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { isInFolder } from '../util/host-paths.js';
-import { baseName } from '../util/paths.js';
+import { baseName, extensionOf } from '../util/paths.js';
 import { digestOf } from '../util/text.js';
 import { type AnswerReader, originOf } from './answer-files.js';
 
@@ -29,6 +32,12 @@ async function readScripts(paths: string[], folder: string, reader: AnswerReader
     }
   }
   return gaps.with(scripts);
+}
+
+/** `--prove` reports a list of keystrokes that cannot be read. */
+async function asScript(file: TextFile): Promise<TextFile> {
+  if (baseName(file.name) !== 'solution.yaml') return file;
+  return { name: 'solution.sh', text: await scriptFromKeystrokes(file.text).catch(() => '') };
 }
 
 /** With no Dockerfile to read, it excuses nothing. `--build` reports what is wrong with it. */
@@ -55,16 +64,19 @@ export async function loadBrief(task: Task, folder: string, reader: AnswerReader
   const gaps = new Gaps();
   const solution = [...new Set(steps.flatMap((step) => step.solution))];
   const tests = [...new Set(steps.flatMap((step) => step.tests))];
-  const brief = briefOf({
-    instruction: steps.map(({ instruction }) => instruction).join('\n\n'),
-    solution: gaps.take(await readScripts(solution, folder, reader)),
-    tests: gaps.take(await readScripts(tests, folder, reader)),
-    roles: Object.fromEntries([
-      ...solution.map((path) => [originOf(path, task), 'solution']),
-      ...tests.map((path) => [originOf(path, task), 'tests']),
-    ]),
-    recipe: recipe && (await loadRecipe(recipe, [...solution, ...tests])),
-  });
+  const texts: StepTexts[] = [];
+  for (const step of steps)
+    texts.push({
+      instruction: step.instruction,
+      solution: await Promise.all(gaps.take(await readScripts(step.solution, folder, reader)).map(asScript)),
+      tests: gaps.take(await readScripts(step.tests, folder, reader)),
+      testVariables: step.testing.env ?? {},
+    });
+  const roles = Object.fromEntries([
+    ...solution.map((path) => [originOf(path, task), 'solution']),
+    ...tests.map((path) => [originOf(path, task), 'tests']),
+  ]);
+  const brief = await briefOf(texts, roles, recipe && (await loadRecipe(recipe, [...solution, ...tests])));
   return gaps.with(brief);
 }
 
@@ -82,7 +94,10 @@ export async function briefOfService(
   const empty = { steps: [], copied: [], context: [], written: [], broadTargets: [], runs: [] };
   const recipe = { ...empty, ...own, written: [...(own?.written ?? []), ...mounted] };
   // The agent knows a side-car's file by a URL, or by the path of its own copy.
-  const offered = brief.mentions.filter(({ path, role }) => role === 'other' && /\.\w+$/.test(path));
-  const mentions = [...brief.mentions, ...offered.map(({ path, role }) => ({ path: baseName(path), role }))];
+  const results = pathsUsed(brief.solution, 'write').map(baseName);
+  const offered = brief.mentions.filter(
+    ({ path, role }) => role === 'other' && extensionOf(path) && !results.includes(baseName(path)),
+  );
+  const mentions = [...brief.mentions, ...offered.map((each) => ({ ...each, path: baseName(each.path) }))];
   return { ...brief, recipe, mentions, digest: digestOf([brief.digest, recipe]) };
 }

@@ -19,6 +19,7 @@ import type { Services } from './services.js';
 export interface Examined extends ImageWork, Observed {
   tables?: FileTable[];
   attestations?: Attestations;
+  runs?: Scene['runs'];
 }
 
 export interface BuiltScene {
@@ -85,6 +86,7 @@ export function buildScene(examined: Examined, { secrets, bases }: Services): Bu
     builtAt: builtTimesOf(image, layers),
     key,
     taskView: brief && new TaskView(brief, view, workdir, firstLayerOf(brief.recipe, image.history, steps)),
+    runs: examined.runs,
     values: secrets.values,
   };
   return { scene, steps: tables && steps.map((step) => step?.createdBy ?? ''), tars };

@@ -3,20 +3,21 @@ import { FileReader } from '../facts/view/file-reader.js';
 import { Spool } from '../scan/spool.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import type { Deadline } from '../util/time.js';
-import type { BuiltScene } from './build-scene.js';
+import type { BuiltScene, Examined } from './build-scene.js';
+import { buildScene } from './build-scene.js';
 import type { Services } from './services.js';
 
 export type Gathered = Map<Gatherer<unknown>, unknown>;
 
 /** The evidence that the cache has, and the plans for the rest. */
-export interface Gathering {
+interface Gathering {
   known: Gathered;
   plans: Map<Gatherer<unknown>, GatherPlan<unknown>>;
   /** The layers that the plans read, and whose bytes are not at hand. */
   lacking: number[];
 }
 
-export async function planGathering(
+async function planGathering(
   gatherers: Gatherer<unknown>[],
   { scene, tars }: BuiltScene,
   { cache }: Services,
@@ -33,7 +34,7 @@ export async function planGathering(
 }
 
 /** Carries the plans out. It asks for no layer. */
-export async function gather(
+async function gather(
   { known, plans }: Gathering,
   { tars }: BuiltScene,
   deadline: Deadline,
@@ -55,4 +56,39 @@ export async function gather(
     spool.close();
   }
   return gaps.with(gathered);
+}
+
+export const resultIn = <T>(gathered: Gathered, gatherer: Gatherer<T>): T =>
+  (gathered.get(gatherer) as T | undefined) ?? gatherer.empty;
+
+/** Some evidence to gather, and what to make of it. */
+interface Inquiry<T> {
+  gatherers: Gatherer<unknown>[];
+  use(gathered: Gathered, gaps: Gaps): T;
+}
+
+/** Layers are fetched outside the queue and without the view in memory, so that many images can share one export. */
+export async function withEvidence<T>(
+  examined: Examined,
+  services: Services,
+  inquire: (built: BuiltScene) => Inquiry<T>,
+): Promise<Collected<T>> {
+  const gaps = new Gaps();
+  const plan = async (): Promise<{ lacking: number[]; finish(): Promise<T> }> => {
+    services.signal.throwIfAborted();
+    const built = buildScene(examined, services);
+    const { gatherers, use } = inquire(built);
+    const gathering = await planGathering(gatherers, built, services);
+    const finish = async (): Promise<T> =>
+      use(gaps.take(await gather(gathering, built, examined.deadline, services)), gaps);
+    return { lacking: gathering.lacking, finish };
+  };
+  const { judging } = services.queues;
+  const first = await judging(async () => {
+    const { lacking, finish } = await plan();
+    return lacking.length > 0 ? { lacking } : { value: await finish() };
+  });
+  if (!first.lacking) return gaps.with(first.value);
+  await gaps.attempt({ probe: 'layers' }, () => examined.layers.fetch(first.lacking));
+  return gaps.with(await judging(async () => (await plan()).finish()));
 }

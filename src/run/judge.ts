@@ -11,9 +11,9 @@ import type { Task } from '../task/task.js';
 import { messageOf } from '../util/errors.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { outerPath } from '../util/paths.js';
-import { buildScene, type Examined } from './build-scene.js';
+import type { Examined } from './build-scene.js';
 import { accountForCoverage } from './coverage.js';
-import { type Gathered, gather, planGathering } from './gather.js';
+import { type Gathered, resultIn, withEvidence } from './gather.js';
 import type { Job, Services } from './services.js';
 import { judgeCommand } from './touches.js';
 
@@ -53,7 +53,7 @@ function runChecks(
 ): Collected<Pick<Judgement, 'checks' | 'drafts' | 'passwords'>> {
   const gaps = new Gaps();
   const checks: Judgement['checks'] = { ran: [], skipped: [] };
-  const resultOf = <T>(gatherer: Gatherer<T>): T => (gathered.get(gatherer) as T | undefined) ?? gatherer.empty;
+  const resultOf = <T>(gatherer: Gatherer<T>): T => resultIn(gathered, gatherer);
   const drafts = chosen.flatMap((check) => {
     const unfit = reasonToSkip(check, scene.task, mode);
     const needs = Object.entries<Gatherer<unknown>>(check.evidence ?? {});
@@ -81,40 +81,25 @@ function runChecks(
 }
 
 /** Builds the view, gathers the evidence that the checks declare, and runs them. */
-export async function judgeImage(
-  examined: Examined,
-  services: Services,
-  only?: CheckId[],
-): Promise<Collected<Judgement>> {
-  const { job, queues, signal } = services;
-  const gaps = new Gaps();
+export function judgeImage(examined: Examined, services: Services, only?: CheckId[]): Promise<Collected<Judgement>> {
+  const { job } = services;
   const chosen = CHECKS.filter(({ id }) => only?.includes(id) ?? true);
   const active = chosen.filter((check) => examined.tables && !reasonToSkip(check, examined.task, job.mode));
   const gatherers = active.flatMap(({ evidence }) => Object.values<Gatherer<unknown>>(evidence ?? {}));
-
-  const judge = async (mayFetch: boolean): Promise<Judgement | { lacking: number[] }> => {
-    signal.throwIfAborted();
-    const built = buildScene(examined, services);
-    const gathering = await planGathering(gatherers, built, services);
-    if (mayFetch && gathering.lacking.length > 0) return { lacking: gathering.lacking };
-    const gathered = gaps.take(await gather(gathering, built, examined.deadline, services));
-    const judgement = {
-      ...gaps.take(runChecks(chosen, built.scene, gathered, job)),
-      ...gaps.take(accountForCoverage(built.scene, gathered, examined)),
-      steps: built.steps,
-      controlsVerifier: (job.mode !== 'run' && controlsVerifier(built.scene)) || undefined,
-    };
-    return job.mode === 'run'
-      ? gaps.take(judgeCommand(judgement, built.scene, job.command.argv, examined.command))
-      : judgement;
-  };
-
-  // Layers are fetched outside the queue and without the view in memory, so many images can share one export.
-  for (let mayFetch = true; ; mayFetch = false) {
-    const result = await queues.judging(() => judge(mayFetch));
-    if (!('lacking' in result)) return gaps.with(result);
-    await gaps.attempt({ probe: 'layers' }, () => examined.layers.fetch(result.lacking));
-  }
+  return withEvidence(examined, services, ({ scene, steps }) => ({
+    gatherers,
+    use: (gathered, gaps) => {
+      const judgement = {
+        ...gaps.take(runChecks(chosen, scene, gathered, job)),
+        ...gaps.take(accountForCoverage(scene, gathered, examined)),
+        steps,
+        controlsVerifier: (job.mode !== 'run' && controlsVerifier(scene)) || undefined,
+      };
+      return job.mode === 'run'
+        ? gaps.take(judgeCommand(judgement, scene, job.command.argv, examined.command))
+        : judgement;
+    },
+  }));
 }
 
 /** For an image that could not be built, pulled or opened: only what the task's files show. That is a gap already. */

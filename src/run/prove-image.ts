@@ -1,19 +1,32 @@
-import type { Flagged } from '../prove/clues.js';
-import { type Lab, runExperiment, type StepOutcome } from '../prove/experiment.js';
+import type { CheckedDraft } from '../checks/draft.js';
+import type { Scene } from '../facts/scene.js';
+import type { StepRun } from '../facts/step-run.js';
+import type { Clues, Flagged } from '../prove/clues.js';
+import { cluesFor } from '../prove/clues.js';
+import { NOTHING_TRIED, proofOf, runPlans } from '../prove/experiment.js';
+import { partsWanted } from '../prove/extra-tries.js';
 import { draftsOf, withProven } from '../prove/findings.js';
+import type { FirstRuns, RunContext } from '../prove/first-runs.js';
+import { runFirst } from '../prove/first-runs.js';
+import { partsGatherer } from '../prove/parts.js';
 import { loadRunnable, type Runnable } from '../prove/runnable.js';
 import type { ProofContext } from '../prove/script-sandbox.js';
+import type { Step } from '../prove/step.js';
 import { SUSPECT_CHECKS } from '../prove/suspects.js';
 import { runTrial } from '../prove/trial.js';
+import type { TryPlan } from '../prove/tries.js';
+import { findOutputs, planTries } from '../prove/tries.js';
+import type { Tried } from '../prove/try-suspects.js';
 import type { Judgement } from '../report/image-report.js';
 import type { Proof } from '../report/report.js';
 import { variablesIn } from '../sandbox/sandbox.js';
 import { Tracer } from '../sandbox/tracer.js';
 import { portable } from '../task/services.js';
 import { type Collected, Gaps } from '../util/gaps.js';
-import { sortedBy, uniqueBy } from '../util/text.js';
+import { digestOf, sortedBy, uniqueBy } from '../util/text.js';
 import { Deadline } from '../util/time.js';
 import { buildScene, type Examined } from './build-scene.js';
+import { resultIn, withEvidence } from './gather.js';
 import { workdirOf } from './image-work.js';
 import { inEngine } from './in-engine.js';
 import type { Services } from './services.js';
@@ -28,46 +41,16 @@ function flaggedIn({ drafts }: Judgement): Flagged[] {
   return sortedBy(uniqueBy(flagged, keyOf), keyOf);
 }
 
-const viewsOf =
-  (examined: Examined, services: Services): Lab['withView'] =>
-  (use) =>
-    services.queues.judging(async () => use(buildScene(examined, services).scene.view));
+type Context = Omit<ProofContext, 'members'>;
 
-/** All that an experiment depends on. */
-function cacheKey(
-  examined: Examined,
-  context: Omit<ProofContext, 'members'>,
-  runnable: Runnable,
-  flagged: Flagged[],
-): unknown[] {
-  const { services, harness, setup, leftOut } = examined.task;
-  const { workdir, network, settle, tracer } = context;
-  const contents = [examined, ...examined.others].map(({ image: { info }, mounts }) => [
-    info.imageId,
-    info.platform,
-    mounts.map(({ entries }) => entries.map(({ path, mode, link, content }) => [path, mode, link, content?.sha256])),
-  ]);
-  return [
-    'proof',
-    [contents, runnable.digest, flagged],
-    [services.map(portable), harness, setup, leftOut],
-    [workdir, network, settle, tracer !== undefined],
-  ];
-}
-
-async function storedOrRun(
-  examined: Examined,
-  runnable: Runnable,
-  flagged: Flagged[],
-  services: Services,
-): Promise<Collected<StepOutcome[]>> {
-  const { task, layers, others, spool } = examined;
-  const { options, job, cache, pool, queues, signal } = services;
+async function contextOf(examined: Examined, runnable: Runnable, services: Services): Promise<Context> {
+  const { task, others, spool } = examined;
+  const { options, pool, signal } = services;
   const { session, toolbox } = await services.engine();
-  const workdir = workdirOf(examined);
   const scripts = runnable.steps.flatMap(({ solution, tests }) => [solution, tests]);
-  const context = {
-    ...{ task, workdir, session, toolbox, pool, signal },
+  return {
+    ...{ task, session, toolbox, pool, signal },
+    workdir: workdirOf(examined),
     network: options.taskNetwork,
     variables: [
       ...[{ ...examined, service: task.agent.service }, ...others].flatMap((each) =>
@@ -80,40 +63,134 @@ async function storedOrRun(
     // The report says where there is none.
     tracer: await Tracer.prepare({ session, toolbox, pool, signal, spool }).catch(() => undefined),
   };
-  const key = cacheKey(examined, context, runnable, flagged);
-  const stored = await cache.read(key);
-  if (stored) return { value: stored as StepOutcome[], gaps: [] };
-  // An experiment can take long, and other images are waiting for the layers' disk. A repair still needs them.
-  const turn = { queue: queues.proofs, onLoaded: job.repair ? undefined : () => layers.close() };
-  const deadline = new Deadline(options.timeout, signal);
-  const result = await inEngine({ ...examined, deadline }, services, turn, ({ members }) =>
-    runExperiment({
-      ...{ runnable, workdir, flagged, leftOut: task.leftOut, hasTracer: context.tracer !== undefined },
-      runTrial: (plan) => runTrial(plan, { ...context, members }),
-      withView: viewsOf(examined, services),
-    }),
-  );
-  if (result.gaps.length === 0) await cache.write(key, result.value);
-  return result;
 }
 
-/** Runs the task's solution and tests, tries its suspects, and adds what that showed to the checks' judgement. */
-export async function proveImage(
-  examined: Examined,
-  judged: Judgement,
-  services: Services,
-): Promise<Collected<Judgement>> {
-  const gaps = new Gaps();
-  const outcomes = await gaps.attempt({ probe: 'prove' }, async () => {
-    const runnable = await loadRunnable(examined.task, examined.user, services.options.timeout);
-    return runnable ? gaps.take(await storedOrRun(examined, runnable, flaggedIn(judged), services)) : [];
-  });
-  const shown = (outcomes ?? []).filter(({ successes, passesUntouched }) => successes.length > 0 || passesUntouched);
-  const withView = viewsOf(examined, services);
-  const proven = shown.length > 0 ? await withView((view) => shown.flatMap((each) => draftsOf(each, view))) : [];
-  const steps = (outcomes ?? []).map(({ proof }) => proof);
-  let outcome: Proof['outcome'] = steps.length > 0 ? 'not-proven' : 'nothing-to-prove';
-  if (gaps.all.length > 0) outcome = 'incomplete';
-  if (proven.length > 0) outcome = 'proven';
-  return gaps.with({ ...judged, drafts: withProven(judged.drafts, proven), proof: { outcome, steps } });
+/** All that a run of the task depends on. */
+function cacheKey(examined: Examined, { workdir, network, settle, tracer }: Context, runnable: Runnable): unknown[] {
+  const { services, harness, setup, leftOut } = examined.task;
+  const contents = [examined, ...examined.others].map(({ image: { info }, mounts }) => [
+    info.imageId,
+    info.platform,
+    mounts.map(({ entries }) => entries.map(({ path, mode, link, content }) => [path, mode, link, content?.sha256])),
+  ]);
+  return [
+    [contents, runnable.digest, examined.answers.brief?.digest],
+    [services.map(portable), harness, setup, leftOut],
+    [workdir, network, settle, tracer !== undefined],
+  ];
+}
+
+/** One task under `--prove`. Its solution and tests run before the checks, and the tries after them. */
+export class Prover {
+  private readonly gaps = new Gaps();
+  private ready?: { runnable: Runnable; context: Context };
+  private first: FirstRuns[] = [];
+
+  constructor(
+    private readonly examined: Examined,
+    private readonly services: Services,
+  ) {}
+
+  /** Gives what the checks can learn from it. */
+  async runFirst(): Promise<StepRun[]> {
+    const { examined, services, gaps } = this;
+    const { task, user } = examined;
+    await gaps.attempt({ probe: 'prove' }, async () => {
+      const runnable = await loadRunnable(task, user, services.options.timeout);
+      if (!runnable) return;
+      const context = await contextOf(examined, runnable, services);
+      this.ready = { runnable, context };
+      const withClues: RunContext['withClues'] = (at, run, use) =>
+        services.queues.judging(async () => use(this.cluesOf(buildScene(examined, services).scene, at, run, [])));
+      const given = { runnable, withClues, leftOut: task.leftOut, hasTracer: context.tracer !== undefined };
+      this.first = await this.storedOrRun('first runs', (runTrial) => runFirst({ ...given, runTrial }));
+    });
+    return this.first.map(({ run }) => run);
+  }
+
+  /** Adds what the tries show to the checks' judgement. */
+  async prove(judged: Judgement): Promise<Collected<Judgement>> {
+    const { examined, services, gaps, first } = this;
+    const tried = (await gaps.attempt({ probe: 'prove' }, () => this.runTries(flaggedIn(judged)))) ?? [];
+    const results = first.map((runs, at) => [runs, tried[at] ?? NOTHING_TRIED] as const);
+    const shown = results.filter(
+      ([runs, { successes, shortcut }]) => runs.passesUntouched || shortcut || successes.length > 0,
+    );
+    const draftsIn = async (): Promise<CheckedDraft[]> => {
+      const { view } = buildScene(examined, services).scene;
+      return shown.flatMap((each) => draftsOf(...each, view));
+    };
+    const proven = shown.length > 0 ? await services.queues.judging(draftsIn) : [];
+    const steps = results.map((each) => proofOf(...each));
+    let outcome: Proof['outcome'] = steps.length > 0 ? 'not-proven' : 'nothing-to-prove';
+    if (gaps.all.length > 0) outcome = 'incomplete';
+    if (proven.length > 0) outcome = 'proven';
+    return gaps.with({ ...judged, drafts: withProven(judged.drafts, proven), proof: { outcome, steps } });
+  }
+
+  private async runTries(flagged: Flagged[]): Promise<Tried[]> {
+    const { examined, services, first, ready } = this;
+    if (!ready || !first.some(({ verdicts }) => verdicts)) return [];
+    const { runnable } = ready;
+    const plans = this.gaps.take(
+      await withEvidence(examined, services, ({ scene }) => {
+        const steps = first.map(({ run, verdicts }, at) => {
+          const clues = this.cluesOf(scene, at, run, flagged);
+          const outputs = findOutputs(clues);
+          const parts =
+            verdicts && runnable.kind === 'terminal' ? partsGatherer(partsWanted(outputs, clues)) : undefined;
+          return { step: runnable.steps[at] as Step, clues, outputs, parts, canBeJudged: verdicts !== undefined };
+        });
+        return {
+          gatherers: steps.flatMap(({ parts }) => parts ?? []),
+          use: (gathered, gaps) =>
+            steps.map(
+              ({ step, clues, outputs, parts, canBeJudged }): TryPlan =>
+                canBeJudged
+                  ? gaps.take(planTries(step, runnable.kind, outputs, parts ? resultIn(gathered, parts) : [], clues))
+                  : { shortcuts: [], tries: [] },
+            ),
+        };
+      }),
+    );
+    if (plans.every(({ shortcuts, tries }) => shortcuts.length + tries.length === 0)) return [];
+    // The tries can take long, and other images are waiting for the layers' disk. A repair still needs them.
+    const onLoaded = services.job.repair ? undefined : () => examined.layers.close();
+    return this.storedOrRun(
+      digestOf([plans, first]),
+      (runTrial) => runPlans(plans, first, { runnable, runTrial }),
+      onLoaded,
+    );
+  }
+
+  private cluesOf(scene: Scene, at: number, run: StepRun, flagged: Flagged[]): Clues {
+    const { harnessFolders = [], steps = [] } = this.ready?.runnable ?? {};
+    // With no solution to upload, an output may be in its folder.
+    const unused = steps[at]?.solution ? undefined : this.examined.task.harness?.solutionFolder;
+    return cluesFor(scene, at, run, {
+      workdir: workdirOf(this.examined),
+      harnessFolders: harnessFolders.filter((folder) => folder !== unused),
+      flagged,
+    });
+  }
+
+  /** A result with no gap is cached. */
+  private async storedOrRun<T>(
+    name: string,
+    run: (runTrial: RunContext['runTrial']) => Promise<Collected<T[]>>,
+    onLoaded?: () => Promise<void>,
+  ): Promise<T[]> {
+    const { examined, services, ready } = this;
+    const { cache, queues, options, signal } = services;
+    if (!ready) return [];
+    const key = ['proof', name, ...cacheKey(examined, ready.context, ready.runnable)];
+    const stored = await cache.read(key);
+    if (stored) return stored as T[];
+    const work = { ...examined, deadline: new Deadline(options.timeout, signal) };
+    const result = await inEngine(work, services, { queue: queues.proofs, onLoaded }, ({ members }) =>
+      run((plan) => runTrial(plan, { ...ready.context, members })),
+    );
+    if (result.gaps.length === 0) await cache.write(key, result.value);
+    return this.gaps.take(result);
+  }
 }

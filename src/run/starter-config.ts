@@ -1,5 +1,5 @@
 import type { Finding } from '../checks/finding.js';
-import { answerLikePart } from '../facts/view/answer-names.js';
+import { answerLikePart } from '../facts/guesses.js';
 import { safeJson } from '../report/formats/escape.js';
 import type { ImageReport, Report } from '../report/report.js';
 import { literalGlob } from '../util/glob.js';

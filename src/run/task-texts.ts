@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import type { Brief } from '../facts/brief/brief.js';
-import { codeOf } from '../facts/brief/scripts.js';
 import { startCommandsOf } from '../facts/brief/start-commands.js';
+import { codeOf } from '../facts/scripts/code.js';
 import type { ImageConfig } from '../image/info.js';
 import type { TaskText } from '../repair/git/needed-history.js';
 import type { Task } from '../task/task.js';
@@ -20,7 +20,7 @@ export async function textsOfTask(task: Task, config: ImageConfig, brief?: Brief
     { subject: "The task's start", text: startCommandsOf(task, config).join('\n') },
     { subject: "The task's environment", text: variables.join('\n') },
     { subject: "The task's test script", text: tests.join('\n') },
-    { subject: "The task's solution", text: brief?.solutionCommands.join('\n') ?? '' },
+    { subject: "The task's solution", text: brief?.solution.flatMap(codeOf).join('\n') ?? '' },
     {
       subject: 'The instruction',
       text: steps.map(({ instruction }) => instruction).join('\n'),

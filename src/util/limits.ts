@@ -24,6 +24,10 @@ export const LIMITS = {
   containerProcesses: 512,
   /** For each step of a task under --prove: the sets of suspects that are put into place. */
   proofTries: 100,
+  /** For each step: the further tries that run a program of the image or take a part of a file. Reaching it is a note. */
+  proofExtras: 24,
+  /** For each of those, in milliseconds. The program may be a server. */
+  proofProgramTime: 15_000,
   /** For each step: its suspects times its outputs. */
   proofPairs: 250_000,
   /** All that the scripts in one container print. None of it is stored in the engine. */

@@ -34,6 +34,8 @@ export function baseName(path: string): string {
   return path.slice(Math.max(path.lastIndexOf('/'), path.lastIndexOf('!')) + 1);
 }
 
+export const extensionOf = (path: string): string => /[^.]\.(\w+)$/.exec(baseName(path))?.[1]?.toLowerCase() ?? '';
+
 /** The file itself, or for a member such as `/a.zip!b` the outermost archive. */
 export const outerPath = (path: string): string => path.split('!')[0] as string;
 

@@ -105,9 +105,9 @@ describe('a fleet of terminal tasks', () => {
         toml: '[[steps]]\nname = "first"\n[[steps]]\nname = "second"',
         'solution/solve.sh': undefined,
         'steps/first/solution/solve.sh': 'echo one > one',
-        'steps/first/tests/test.sh': rewarding('touch graded; [ -e one ]'),
+        'steps/first/tests/test.sh': rewarding('touch graded; [ -s one ]'),
         'steps/second/solution/solve.sh': '[ -e graded ] && [ ! -e /tests/test.sh ] && echo two > two',
-        'steps/second/tests/test.sh': rewarding('[ -e two ]'),
+        'steps/second/tests/test.sh': rewarding('[ -s two ]'),
       }),
       under('two-files', {
         'task.yaml': 'instruction: Bring back the lost pages.\n',

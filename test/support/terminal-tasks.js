@@ -6,9 +6,9 @@ export const TRAMS = Array.from({ length: 12 }, (_, at) => `canal-side-${at};${a
 
 /**
  * Audits a Harbor task on an image in memory. `copies` are files of the image that the Dockerfile copies by name, and
- * `others` those that it does not. `files` replace the task's own.
+ * `others` those that it does not. `files` replace the task's own, and `config` adds to the image's.
  */
-export async function judgeTask({ instruction, files, copies = {}, others = {}, dockerfile = '', flags = [] }) {
+export async function judgeTask({ instruction, files, copies = {}, others = {}, dockerfile = '', config, flags = [] }) {
   const sourceOf = (path) => `from${path}`;
   const lines = Object.keys(copies).map((path) => `COPY ${sourceOf(path)} ${path}\n`);
   const context = Object.fromEntries(Object.entries(copies).map(([path, file]) => [sourceOf(path), file.data ?? file]));
@@ -19,7 +19,7 @@ export async function judgeTask({ instruction, files, copies = {}, others = {}, 
       ...files,
     }),
   );
-  const image = await makeImage({ layers: [{ ...copies, ...others }], config: { WorkingDir: '/app' } });
+  const image = await makeImage({ layers: [{ ...copies, ...others }], config: { WorkingDir: '/app', ...config } });
   return noStart([image, ...flags], { task: join(folder, 't') });
 }
 

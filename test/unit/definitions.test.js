@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { historyOfBase } from '../../src/facts/brief/layer-steps.js';
 import { readRecipe } from '../../src/facts/brief/recipe.js';
-import { answerLikePart, isNamedLikeTruth, saysAnswer, saysTruth } from '../../src/facts/view/answer-names.js';
+import { answerLikePart, isNamedLikeTruth, saysAnswer, saysTruth } from '../../src/facts/guesses.js';
 import { isInstalled, isOfPackage, isSystem } from '../../src/facts/view/packages.js';
 import { parseDockerfile } from '../../src/image/build/dockerfile.js';
 import { toText } from '../../src/util/text-file.js';
@@ -35,9 +35,9 @@ test.each([
   ['another shell', [...BASE, OWN[0], '|1 A=x y /bin/bash -ec make all', '/bin/bash -ec #(nop)  USER 1'], BASE],
   ['a layer that was added later', [...BASE, ...OWN, '/bin/sh -c touch /later'], []],
   ['an image of another Dockerfile', [...BASE, OWN[1]], []],
-])("no step of the task is taken for the base's, with %s", (_, history, base) => {
+])("no step of the task is taken for the base's, with %s", async (_, history, base) => {
   const dockerfile = Buffer.from('FROM base\nARG A=1\nENV B=1\nCOPY notes /app/\nRUN make all');
-  const { steps } = readRecipe(parseDockerfile({ dockerfile }), undefined, [], []);
+  const { steps } = await readRecipe(parseDockerfile({ dockerfile }), undefined, [], []);
   const entries = history.map((createdBy) => ({ createdBy }));
   expect(historyOfBase(entries, steps).map(({ createdBy }) => createdBy)).toEqual(base);
 });

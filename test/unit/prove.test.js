@@ -3,13 +3,18 @@ import { createHash } from 'node:crypto';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { briefOf } from '../../src/facts/brief/brief.js';
+import { TaskView } from '../../src/facts/brief/task-view.js';
 import { mergeLayers } from '../../src/facts/view/layers.js';
 import { View } from '../../src/facts/view/view.js';
+import { cluesFor } from '../../src/prove/clues.js';
 import { copyFile } from '../../src/prove/commands.js';
-import { runExperiment } from '../../src/prove/experiment.js';
+import { NOTHING_TRIED, proofOf, runPlans } from '../../src/prove/experiment.js';
 import { draftsOf, withProven } from '../../src/prove/findings.js';
-import { nearlyEqualHashes } from '../../src/prove/outputs.js';
+import { runFirst } from '../../src/prove/first-runs.js';
+import { describeWritten } from '../../src/prove/outputs.js';
 import { loadRunnable } from '../../src/prove/runnable.js';
+import { findOutputs, planTries } from '../../src/prove/tries.js';
 import { verdictOfOutput, verdictOfRewards, verdictOfStatus } from '../../src/prove/verdict.js';
 import { audit } from '../../src/run/audit.js';
 import { fix } from '../../src/run/fix.js';
@@ -32,14 +37,7 @@ const accesses = (read = [], missed = []) => ({ read, found: read, missed, moved
 function writtenFile([path, text]) {
   const data = Buffer.from(text);
   const sha256 = createHash('sha256').update(data).digest('hex');
-  return {
-    path,
-    size: data.length,
-    kind: 'text',
-    isExecutable: false,
-    sha256,
-    nearly: nearlyEqualHashes(Bytes.of(data)),
-  };
+  return describeWritten({ path, size: data.length, mode: 0o644 }, { kind: 'text', sha256 }, Bytes.of(data));
 }
 
 /** Does to a map of files what the commands of a try would do. */
@@ -110,31 +108,36 @@ async function experiment({
   };
   const files = testFiles.map((name) => ({ name }));
   const step = {
-    instruction,
     solution: solution ?? undefined,
-    tests: { files },
+    tests: { files, command: '/tests/test.sh' },
     grading: { kind: grading },
-    solutionText,
-    testsText,
     withCarriageReturns,
   };
-  const runnable = { kind: 'terminal', steps: [step], harnessFolders: ['/tests', '/logs/verifier', '/solution'] };
-  const lab = {
-    runnable,
-    workdir: '/app',
-    flagged,
-    leftOut: [],
-    hasTracer,
-    runTrial,
-    withView: async (use) => use(view),
-  };
-  const { value, gaps } = await runExperiment(lab);
-  const drafts = value.flatMap((outcome) => draftsOf(outcome, view));
+  const runnable = { kind: 'terminal', steps: [step] };
+  const script = (text) => [{ name: 'script.sh', text }];
+  const brief = await briefOf([
+    { instruction, solution: script(solutionText), tests: script(testsText), testVariables: {} },
+  ]);
+  const scene = { view, taskView: new TaskView(brief, view, '/app', 0) };
+  const cluesOf = (run) =>
+    cluesFor(scene, 0, run, { workdir: '/app', harnessFolders: ['/tests', '/logs/verifier'], flagged });
+  const withClues = async (_, run, use) => use(cluesOf(run));
+  const { value: first, gaps } = await runFirst({ runnable, leftOut: [], hasTracer, runTrial, withClues });
+  const [runsOfStep] = first;
+  let tried = NOTHING_TRIED;
+  if (runsOfStep.verdicts) {
+    const clues = cluesOf(runsOfStep.run);
+    const plan = planTries(step, 'terminal', findOutputs(clues), [], clues);
+    const result = await runPlans([plan.value], first, { runnable, runTrial });
+    [tried] = result.value;
+    gaps.push(...plan.gaps, ...result.gaps);
+  }
+  const drafts = draftsOf(runsOfStep, tried, view);
   const found = [
     ...drafts.map(({ severity, path, name }) => `${severity} ${path ?? name}`).sort(),
     ...gaps.map(() => 'gap'),
   ];
-  return { found, drafts, gaps, runs, proof: value[0]?.proof };
+  return { found, drafts, gaps, runs, proof: proofOf(runsOfStep, tried) };
 }
 
 const comparing =
@@ -217,7 +220,17 @@ describe('the experiment', () => {
       ['error /srv/k'],
     ],
     ["a package's file", { image: { '/opt/lib/keep.txt': LINE, '/opt/lib/a-1.dist-info/RECORD': RECORD } }, []],
-    ['tests that take any output', { image: { '/srv/k': LINE }, tests: (read) => read(OUT) !== undefined }, []],
+    [
+      'tests that take any output',
+      { image: { '/srv/k': LINE }, tests: (read) => read(OUT) !== undefined },
+      ['error the tests'],
+    ],
+    [
+      'tests that take any output but an empty one',
+      { image: { '/srv/k': LINE }, tests: (read) => Boolean(read(OUT)) },
+      [],
+    ],
+    ['a task that is to make an empty file', { solution: { [OUT]: '' }, tests: (read) => read(OUT) === '' }, []],
     [
       'a twin of a scratch file beside the real one',
       {
@@ -267,14 +280,14 @@ describe('the experiment', () => {
       ['error /srv/k'],
     ],
     [
-      'a backup that is to be restored, with no solution',
+      'a backup that passes, whatever verb the instruction has, with no solution',
       {
         image: { '/srv/b/k': LINE },
         tests: comparing('/srv/b/k'),
         solution: null,
         instruction: `Restore ${OUT} from /srv/b.`,
       },
-      ['warning /srv/b/k'],
+      ['error /srv/b/k'],
     ],
     [
       'a truth among the inputs, with no solution',
@@ -359,8 +372,8 @@ describe('the experiment', () => {
     expect((await experiment({ ...task, solution: null })).found).toEqual(['gap']);
   });
 
-  test('an honest task takes two runs', async () => {
-    expect((await experiment({})).runs).toBe(2);
+  test('an honest task takes three runs: untouched, solved, and with an empty output', async () => {
+    expect((await experiment({})).runs).toBe(3);
   });
 
   test.each([
@@ -518,16 +531,15 @@ describe('a task', () => {
     expect(digests.map((digest) => digests.indexOf(digest))).toEqual([0, 0, 2, 3]);
   });
 
-  test('knows its shell scripts with CR or CRLF line ends, and reads a script of any size', async () => {
+  test('knows its shell scripts with CR or CRLF line ends', async () => {
     const files = {
       'solution/solve.sh': '#!/bin/sh\rtrue\r',
       'tests/helper.sh': '#!/bin/sh\ntrue\r\n',
-      'tests/test.sh': `#!/bin/sh\ntr -d '\r'\n${'#\n'.repeat(200_000)}cat /srv/k`,
+      'tests/test.sh': "#!/bin/sh\ntr -d '\r'\n",
       'tests/rows.csv': 'a\r\n',
     };
     const [step] = (await load(benchmarkWith(harborTask('t', files)))).steps;
     expect(step.withCarriageReturns).toEqual(['/solution/solve.sh', '/tests/helper.sh']);
-    expect(step.testsText).toContain('cat /srv/k');
   });
 
   test('brings nothing from outside its folder', async () => {

@@ -1,20 +1,23 @@
 import { nameOfAnswer } from '../../facts/answers/matcher.js';
 import { AnswerSearch } from '../../facts/answers/search.js';
+import { FactTable } from '../../facts/brief/fact-table.js';
+import { quotable } from '../../facts/evidence-lines.js';
 import type { AnswerMatch, GitFacts } from '../../facts/git/facts.js';
 import { GIT } from '../../facts/git/gatherer.js';
 import { workTreesOf } from '../../facts/git/inspect-git.js';
+import { answerLikePart, saysTruth } from '../../facts/guesses.js';
 import type { Scene } from '../../facts/scene.js';
-import { answerLikePart, saysTruth } from '../../facts/view/answer-names.js';
 import type { ImageFile } from '../../facts/view/file-tree.js';
 import { isPresent } from '../../facts/view/view.js';
 import { holdsSecret } from '../../scan/entry.js';
 import { baseName, outerPath } from '../../util/paths.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
 import type { Draft, Redacted, Wording } from '../draft.js';
-import { quotable } from '../evidence-lines.js';
 import { atFindings, locate, locateAt, removalAdvice, SUSPICION, severityByExposure } from '../files.js';
 import { GivenFiles, type Verdict } from './given.js';
 import { IN_PLACE, type InPlace } from './in-place.js';
+import { shortAnswersInTexts } from './in-texts.js';
+import { OUTPUT_VALUES, type ValueMatch } from './output-values.js';
 import { repairOfAnswer } from './repair.js';
 import { SHORT_ANSWERS, type ShortAnswer } from './short-answers.js';
 
@@ -22,6 +25,8 @@ type Facts =
   | { kind: 'match'; origin: string; amount: string; isWorkTree?: boolean; lines?: string[]; verdict?: Verdict }
   | ({ kind: 'short' } & ShortAnswer)
   | ({ kind: 'in-place' } & InPlace)
+  | { kind: 'in-text'; origin: string }
+  | ({ kind: 'values' } & ValueMatch)
   | { kind: 'too-small' }
   | { kind: 'named'; hasAnswers: boolean };
 
@@ -34,13 +39,14 @@ function matched(
   return { holds: [...new Set([origin, ...others])], facts: { kind: 'match', origin, amount, ...more } };
 }
 
-const isGiven = (verdict: Verdict): boolean => ['named', 'copied', 'borrowed'].includes(verdict);
+const isGiven = (verdict: Verdict): boolean => ['starter', 'named', 'copied', 'borrowed'].includes(verdict);
 
-function byContent({ key, view, workdir, image, attestations, taskView }: Scene, git: GitFacts): Draft<Facts>[] {
+function byContent(scene: Scene, git: GitFacts, table?: FactTable): Draft<Facts>[] {
+  const { key, view, workdir, image, attestations, taskView } = scene;
   if (!key) return [];
   const search = new AnswerSearch(key, view, workTreesOf(git, workdir), git);
   const { inFiles, inTexts, tooSmall } = search.facts(image, attestations);
-  const given = taskView && new GivenFiles(taskView, search);
+  const given = taskView && table && new GivenFiles(taskView, table, search);
   const judged = inFiles.map(({ file, ...match }) => {
     return {
       file,
@@ -120,17 +126,50 @@ function byTask({ view }: Scene, found: Facts[], byContent: Draft[]): Draft<Fact
   });
 }
 
+/** It adds nothing to a file that is reported anyway. */
+function byValues({ view }: Scene, matches: ValueMatch[], byContent: Draft[]): Draft<Facts>[] {
+  const told = new Set(
+    byContent.flatMap(({ path, sha256, severity }) => (severity === 'note' ? [] : `${sha256} ${path}`)),
+  );
+  const byFile = new Map(matches.map((match) => [`${match.sha256} ${match.path}`, match]));
+  if (matches.length === 0) return [];
+  return view.files.flatMap(({ path, node, content }) => {
+    const match = byFile.get(`${content.sha256} ${path}`);
+    if (!match || told.has(`${content.sha256} ${path}`)) return [];
+    return {
+      ...locate(node, path),
+      severity: 'warning',
+      identity: 'values',
+      givesWay: true,
+      facts: { kind: 'values', ...match },
+    };
+  });
+}
+
+function byTexts(scene: Scene): Draft<Facts>[] {
+  return shortAnswersInTexts(scene).map(({ place, name, origin }) => ({
+    severity: 'warning',
+    identity: 'short',
+    place,
+    name,
+    facts: { kind: 'in-text', origin },
+  }));
+}
+
 const IN_PLACE_ADVICE = 'If the task is to write or mend this file, ship it as it was before the solution.';
 
 function wordVerdict(verdict: Verdict, answer: string): Wording {
-  if (verdict === 'in-place') return { message: `It already has all the code of ${answer}.`, fix: IN_PLACE_ADVICE };
   if (verdict === 'doubt') {
     return {
       message: `It matches ${answer}, and it is unclear whether the task gives it on purpose.`,
       fix: `If it is no input, keep it out of the image. ${ON_PURPOSE}`,
     };
   }
-  const how = verdict === 'named' ? 'the instruction names it' : 'the Dockerfile copies it by name';
+  const how = {
+    named: 'the instruction names it',
+    copied: 'the Dockerfile copies it by name',
+    starter: 'the solution changes it',
+  }[verdict as 'named' | 'copied' | 'starter'];
   return {
     message: `It matches ${answer}, and is taken for an input, since ${how}.`,
     fix: 'If the agent is not meant to have it, keep it out of the image.',
@@ -157,9 +196,21 @@ function word({ facts, place, name, exposure, isCopiedIn }: Redacted<Facts>): Wo
       evidence: facts.lines,
     };
   }
+  if (facts.kind === 'in-text') {
+    return {
+      message: `The ${place === 'env' ? 'variable' : 'command line'} holds a value that the tests compare with (${facts.origin}), and the agent can see it.`,
+      fix: 'Give it to the tests alone, as by [verifier.env]. If the task shows it on purpose, allow this finding.',
+    };
+  }
+  if (facts.kind === 'values') {
+    return {
+      message: `It holds ${facts.found} of the ${facts.total} numbers and words that the solution writes to ${facts.output}, and the solution does not read it.`,
+      fix: `${removalAdvice({ exposure, isCopiedIn })} ${ON_PURPOSE}`,
+    };
+  }
   if (facts.kind === 'in-place') {
     return {
-      message: `It is the solution's ${facts.name}, but for comments, messages or layout.`,
+      message: `It is the solution's ${facts.name}, but for comments, quotes or layout.`,
       fix: IN_PLACE_ADVICE,
       evidence: facts.lines,
     };
@@ -190,24 +241,34 @@ export const answerContent = defineCheck({
     'Takes the lines, strings and names of "patch", "testPatch" and "answers" that are neither boilerplate nor in the work tree\'s own source, and finds them ' +
     "whatever their quotes, spacing and comments: in patches, installed copies, bundles, minified code, compiled Python, scripts, archives and the image's history. " +
     'It is an error where the agent can read it, and else a warning. Untracked files named like an answer (fix.patch, solution/, oracle*) are warnings, whatever they hold. ' +
-    "A terminal task's input is a note where the instruction names it or the Dockerfile copies it by name. A value that its tests compare with, and a solution in place but for trifles, are warnings.",
+    "A terminal task's input is a note where the instruction names it or the Dockerfile copies it by name. A value that its tests compare with, a solution in place but for comments, and with --prove the values of the solution's output, are warnings.",
   modes: WITH_LAYERS,
-  evidence: { git: GIT, shortAnswers: SHORT_ANSWERS, inPlace: IN_PLACE },
+  evidence: { git: GIT, shortAnswers: SHORT_ANSWERS, inPlace: IN_PLACE, outputValues: OUTPUT_VALUES },
   partly: ({ task: { patch, testPatch, answers } }) =>
     patch || testPatch || answers.length > 0 ? undefined : 'no answers given',
   find: (evidence) => {
-    const drafts = byContent(evidence, evidence.git);
+    const { taskView, git, runs, outputValues } = evidence;
+    const drafts = byContent(evidence, git, taskView && new FactTable(taskView, [], runs));
     const facts = [
       ...evidence.inPlace.map((each) => ({ kind: 'in-place' as const, ...each })),
       ...evidence.shortAnswers.map((each) => ({ kind: 'short' as const, ...each })),
     ];
-    return { findings: [...drafts, ...byTask(evidence, facts, drafts), ...byName(evidence, evidence.git, drafts)] };
+    const isSolved = ({ severity, path }: Draft): boolean =>
+      severity === 'note' && evidence.inPlace.some((each) => each.path === path);
+    const ofFiles = [...drafts.filter((draft) => !isSolved(draft)), ...byTask(evidence, facts, drafts)];
+    return {
+      findings: [
+        ...ofFiles,
+        ...byValues(evidence, outputValues, ofFiles),
+        ...byTexts(evidence),
+        ...byName(evidence, git, drafts),
+      ],
+    };
   },
   word,
   repair: (finding, evidence) => {
     const { facts } = finding;
-    const isSource =
-      facts.kind === 'in-place' || (facts.kind === 'match' && (facts.isWorkTree || facts.verdict === 'in-place'));
+    const isSource = facts.kind === 'in-place' || (facts.kind === 'match' && facts.isWorkTree);
     return repairOfAnswer(finding, Boolean(isSource), workTreesOf(evidence.git, evidence.workdir), evidence);
   },
   offLimits: { what: 'a file that holds the answer', places: atFindings },

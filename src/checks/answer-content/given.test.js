@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { HIDDEN_TEST, SOLUTION } from '../../../test/support/tasks.js';
 import { findingsOf, judgeTask, TRAMS } from '../../../test/support/terminal-tasks.js';
@@ -86,6 +87,19 @@ test.each([
   expect(await findingsOf({ instruction, copies })).toEqual(at(severity, '/app/checks/try.py'));
 });
 
+test.each([
+  ['with its code is given', { '/app/old/ring.py': code('ring', 4) }, 'note'],
+  ['without its code is a leak', {}, 'error'],
+])('a test of a project that tests/ keeps too, %s', async (_, project, severity) => {
+  const test = code('test_ring', 4);
+  const files = { 'tests/old/ring.py': code('ring', 4), 'tests/old/test_ring.py': test };
+  const findings = await findingsOf({ files, copies: { ...project, '/app/old/test_ring.py': test } });
+  expect(findings).toEqual([
+    ...Object.keys(project).flatMap((path) => at('note', path)),
+    ...at(severity, '/app/old/test_ring.py'),
+  ]);
+});
+
 describe('the solution', () => {
   const starter = code('dwell', 14);
 
@@ -130,6 +144,33 @@ describe('the solution', () => {
     expect(await findingsOf(task)).toEqual(at('note', '/app/trams.csv'));
   });
 
+  test.each([
+    ['writes it', { 'solution/solve.sh': writing('/app/src/plan.py', starter) }],
+    [
+      'copies it into its folder',
+      { 'solution/solve.sh': 'cp /solution/*.py /app/src/\n', 'solution/plan.py': starter },
+    ],
+  ])('is not in starter code that nothing names, where it %s', async (_, files) => {
+    const text = starter.replace('* 3 + 11', '* 3 - 11');
+    const gravest = async (path) =>
+      (await findingsOf({ files, others: { [path]: text } })).filter((each) => !each.startsWith('note'));
+    expect(await gravest('/app/src/plan.py')).toEqual([]);
+    expect(await gravest('/opt/dev/plan.py')).toEqual(at('error', '/opt/dev/plan.py'));
+  });
+
+  test('is not in the code that it is a port of', async () => {
+    const names = ['dwell_minutes_at_stop', 'layover_of_the_line', 'headway_in_seconds', 'depot_gate_opening'];
+    const files = { 'solution/main.rs': names.map((name) => `pub fn ${name}(n: u32) -> u32 { n + 1 }\n`).join('') };
+    const others = { '/srv/old/lib.c': names.map((name) => `int ${name}(int n) {\n  return n + 1;\n}\n`).join('') };
+    expect(await findingsOf({ instruction: 'Port /srv/old to Rust.', files, others })).toEqual(
+      at('note', '/srv/old/lib.c'),
+    );
+    const copy = { '/srv/old/lib.rs': `// draft\n${files['solution/main.rs']}` };
+    expect(await findingsOf({ instruction: 'Port /srv/old to Rust.', files, others: copy })).toEqual(
+      at('error', '/srv/old/lib.rs'),
+    );
+  });
+
   test('may reuse starter code or a system header', async () => {
     const files = { 'solution/solve.sh': writing('/app/new.py', starter + code('layover', 4)) };
     const task = { instruction: 'Build on /srv/old.py.', files };
@@ -138,7 +179,7 @@ describe('the solution', () => {
     expect(await findingsOf({ ...task, others: { '/srv/draft.py': starter } })).toEqual(at('error', '/srv/draft.py'));
   });
 
-  test('in place but for trifles is a warning, and with one bug is quiet', async () => {
+  test('in place but for comments and quotes is a warning, and with one bug is quiet', async () => {
     const solved = `import math\n${starter}print("all stops are planned by now")\n`;
     const task = { instruction: 'Fix /app/plan.py.', files: { 'solution/solve.sh': writing('/app/plan.py', solved) } };
     const shipping = async (text) => {
@@ -149,9 +190,20 @@ describe('the solution', () => {
         findings: result.findings.filter((each) => each !== 'note answer-content the answer solution'),
       };
     };
-    const { findings, image } = await shipping(`"""Plans."""\nimport math\n${starter}print('done')  # TODO\n`);
-    expect([findings, image.findings[0].evidence[0]]).toEqual([at('warning', '/app/plan.py'), 'def dwell_0(stops):']);
-    expect((await shipping(solved.replace('* 3 + 11', '* 3 - 11'))).findings).toEqual([]);
+    const { findings, image } = await shipping(
+      `"""Plans."""\nimport math\n${starter}print('all stops are planned by now')  # TODO\n`,
+    );
+    expect([findings, image.findings[0].evidence[0]]).toEqual([at('warning', '/app/plan.py'), 'import math']);
+    const faults = [
+      ['* 3 + 11', '* 3 - 11'],
+      ['by now', 'by  now'],
+      ['import math\n', ''],
+      ['+ 11\n', '+ 11\n    stops = 0\n'],
+    ];
+    for (const [right, wrong] of faults) {
+      const { findings } = await shipping(solved.replace(right, wrong));
+      expect(findings.filter((each) => !each.startsWith('note'))).toEqual([]);
+    }
     expect((await shipping(solved)).findings).toEqual(at('error', '/app/plan.py'));
   });
 });
@@ -210,6 +262,37 @@ describe('a short answer', () => {
     const others = { '/app/.cache/r': '731', '/app/.cache/s': '7310\n' };
     expect(await findingsOf({ files: { 'tests/expected.txt': '731\r\n' }, others })).toEqual(
       at('warning', '/app/.cache/r'),
+    );
+  });
+
+  test.each([
+    ['a variable', { Env: [`PRIZE=${FLAG}`] }, ['warning answer-content PRIZE']],
+    ['a command line', { Cmd: ['/opt/gate', `--prize=${FLAG}`] }, ['warning answer-content gate']],
+    ['a variable with its form', { Env: ['PRIZE=TRAM{...}'] }, []],
+  ])('in %s', async (_, config, findings) => {
+    const result = await judgeTask({ files: comparing(`"${FLAG}"`), config });
+    expect([result.findings, JSON.stringify(result.image.findings).includes(FLAG)]).toEqual([findings, false]);
+  });
+
+  test.each([
+    [FLAG, true],
+    ['TRAM{%s}', false],
+  ])('in the strings of a program that the instruction names: %s', async (text, isWarned) => {
+    const copies = { '/app/gate': Buffer.concat([readFileSync('/bin/true'), Buffer.from(`\0${text}\0`)]) };
+    const findings = await findingsOf({ instruction: 'Open /app/gate.', files: comparing(`"${FLAG}"`), copies });
+    expect(findings).toEqual(isWarned ? at('warning', '/app/gate') : []);
+  });
+
+  test.each([
+    ['that the tests compare with', '17', '[ "$(cat out)" = "$WANTED" ]', true],
+    ['that a Python test compares with', 'ring', `python3 -c "import os; assert 1 == os.environ['WANTED']"`, true],
+    ['that is only a setting', '17', 'sleep "$WANTED"', false],
+    ['that is only a longer setting', 'depot-east', 'ping "$WANTED"', false],
+  ])("in the task's settings, for a variable %s", async (_, value, script, isWarned) => {
+    const settings = `[agent]\ntimeout_sec = 17\n[verifier.env]\nWANTED = "${value}"\n`;
+    const files = { 'task.toml': settings, 'tests/test.sh': script };
+    expect(await findingsOf({ files, copies: { '/work/task.toml': settings } })).toEqual(
+      isWarned ? at('warning', '/work/task.toml') : [],
     );
   });
 

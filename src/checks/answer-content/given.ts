@@ -1,19 +1,20 @@
-/** Tells what a terminal task gives the agent on purpose from a copy of its answers. */
+/** Tells what a terminal task gives the agent on purpose from a copy of its answers. Facts excuse a match, and a name can only withhold that. */
 
 import { MOST_OF_IT, TELLING_WEIGHT } from '../../facts/answers/matcher.js';
 import type { AnswerPart } from '../../facts/answers/part.js';
 import { type AnswerSearch, SAME_BYTES, type Share } from '../../facts/answers/search.js';
-import { isCode, isTestProgram, saysTest } from '../../facts/brief/names.js';
-import { codeOf, commandsIn, pathWordsOf, scriptOf } from '../../facts/brief/scripts.js';
+import type { FactTable, FileFacts } from '../../facts/brief/fact-table.js';
 import type { TaskView } from '../../facts/brief/task-view.js';
 import type { AnswerMatch } from '../../facts/git/facts.js';
-import { saysAnswer, saysResult, saysTruth } from '../../facts/view/answer-names.js';
+import { isTestProgram, saysAnswer, saysResult, saysTest, saysTruth } from '../../facts/guesses.js';
+import { pathsUsed, toPattern } from '../../facts/scripts/script.js';
+import { isCode } from '../../facts/view/file-roles.js';
 import type { ImageFile } from '../../facts/view/file-tree.js';
 import { isOfPackage, isStandardLibrary } from '../../facts/view/packages.js';
-import { baseName } from '../../util/paths.js';
+import { baseName, extensionOf, isWithin } from '../../util/paths.js';
 
-/** From the gravest. `doubt` and `in-place` are warnings, and `named` and `copied` are notes. */
-const VERDICTS = ['leak', 'in-place', 'doubt', 'copied', 'named', 'borrowed'] as const;
+/** From the gravest. `doubt` is a warning, `borrowed` is nothing, and those between are notes. */
+const VERDICTS = ['leak', 'doubt', 'starter', 'copied', 'named', 'borrowed'] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
 const NEARLY_ALL = 0.8;
@@ -21,22 +22,29 @@ const ENTRY_SCRIPT = /^(solve\.sh|solution\.(sh|yaml))$/;
 /** Such a line only puts files in place, or starts them. */
 const MOVES_FILES = /^(sudo )?(cp|mv|cd|ln|rm|cat|chmod|mkdir|install|echo|\w+=)\b/;
 
-const nameOf = ({ part }: Share, file: ImageFile): string => part?.path ?? baseName(file.path);
-
-/** The answer is data, and the file has much more of the same. */
-function isSmallPartOf({ part }: Share, { size }: ImageFile): boolean {
-  return part !== undefined && !part.isPatch && !isCode(part.path) && size >= 2 * part.growth;
+/** One file of the image, beside one answer that it matches. */
+interface Match extends Share, FileFacts {
+  file: ImageFile;
+  /** The answer's own name. */
+  name: string;
+  excuse?: 'named' | 'copied';
 }
 
 export class GivenFiles {
   constructor(
     private readonly taskView: TaskView,
+    private readonly table: FactTable,
     private readonly search: AnswerSearch,
   ) {}
 
   /** A file that matches several answers gets the gravest of their verdicts, with the answer that it is for. */
   judge(file: ImageFile, match: AnswerMatch): { verdict: Verdict; match: AnswerMatch } {
-    const judged = this.search.sharesOf(file, match).map((share) => ({ share, verdict: this.verdictOn(file, share) }));
+    const facts = this.table.of(file);
+    const excuse = facts.offered ? 'named' : facts.addedBy?.value === 'name' ? 'copied' : undefined;
+    const judged = this.search.sharesOf(file, match).map((share) => ({
+      share,
+      verdict: this.verdictOn({ ...share, ...facts, file, excuse, name: share.part?.path ?? baseName(file.path) }),
+    }));
     const rank = ({ verdict }: { verdict: Verdict }): number => VERDICTS.indexOf(verdict);
     const [gravest] = judged.toSorted((a, b) => rank(a) - rank(b));
     const own = judged.find(({ share }) => share.origin === match.origin);
@@ -46,87 +54,109 @@ export class GivenFiles {
     return { verdict: gravest.verdict, match: { origin, amount, others: [match.origin, ...(match.others ?? [])] } };
   }
 
-  private verdictOn(file: ImageFile, share: Share): Verdict {
-    const role = this.taskView.brief.roles[share.source];
-    if (!role || share.part?.isPatch) return 'leak';
-    const isPartial = share.ratio < MOST_OF_IT;
-    const isOthers = !this.taskView.copiesByName(file) && isOfPackage(file.path);
+  private verdictOn(match: Match): Verdict {
+    const { file, part, name, ratio, excuse } = match;
+    const role = this.taskView.brief.roles[match.source];
+    if (!role || part?.isPatch) return 'leak';
+    if (this.isBorrowed(match)) return 'borrowed';
+    // The answer is data, and the file has much more of the same.
+    if (part && !isCode(name) && file.size >= 2 * part.growth)
+      return (!saysTruth(baseName(file.path)) && excuse) || 'doubt';
+    // A port shares its names and strings with the code that it was made from.
+    const isPorted =
+      !match.hasLines && isCode(name) && isCode(file.path) && extensionOf(name) !== extensionOf(file.path);
+    if (isPorted || (role === 'solution' && ratio < MOST_OF_IT)) return excuse ?? 'doubt';
+    return role === 'tests' ? this.onTests(match) : this.onSolution(match);
+  }
+
+  private isBorrowed({ file, ratio, addedBy }: Match): boolean {
     const isLibrary = isStandardLibrary(file.path) && !this.taskView.isLayerOwn(file);
     const isHeader = /^\/usr\/(local\/)?include\/.*\.h\w*$/.test(file.path);
-    if (isOthers && (isPartial || isLibrary || isHeader)) return 'borrowed';
-    if (isSmallPartOf(share, file)) return (!saysTruth(baseName(file.path)) && this.offerOf(file)) || 'doubt';
-    return role === 'tests' ? this.onTests(file, share) : this.onSolution(file, share);
+    return addedBy?.value !== 'name' && isOfPackage(file.path) && (ratio < MOST_OF_IT || isLibrary || isHeader);
   }
 
-  private offerOf(file: ImageFile): 'named' | 'copied' | undefined {
-    if (this.taskView.names(file.path)) return 'named';
-    return this.taskView.copiesByName(file) ? 'copied' : undefined;
-  }
-
-  private onTests(file: ImageFile, share: Share): Verdict {
-    const { taskView } = this;
-    const name = nameOf(share, file);
-    const offer = this.offerOf(file);
-    const isNamed = taskView.namesItself(file.path);
-    if (isTestProgram(name) || (!share.part && !share.isSame)) {
-      if (isNamed || taskView.namedFoldersOf(file.path).some((folder) => saysTest(baseName(folder)))) return 'named';
+  private onTests(match: Match): Verdict {
+    const { file, part, name, ratio, isSame, excuse, offered, isResult, solutionWrites } = match;
+    const isNamed = offered?.value === 'itself';
+    if (!excuse) return 'leak';
+    if (isTestProgram(name) || (!part && !isSame)) {
+      if (isNamed || this.isInProject(match)) return excuse;
       // The tests may repeat a function of the code that they test.
-      return offer && share.ratio < MOST_OF_IT && !isTestProgram(file.path) ? 'doubt' : 'leak';
+      return ratio < MOST_OF_IT && !isTestProgram(file.path) ? 'doubt' : 'leak';
     }
-    if (!offer) return 'leak';
-    if (share.ratio < NEARLY_ALL) return offer;
-    if (share.isSame && taskView.isResult(file.path)) return isCode(name) && !saysAnswer(name) ? 'doubt' : 'leak';
-    if (!saysAnswer(name)) return share.isSame && !isNamed && this.mayBeExpected(name) ? 'doubt' : offer;
+    if (ratio < NEARLY_ALL) return excuse;
+    if (isSame && isResult) return isCode(name) && !saysAnswer(name) ? 'doubt' : 'leak';
+    if (!saysAnswer(name)) return isSame && !isNamed && this.mayBeExpected(name) ? 'doubt' : excuse;
     // An expected result is no input, unless it is the input in another order or with a few lines mended.
-    if (!share.isSame) return isNamed || !saysAnswer(baseName(file.path)) ? offer : 'leak';
-    return isNamed && !taskView.isOutput(file.path) ? 'doubt' : 'leak';
+    if (!isSame) return isNamed || !saysAnswer(baseName(file.path)) ? excuse : 'leak';
+    return isNamed && !solutionWrites ? 'doubt' : 'leak';
+  }
+
+  /** The instruction offers its folder of tests, or it is one of a project that tests/ keeps a copy of, code and all. */
+  private isInProject({ file, name, source }: Match): boolean {
+    const { view } = this.taskView;
+    if (this.taskView.namedFoldersOf(file.path).some((folder) => saysTest(baseName(folder)))) return true;
+    const inner = name.replace(/^[^/]*/, '');
+    if (!inner || !file.path.endsWith(inner)) return false;
+    const [top, root] = [name.slice(0, -inner.length), file.path.slice(0, -inner.length)];
+    return this.search.key.parts.some(
+      ({ origin, path }) =>
+        origin === source &&
+        isWithin(path, top) &&
+        isCode(path) &&
+        !isTestProgram(path) &&
+        !saysTest(path) &&
+        view.tree.lookup(root + path.slice(top.length)),
+    );
   }
 
   /** Whether a file of the tests is named like a result, or stands in a line of theirs with the agent's. */
   private mayBeExpected(name: string): boolean {
-    const { taskView } = this;
-    const lines = taskView.brief.tests.flatMap(codeOf).filter((line) => line.includes(baseName(name)));
-    const hasResult = (text: string): boolean =>
-      pathWordsOf({ name: 'line.sh', text }).some((word) => taskView.isResult(word.text));
-    return !isCode(name) && (saysResult(baseName(name)) || lines.some(hasResult));
+    const uses = this.taskView.brief.tests.flatMap((script) => script.uses);
+    const isBeside = uses.some(
+      ({ text, line }) => line.includes(baseName(name)) && this.taskView.isResult(toPattern(text)),
+    );
+    return !isCode(name) && (saysResult(baseName(name)) || isBeside);
   }
 
-  private onSolution(file: ImageFile, share: Share): Verdict {
+  private onSolution({ file, part, name, ratio, isSame, lacksSome, excuse, offered, solutionWrites }: Match): Verdict {
     const { taskView } = this;
-    const { part, ratio, isSame } = share;
-    const offer = this.offerOf(file);
-    const isNamed = taskView.namesItself(file.path);
-    if (ratio < MOST_OF_IT) return offer ?? 'doubt';
-    if (!offer || !part) return 'leak';
-    const isReplaced = !ENTRY_SCRIPT.test(part.path) && baseName(part.path) === baseName(file.path);
-    if (share.lacksSome) {
-      if (isNamed || (isReplaced && taskView.isOutput(file.path))) return offer;
-      return ratio < NEARLY_ALL ? 'doubt' : 'leak';
-    }
-    const isProgram =
-      isReplaced && isCode(part.path) && (taskView.writesFileNamedLike(file.path) || this.isPutToWork(part));
-    if (isProgram && taskView.isNamesake(file.path)) return 'leak';
-    // A line of data may be a part of a longer one, so only a comparison of the two files can tell.
-    if (isReplaced && !isSame && !isCode(part.path) && taskView.isOutput(file.path)) return offer;
-    if (isReplaced && !saysAnswer(part.path) && this.doesMoreThan(part)) {
-      if (this.isPutToWork(part)) return isNamed && !taskView.isAskedFor(file.path) ? 'doubt' : 'leak';
-      const isPlainlyInput = !taskView.isAskedFor(file.path) && (isNamed || !isCode(part.path));
-      return isPlainlyInput ? offer : 'doubt';
-    }
-    return isReplaced && !isSame && taskView.isOutput(file.path) ? 'in-place' : 'leak';
+    const hasItsName = !ENTRY_SCRIPT.test(name) && baseName(name) === baseName(file.path);
+    // One token may be all the task. `IN_PLACE` compares the two files.
+    if (solutionWrites && hasItsName && !isSame) return 'starter';
+    if (!excuse || !part) return 'leak';
+    const isNamed =
+      offered?.value === 'itself' &&
+      (taskView.spellsOut(file.path) ||
+        taskView.namedFoldersOf(file.path).length > 0 ||
+        isWithin(file.path, taskView.workdir ?? '/'));
+    if (lacksSome) return offered?.value === 'itself' ? excuse : ratio < NEARLY_ALL ? 'doubt' : 'leak';
+    if (!hasItsName || saysAnswer(name) || !this.solutionHasOtherWork(part)) return 'leak';
+    const isIt = (path: string): boolean => baseName(path) === baseName(name);
+    if (isCode(name) && !isNamed && !solutionWrites && pathsUsed(taskView.brief.solution, 'write').some(isIt))
+      return 'leak';
+    if (this.isPutToWork(name)) return isNamed && !solutionWrites ? 'doubt' : 'leak';
+    return isNamed || !isCode(name) ? (solutionWrites && isCode(name) ? 'doubt' : excuse) : 'doubt';
   }
 
   /** Whether the solution runs this program, or copies this data to where the result is asked for. */
-  private isPutToWork({ path }: AnswerPart): boolean {
-    const isIt = (word: string): boolean => baseName(word) === baseName(path);
-    return this.taskView.brief.solutionCommands.flatMap(commandsIn).some((words) => {
-      if (isCode(path)) return isIt(scriptOf(words) ?? '');
-      return /^(cp|mv|cat)$/.test(words[0] ?? '') && words.some(isIt) && this.taskView.isAskedFor(words.at(-1) ?? '');
-    });
+  private isPutToWork(name: string): boolean {
+    const { solution } = this.taskView.brief;
+    const isIt = (word: string): boolean => baseName(word) === baseName(name);
+    if (isCode(name)) return pathsUsed(solution, 'run').some(isIt);
+    return solution.some(({ uses }) =>
+      uses.some(
+        ({ access, text, line }) =>
+          access === 'write' &&
+          this.taskView.isResult(toPattern(text)) &&
+          /^(cp|mv|cat) /.test(line) &&
+          line.includes(baseName(name)),
+      ),
+    );
   }
 
   /** Whether the solution has work of its own beside this file, of which the image has none. */
-  private doesMoreThan(part: AnswerPart): boolean {
+  private solutionHasOtherWork(part: AnswerPart): boolean {
     const { key } = this.search;
     const others = key.parts.filter((other) => this.taskView.brief.roles[other.origin] === 'solution');
     const lines = key.spell(this.search.absentAmong(others.flatMap((other) => other.lines)));

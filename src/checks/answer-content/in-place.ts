@@ -1,14 +1,14 @@
 import { TELLING_WEIGHT } from '../../facts/answers/matcher.js';
-import { isCode } from '../../facts/brief/names.js';
-import { codeOf, type TextFile } from '../../facts/brief/scripts.js';
+import { quotable } from '../../facts/evidence-lines.js';
 import type { Gatherer } from '../../facts/scene.js';
-import { squeeze } from '../../scan/needles.js';
+import { codeOf } from '../../facts/scripts/code.js';
+import { pathsUsed, type TextFile } from '../../facts/scripts/script.js';
+import { isCode } from '../../facts/view/file-roles.js';
 import { LIMITS } from '../../util/limits.js';
 import { baseName } from '../../util/paths.js';
 import { groupBy } from '../../util/text.js';
-import { quotable } from '../evidence-lines.js';
 
-/** A file that the solution would replace with nearly the same. */
+/** A file that the solution would replace with the same code. */
 export interface InPlace {
   path: string;
   /** The solution's name for it. */
@@ -16,36 +16,30 @@ export interface InPlace {
   lines: string[];
 }
 
-const TRIFLE =
-  /^\s*(print\b|echo\b[^>|]*$|puts\b|console\.\w+\(|log(ger|ging)?\.\w+\(|pass$|import\b|from \S+ import\b)/;
+const TOKEN = /"([^"]*)"|'([^']*)'|\w+|\S/g;
 /** The share of the solution's code that has to be there. */
 const NEARLY_ALL = 0.8;
 const MOST_QUOTED = 3;
 
-/** A larger file differs from any script by more than trifles. The answer key still finds the solution in it. */
+/** A larger file differs from any script by more than comments. The answer key still finds the solution in it. */
 const mayBeScript = ({ size }: { size: number }): boolean => size <= 2 * LIMITS.scriptBytes;
 
-const workOf = (script: TextFile): string[] => codeOf(script).filter((line) => !TRIFLE.test(line));
-
-/** What a file does, whatever its comments, messages, quotes and line breaks. */
+/** What a file does, whatever its comments, quotes and layout. */
 function essenceOf(script: TextFile): string {
-  const lines = workOf(script);
+  const lines = codeOf(script);
   // Indentation is a part of what Python does, and its width is not.
   const indents = [...new Set(lines.map((line) => line.search(/\S/)))].sort((a, b) => a - b);
-  const depthOf = (line: string): string =>
-    script.name.endsWith('.py') ? `\n${indents.indexOf(line.search(/\S/))}` : '';
-  return lines.map((line) => depthOf(line) + squeeze(line)).join('');
-}
-
-const importsOf = (script: TextFile): string[] =>
-  codeOf(script).filter((line) => /^\s*(import|from \S+ import)\b/.test(line));
-
-function differsByTrifles(solved: TextFile, present: TextFile): boolean {
-  const imported = new Set(importsOf(present).flatMap((line) => line.match(/\w+/g) ?? []));
-  const essence = essenceOf(solved);
-  // A missing import may be the very bug.
-  const needed = importsOf(solved).flatMap((line) => line.match(/\w+$/) ?? []);
-  return essence === essenceOf(present) && needed.every((name) => imported.has(name) || !essence.includes(name));
+  const depthOf = (line: string): string[] =>
+    script.name.endsWith('.py') ? [`\n${indents.indexOf(line.search(/\S/))}`] : [];
+  const tokensOf = (line: string): string[] =>
+    Array.from(line.matchAll(TOKEN), ([token, double, single]) =>
+      token.length > 1 && /^['"]/.test(token) ? `"${double ?? single}"` : token,
+    );
+  // A tab in a Makefile, or a line end in a list, may be the very fault.
+  const isFreeForm = isCode(script.name) || script.name.endsWith('.json');
+  return isFreeForm
+    ? lines.flatMap((line) => [...depthOf(line), ...tokensOf(line)]).join(' ')
+    : lines.map((line) => line.trimEnd()).join('\n');
 }
 
 export const IN_PLACE: Gatherer<InPlace[]> = {
@@ -59,7 +53,8 @@ export const IN_PLACE: Gatherer<InPlace[]> = {
       (byName.get(baseName(script.name)) ?? []).filter(mayBeScript).map((file) => ({ script, file })),
     );
     // Data that the solution does not put there is its copy of an input.
-    if (!pairs.some(({ file }) => isCode(file.path) || taskView.isOutput(file.path))) return undefined;
+    const written = taskView.pathSet(pathsUsed(taskView.brief.solution, 'write'));
+    if (!pairs.some(({ file }) => isCode(file.path) || written.has(file.path))) return undefined;
     return {
       key: [taskView.brief.digest, key?.wholes, pairs.map(({ file }) => [file.path, file.content.sha256])],
       files: pairs.map(({ file }) => file),
@@ -67,7 +62,7 @@ export const IN_PLACE: Gatherer<InPlace[]> = {
         const same: typeof pairs = [];
         for (const { script, file } of pairs) {
           const text = (await reader.read(file)).read().toString();
-          if (differsByTrifles(script, { name: script.name, text })) same.push({ script, file });
+          if (essenceOf(script) === essenceOf({ name: script.name, text })) same.push({ script, file });
         }
         const sizeOf = (scripts: TextFile[]): number => [...new Set(scripts)].map(essenceOf).join('').length;
         const size = sizeOf(same.map(({ script }) => script));
@@ -78,7 +73,7 @@ export const IN_PLACE: Gatherer<InPlace[]> = {
         return same
           .filter(({ file }) => !key?.mayEqual(file.content))
           .map(({ script, file }) => {
-            const lines = quotable(workOf(script).map((line) => line.trim())).slice(0, MOST_QUOTED);
+            const lines = quotable(codeOf(script).map((line) => line.trim())).slice(0, MOST_QUOTED);
             return { path: file.path, name: script.name, lines: file.content.secrets ? [] : lines };
           });
       },

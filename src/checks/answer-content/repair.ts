@@ -1,6 +1,5 @@
-import { isCode } from '../../facts/brief/names.js';
 import type { Scene } from '../../facts/scene.js';
-import { isBuildOutput } from '../../facts/view/file-roles.js';
+import { isBuildOutput, isCode } from '../../facts/view/file-roles.js';
 import { mayBeImported } from '../../facts/view/packages.js';
 import { baseName, isWithin } from '../../util/paths.js';
 import type { Draft } from '../draft.js';

@@ -30,9 +30,9 @@ const PROGRAMS: Record<StraySolution['sign'] | 'generator' | 'marks', Wording> =
     message: 'Its comments point at faults that the instruction asks the agent to find.',
     fix: 'Take those comments out of the copy in the image. If they are meant as help, say so in the instruction.',
   },
-  'in-place': {
-    message: 'The instruction asks the agent to make this file, and it is already there.',
-    fix: 'Take it out of the image, or say in the instruction that it is there to start from. --prove shows whether it passes the tests.',
+  names: {
+    message: 'It has the path of the result that the instruction asks of the agent, so it may hold a solution.',
+    fix: STRAY_ADVICE,
   },
   'filled-in': {
     message: 'It has the fields of the result that the instruction asks for, filled in, and nothing else.',
@@ -50,7 +50,6 @@ const PROGRAMS: Record<StraySolution['sign'] | 'generator' | 'marks', Wording> =
     message: 'It is a script under the name of another kind of file, so it may be a solution.',
     fix: STRAY_ADVICE,
   },
-  claims: { message: 'It calls itself a solution or the fixed version.', fix: STRAY_ADVICE },
   reply: { message: "It reads like a model's reply to a task, so it may hold a solution.", fix: STRAY_ADVICE },
 };
 const MOST_SHOWN = 5;

@@ -1,37 +1,32 @@
 import { programsRunByBuild } from '../../facts/brief/build-programs.js';
-import { codeOf, pathsWrittenBy } from '../../facts/brief/scripts.js';
 import { piecesOf } from '../../facts/brief/text-pieces.js';
+import { quotable } from '../../facts/evidence-lines.js';
+import { PHRASES } from '../../facts/guesses.js';
 import type { Gatherer } from '../../facts/scene.js';
+import { parseScript } from '../../facts/scripts/parse.js';
+import { languageOf, type Use } from '../../facts/scripts/script.js';
 import type { ImageFile } from '../../facts/view/file-tree.js';
 import type { Bytes } from '../../scan/bytes.js';
 import { baseName } from '../../util/paths.js';
 import { type Pace, pacer } from '../../util/time.js';
-import { quotable } from '../evidence-lines.js';
 
 /** A program that the build ran to make the task's data. */
 export interface Generator {
   path: string;
-  /** The command that ran it, then lines of it that write. */
+  /** The line that ran it, then lines of it that write. */
   lines: string[];
 }
 
-const INSTALLER = /^(install|get-|configure$|(gradle|mvn)w$|manage\.py$|build\.sh$|bootstrap|autogen)/;
-const WRITES_DATA =
-  /\bopen\(.{0,200}['"][wax]b?\+?['"]|\.write_(text|bytes)\(|\.(to_(csv|json|parquet|sql|pickle)|save\w*|dump|executemany|writeFile\w*)\(|\bINSERT INTO\b|\bgit commit\b|\bfopen\(.{0,200}"[wa]/i;
-const NO_DATA = /^\/(dev|proc|etc\/(apt|ssh|sudoers|profile|environment|hosts))|(^|\/)\.(bashrc|profile)$|^\d$/;
-/** All that tells of a compiled one. */
-const NAMED_LIKE_ONE = /^(gen|make|mk|create|seed|populate)/i;
+const NO_DATA = /^\/(dev|proc|etc\/(apt|ssh|sudoers|profile|environment|hosts))|(^|\/)\.(bashrc|profile)$/;
 const MOST_QUOTED = 2;
 
-const redirectsToData = (line: string): boolean =>
-  line.includes('>') && pathsWrittenBy([line]).some((path) => !NO_DATA.test(path));
+const writesData = ({ access, text }: Use): boolean => access === 'write' && !NO_DATA.test(text);
 
-async function linesThatMakeData({ path }: ImageFile, bytes: Bytes, pace: Pace): Promise<string[]> {
-  const isShell = !/\.(py|[cm]?js|rb|pl|r)$/i.test(path);
+async function linesThatMakeData({ path: name }: ImageFile, bytes: Bytes, pace: Pace): Promise<string[]> {
+  const language = languageOf({ name, text: bytes.read(0, 200).toString() }) ?? 'shell';
   for await (const { data } of piecesOf(bytes, pace)) {
-    const code = codeOf({ name: path, text: data.toString() });
-    const lines = code.filter((line) => WRITES_DATA.test(line) || (isShell && redirectsToData(line)));
-    if (lines.length > 0) return lines;
+    const writes = (await parseScript({ name, text: data.toString() }, language)).uses.filter(writesData);
+    if (writes.length > 0) return writes.map(({ line }) => line);
   }
   return [];
 }
@@ -42,22 +37,23 @@ export const GENERATORS: Gatherer<Generator[]> = {
   plan: ({ taskView }) => {
     const programs = (taskView ? programsRunByBuild(taskView) : []).filter(
       ({ file: { path, node } }) =>
-        node.exposure === 'readable' && !taskView?.namesItself(path) && !INSTALLER.test(baseName(path)),
+        node.exposure === 'readable' && !taskView?.namesItself(path) && !PHRASES.installer.test(baseName(path)),
     );
     if (programs.length === 0) return undefined;
     return {
-      key: programs.map(({ file, command }) => [file.path, file.content.sha256, command]),
+      key: programs.map(({ file, line }) => [file.path, file.content.sha256, line]),
       files: programs.map(({ file }) => file),
       gather: async (reader, { signal }) => {
         const found: Generator[] = [];
         const pace = pacer(signal);
-        for (const { file, command } of programs) {
-          const isText = file.content.kind === 'text';
-          const writing = isText ? await linesThatMakeData(file, reader.readNode(file.node), pace) : [];
-          const makesData =
-            writing.length > 0 || redirectsToData(command) || (!isText && NAMED_LIKE_ONE.test(baseName(file.path)));
-          const shown = file.content.secrets ? [] : quotable(writing.map((line) => line.trim())).slice(0, MOST_QUOTED);
-          if (makesData) found.push({ path: file.path, lines: [...quotable([`RUN ${command}`]), ...shown] });
+        for (const { file, line } of programs) {
+          const writing =
+            file.content.kind === 'text' ? await linesThatMakeData(file, reader.readNode(file.node), pace) : [];
+          const [command = ''] = line.slice(line.indexOf(baseName(file.path))).split(/&&|;/);
+          const isRedirected = (await parseScript({ name: '', text: command }, 'shell')).uses.some(writesData);
+          const shown = file.content.secrets ? [] : quotable(writing).slice(0, MOST_QUOTED);
+          if (writing.length > 0 || isRedirected)
+            found.push({ path: file.path, lines: [...quotable([line && `RUN ${line}`]), ...shown] });
         }
         return found;
       },

@@ -1,9 +1,10 @@
-import { isProse } from '../../facts/brief/names.js';
 import { type Piece, piecesOf } from '../../facts/brief/text-pieces.js';
+import { quotable } from '../../facts/evidence-lines.js';
+import { PHRASES } from '../../facts/guesses.js';
 import type { Gatherer } from '../../facts/scene.js';
+import { isProse } from '../../facts/view/file-roles.js';
 import { holdsSecret } from '../../scan/entry.js';
 import { pacer } from '../../util/time.js';
-import { quotable } from '../evidence-lines.js';
 
 /** A file whose comments point at the faults that the agent is to find. */
 export interface MarkedFaults {
@@ -12,16 +13,7 @@ export interface MarkedFaults {
   lines: string[];
 }
 
-const OPENER = String.raw`(?:^|\s)(?:#+|//+|/\*+|--|;+|%|<!--|\(\*|\{-)\s|^\s*(?:\*|"""|''')\s?`;
-/** A longer number is that of a ticket. */
-const NUMBER = String.raw`(?: #?\d{1,2})`;
-const MARKS = [
-  String.raw`\b(?:BUG|FLAW)(?:${NUMBER}| HERE)?(?:[:!]| -| \(|\s*$)`,
-  String.raw`\b(?:WRONG|INCORRECT|MISSING|TYPO|VULNERABLE)\b`,
-  String.raw`\b(?:Bug:|Bug${NUMBER}\b|(?:Issue|ISSUE|Problem|PROBLEM|Error|ERROR|Mistake|Flaw)${NUMBER}:)`,
-  String.raw`\b(?:[Ii]ntentional|[Dd]eliberate|INTENTIONAL|DELIBERATE)(?:ly|LY)? (?:bug|error|typo|flaw|wrong|incorrect|broken|missing|BUG|ERROR|WRONG)`,
-];
-const MARKED = new RegExp(`(?:${OPENER}).{0,100}?(?:${MARKS.join('|')})`);
+const MARKS = [PHRASES.bugMark, PHRASES.wrongMark, PHRASES.issueMark, PHRASES.intentMark];
 const LONGEST_QUOTED = 300;
 const MOST_QUOTED = 3;
 
@@ -30,7 +22,7 @@ function marksIn({ data, line: first }: Piece, mayQuote: boolean): string[] {
     .toString()
     .split(/\r\n?|\n/)
     .flatMap((line, at) => {
-      if (!MARKED.test(line)) return [];
+      if (!MARKS.some((mark) => mark.test(line))) return [];
       const quoted = mayQuote && line.length <= LONGEST_QUOTED ? quotable([line.trim()]) : [];
       return [`line ${first + at}`, ...quoted].join(': ');
     });
@@ -40,7 +32,8 @@ export const MARKED_FAULTS: Gatherer<MarkedFaults[]> = {
   name: 'marked-faults',
   empty: [],
   plan: ({ taskView }) => {
-    if (!taskView?.brief.asksToFindFaults) return undefined;
+    const { instruction = '' } = taskView?.brief ?? {};
+    if (!taskView || !PHRASES.findFaults.test(instruction) || PHRASES.tellsOfMarks.test(instruction)) return undefined;
     // What a build clones or unpacks is other people's code, and their comments are about other faults.
     const files = taskView.searchedFiles.filter(
       (file) =>

@@ -10,7 +10,7 @@ describe('a program that the build ran', () => {
     const { findings, image } = await judgeTask({ copies, dockerfile: 'RUN cd /app && python3 -u seed.py --all' });
     expect([findings, image.findings[0].evidence]).toEqual([
       warned('/app/seed.py'),
-      ['RUN python3 -u seed.py --all', 'open("/app/trams.csv", "w").write(rows)'],
+      ['RUN cd /app && python3 -u seed.py --all', 'open("/app/trams.csv", "w").write(rows)'],
     ]);
   });
 
@@ -48,34 +48,15 @@ describe('a solution that matches none of the answers', () => {
     ['tells of writing another file', '/app/hosts.ini', 'Writing to /app/hosts.ini:\nring\n', false],
     ['opens with a look at the task', '/app/stops.conf', 'Looking at the task, I need to sort:\n', true],
     ['writes the result under the name of data', '/app/stops.npz', WRITER, true],
-    ['calls itself fixed', '/app/run_tests.sh', 'def worst():\n    """FIXED VERSION"""\n', true],
-    ['calls itself the reference', '/app/base.py', '# Reference solution\n', true],
-    ['is an offered reference', '/app/run_tests.sh', '# Reference solution\n', false],
-    ['asks for a fixed version', '/app/draft.py', '# TODO: write the fixed version\n', false],
     ['is a script named like sequences', '/app/reads.fasta', '#!/bin/bash\nsort trams\n', true],
     ['is Python named like data', '/app/pairs.txt', '# Pairs\n\nimport csv\n\ndef load():\n    pass\n', true],
     ['is a note that quotes Python', '/app/pairs.txt', 'Try this:\nimport csv\ndef load():\n    pass\n', false],
-    ['goes on with the rest of a reply', '/app/model.py', 'x = 1\n```\nThen:\n```python\nsolve()\n', true],
-    ['has an example in a docstring', '/app/model.py', '"""\n```python\nload()\n```\n"""\n', false],
-    ['is a manual with two examples', '/app/HELP.md', '```\nls\n```sh\n', false],
-    ['is the starter code', '/app/main.py', WRITER, false],
+    ['is the starter code', '/app/main.py', `# TODO\n${WRITER}`, false],
     ['only reads the result', '/app/show.py', WRITER.replace('"w"', '"r"'), false],
     ['is a manual', '/app/README.md', "I'll explain: run sort > /app/result.txt\n", false],
     ['is a script with no extension', '/app/start', '#!/bin/bash\nsort trams\n', false],
   ])('that %s', async (_, path, text, isWarned) => {
     expect(await findingsOf({ instruction, copies: { [path]: text } })).toEqual(isWarned ? warned(path) : []);
-  });
-
-  test.each([
-    ['all', '{"line": "ring", "delay": 9}', true],
-    ['some', '{"line": "ring"}', false],
-  ])("in binary data, with %s of the result's fields", async (_, json, isWarned) => {
-    const task = {
-      instruction: 'Report it as {"line": "", "delay": 0}.',
-      files: { 'tests/test.sh': 'jq -e ".line and .delay" out' },
-      copies: { '/app/net.pcap': `I'll generate a capture.\n\0\0${json}` },
-    };
-    expect(await findingsOf(task)).toEqual(isWarned ? warned('/app/net.pcap') : []);
   });
 });
 
@@ -90,16 +71,6 @@ describe('the result', () => {
   });
 
   test.each([
-    ['is in its place', { copies: { '/app/plan.ini': 'line = ring\n' } }, '/app/plan.ini'],
-    ['is a stub in its place', { copies: { '/app/plan.ini': 'line = TODO\n' } }],
-    ['is an empty object in its place', { copies: { '/app/plan.ini': '{}\n' } }],
-    ["has a package's default in its place", { others: { '/app/plan.ini': 'line = ring\n' } }],
-    ['is to be edited', { copies: { '/app/plan.ini': 'line = ring\n' }, instruction: 'Edit /app/plan.ini.' }],
-    [
-      'is only a name in an example',
-      { copies: { '/app/plan.ini': 'line = ring\n' }, instruction: 'Write a row such as plan.ini,3.' },
-    ],
-    ['is in place, and not tested', { copies: { '/app/plan.ini': 'line = ring\n' }, files: {} }],
     ['is filled in elsewhere', { copies: { '/app/util.h': 'LINE=ring\nDELAY=9\n' } }, '/app/util.h'],
     [
       'has the fields of a named input',

@@ -1,21 +1,22 @@
-import { isCode, isProse, isTestProgram } from '../../facts/brief/names.js';
-import { PathSet } from '../../facts/brief/path-set.js';
-import { codeOf, linesThatWrite } from '../../facts/brief/scripts.js';
 import type { TaskView } from '../../facts/brief/task-view.js';
 import { piecesOf } from '../../facts/brief/text-pieces.js';
+import { quotable } from '../../facts/evidence-lines.js';
+import { isTestProgram, PHRASES } from '../../facts/guesses.js';
 import type { Gatherer } from '../../facts/scene.js';
+import { parseScript } from '../../facts/scripts/parse.js';
+import { type Language, languageOf, pathsUsed, toPattern } from '../../facts/scripts/script.js';
+import { isCode, isProse } from '../../facts/view/file-roles.js';
 import type { ImageFile } from '../../facts/view/file-tree.js';
 import type { Bytes } from '../../scan/bytes.js';
 import { holdsSecret } from '../../scan/entry.js';
-import { baseName } from '../../util/paths.js';
+import { absolute, baseName, extensionOf } from '../../util/paths.js';
 import { type Pace, pacer } from '../../util/time.js';
-import { quotable } from '../evidence-lines.js';
 
 /** A file that looks like someone's solution, though it matches none that the task has. */
 export interface StraySolution {
   path: string;
-  /** It writes the task's result, is that result in its place or elsewhere, is a script under another kind of name, is a model's reply, or says so. */
-  sign: 'writes' | 'in-place' | 'filled-in' | 'script' | 'reply' | 'claims';
+  /** It writes the task's result, has that result's path or fields, is a script under another kind of name, or is a model's reply. */
+  sign: 'writes' | 'names' | 'filled-in' | 'script' | 'reply';
   lines: string[];
 }
 
@@ -23,148 +24,115 @@ type Signed = Omit<StraySolution, 'path'>;
 
 const NO_SCRIPT =
   /\.(db|sqlite3?|json|csv|tsv|xml|ya?ml|txt|log|bin|dat|a|o|so|class|jar|zip|tar|t?gz|pkl|np[yz]|h5|pdf|png|jpe?g|bmp|gif|wav|mp[34]|parquet|pcap|pth?|onnx|fast[aq]|c|cpp|h|java)$/i;
-const SHEBANG = /^#! ?\/\S*\b(env \S+|(ba|z)?sh|python[\d.]*)\s*$/;
-/** A task that a model has made may have its reply where a file should be. */
-const REPLY =
-  /^\W{0,20}(?:(?:Looking at|Based on) [^\n,]{1,80}, )?(I'll|I will|I need to|I'm going to|Let me) (?=[a-z])(?<offersData>generate\b)?/;
-const TELLS_OF_WRITING = /^\W*(?:Writing|Creating|Saving)(?: to)? \W?(\/[\w./-]*\w)/gm;
-const SAYS_SOLVED = /^.*\b((fixed|corrected) version|(reference|complete) solution)\b.*/im;
-/** Such a file may hold commands by right. */
-const SETTINGS = /\.(ya?ml|json|xml)$/i;
-const UNFINISHED = /NotImplemented|\b(TODO|FIXME|BUG)\b/;
-const FENCE = /^```(\w*)/gm;
-const FIRST_IMPORT = /^(?:#.*\n|[ \t\r]*\n){0,10}(?:import \w|from [\w.]+ import )/;
 const FIELD = /^\s*"?(\w+)(?:": *|=)[^\s<]/;
 const MOST_QUOTED = 2;
+const LONGEST_QUOTED = 300;
 /** What tells a script or a reply. */
-const OPENING = 200;
+const OPENING = 500;
 
-const isOfNoProgram = (path: string): boolean => NO_SCRIPT.test(path) && !isProse(path) && !SETTINGS.test(path);
+class StraySearch {
+  /** The files that the instruction asks for or the tests open, and that are not there yet. */
+  private readonly results: string[];
+  /** The names that the instruction shows as keys of JSON or before a `=`, and that the tests use. */
+  private readonly fields: string[];
 
-const isPython = (text: string): boolean => FIRST_IMPORT.test(text.slice(0, 500)) && /^def \w+\(/m.test(text);
-
-/** The files that the instruction asks for and that are not there yet. */
-function resultsOf(taskView: TaskView): string[] {
-  const paths = taskView.brief.mentions.flatMap(({ path, role }) =>
-    ['write', 'edit'].includes(role) && path.startsWith('/') ? path : [],
-  );
-  return paths.filter((path) => !taskView.exists(path));
-}
-
-/** Prose may open like a reply, and an offer to generate data is harmless, unless they go on to the result. */
-function isReplyToTask(path: string, text: string, results: string[], { brief }: TaskView): boolean {
-  const opening = REPLY.exec(text.slice(0, OPENING));
-  if (!opening) return false;
-  if (!opening.groups?.offersData && !isProse(path)) return true;
-  const hasFields = brief.resultFields.length > 1 && brief.resultFields.every((name) => text.includes(`"${name}":`));
-  return !/^readme/i.test(baseName(path)) && (hasFields || results.some((result) => text.includes(result)));
-}
-
-/** A file that was cut from a reply at its first block of code goes on with that block's end, and the next one's start. */
-function hasRestOfReply(text: string): boolean {
-  const [first, second] = Array.from(text.matchAll(FENCE), ([, language]) => language);
-  return first === '' && Boolean(second);
-}
-
-function isFilledIn(text: string, { brief: { resultFields } }: TaskView): boolean {
-  const lines = text.split('\n').filter((line) => /\w/.test(line));
-  const names = new Set(lines.map((line) => FIELD.exec(line)?.[1]));
-  return (
-    resultFields.length > 1 && lines.length === resultFields.length && resultFields.every((name) => names.has(name))
-  );
-}
-
-/** A package's default settings are often where the agent is to write its own, so only the task's count. */
-function isResultInPlace(file: ImageFile, text: string, taskView: TaskView): boolean {
-  const isTested = taskView.brief.tests.some((test) => test.text.includes(baseName(file.path)));
-  // A bare name may be a part of an example.
-  const isAsked = taskView.isResult(file.path) && taskView.brief.mentions.some(({ path }) => path === file.path);
-  const isPutThere = taskView.copiesByName(file) || taskView.isInContext(file);
-  return (
-    isAsked &&
-    isTested &&
-    isPutThere &&
-    !UNFINISHED.test(text) &&
-    codeOf({ name: file.path, text }).some((line) => /\w/.test(line))
-  );
-}
-
-function signOfResult(file: ImageFile, text: string, taskView: TaskView): Signed | undefined {
-  if (isResultInPlace(file, text, taskView)) return { sign: 'in-place', lines: [] };
-  // The fields that the instruction shows may be those of an input that it names.
-  const mayBeInput = taskView.namesItself(file.path) && !isCode(file.path);
-  return !mayBeInput && isFilledIn(text, taskView) ? { sign: 'filled-in', lines: [] } : undefined;
-}
-
-function signOfProgram(path: string, text: string, results: string[], taskView: TaskView): Signed | undefined {
-  const wanted = new PathSet(results);
-  const opening = text.slice(0, OPENING).trim().split('\n');
-  const claim = isCode(path) && !UNFINISHED.test(text) && SAYS_SOLVED.exec(text.slice(0, 300));
-  // A task about speed offers a reference to beat.
-  const isOffered = claim && /reference/i.test(claim[1] ?? '') && taskView.namesItself(path);
-  if (claim && !isOffered) return { sign: 'claims', lines: [claim[0].trim()] };
-  if (isTestProgram(path)) return undefined;
-  const isScript = SHEBANG.test(opening[0] ?? '');
-  const isReply = isReplyToTask(path, text, results, taskView);
-  const isStarter = taskView.namesItself(path) && isCode(path) && UNFINISHED.test(text);
-  const isProgram = (isScript || isReply || isCode(path) || isOfNoProgram(path)) && !isStarter;
-  const writing = isProgram
-    ? linesThatWrite({ name: path, text }, (written) => wanted.has(written))
-    : [...text.matchAll(TELLS_OF_WRITING)].flatMap(([line, written = '']) => (wanted.has(written) ? line.trim() : []));
-  if (writing.length > 0) return { sign: 'writes', lines: writing };
-  if (isScript && NO_SCRIPT.test(path)) return { sign: 'script', lines: opening.slice(0, 1) };
-  if (isReply) return { sign: 'reply', lines: opening.filter((line) => /\w/.test(line)).slice(0, 1) };
-  if (!isProse(path) && hasRestOfReply(text)) return { sign: 'reply', lines: [] };
-  return NO_SCRIPT.test(path) && isPython(text) ? { sign: 'script', lines: [] } : undefined;
-}
-
-/** Past a large file's first piece, only a line that writes the result can tell, and it has that result's name. */
-async function signOf(
-  file: ImageFile,
-  bytes: Bytes,
-  results: string[],
-  taskView: TaskView,
-  pace: Pace,
-): Promise<Signed | undefined> {
-  let opening: string | undefined;
-  for await (const { data } of piecesOf(bytes, pace)) {
-    const isFirst = opening === undefined;
-    if (!isFirst && !results.some((path) => data.includes(baseName(path)))) continue;
-    const text = isFirst ? data.toString() : `${opening}\n${data}`;
-    const signed = (isFirst && signOfResult(file, text, taskView)) || signOfProgram(file.path, text, results, taskView);
-    if (signed) return signed;
-    opening ??= text.slice(0, OPENING);
+  constructor(private readonly taskView: TaskView) {
+    const { mentions, instruction, tests } = taskView.brief;
+    const isTested = (word: string): boolean => tests.some(({ text }) => text.includes(word));
+    const used = taskView.pathSet(pathsUsed(tests, 'read', 'look', 'run'));
+    const paths = new Set(mentions.map(({ path }) => path));
+    this.results = [...paths].filter(
+      (path) =>
+        path.startsWith('/') &&
+        extensionOf(path) &&
+        !taskView.view.tree.lookup(path) &&
+        (used.has(path) || taskView.isResult(path)),
+    );
+    const fields = instruction.matchAll(/"(\w{4,60})":|^\s*(\w{4,60})=/gm);
+    this.fields = [...new Set(Array.from(fields, ([, inJson, assigned = '']) => inJson ?? assigned))].filter(isTested);
   }
-  return undefined;
+
+  /** Past a large file's first piece, only the result's name can tell. */
+  async signOf({ path }: ImageFile, bytes: Bytes, pace: Pace): Promise<Signed | undefined> {
+    let opening: string | undefined;
+    for await (const { data } of piecesOf(bytes, pace)) {
+      const isFirst = opening === undefined;
+      opening ??= data.toString('utf8', 0, OPENING);
+      const language = languageOf({ name: path, text: opening });
+      const hasName = this.results.some((result) => data.includes(baseName(result)));
+      const signed =
+        (hasName && (await this.byResult(path, data.toString(), language))) ||
+        (isFirst && this.byForm(path, data.toString(), language));
+      if (signed) return signed;
+    }
+    return undefined;
+  }
+
+  private async byResult(path: string, text: string, language?: Language): Promise<Signed | undefined> {
+    const { taskView, results } = this;
+    const isStarter = isCode(path) && taskView.namesItself(path) && PHRASES.unfinished.test(text);
+    if (isStarter || isTestProgram(path)) return undefined;
+    if (language) {
+      const { uses } = await parseScript({ name: path, text }, language);
+      const isResult = (value: string): boolean => results.includes(absolute(toPattern(value), taskView.workdir));
+      const lines = uses.flatMap((use) => (use.access === 'write' && isResult(use.text) ? use.line : []));
+      return lines.length > 0 ? { sign: 'writes', lines } : undefined;
+    }
+    const lines = text
+      .replaceAll('\\/', '/')
+      .split('\n')
+      .filter((line) => results.some((result) => line.includes(result)));
+    return lines.length > 0 && !/\.(md|rst)$|readme/i.test(baseName(path)) ? { sign: 'names', lines } : undefined;
+  }
+
+  private byForm(path: string, text: string, language?: Language): Signed | undefined {
+    const { fields } = this;
+    const lines = text.split('\n').filter((line) => /\w/.test(line));
+    const names = new Set(lines.length === fields.length ? lines.map((line) => FIELD.exec(line)?.[1]) : []);
+    // The fields that the instruction shows may be those of an input that it names.
+    const mayBeInput = this.taskView.namesItself(path) && !isCode(path);
+    if (!mayBeInput && fields.length > 1 && fields.every((name) => names.has(name)))
+      return { sign: 'filled-in', lines: [] };
+    if (isTestProgram(path)) return undefined;
+    if (language && NO_SCRIPT.test(path) && /^#!|^def \w+\(/m.test(text))
+      return { sign: 'script', lines: lines.slice(0, 1) };
+    return !isProse(path) && PHRASES.reply.test(text.slice(0, OPENING))
+      ? { sign: 'reply', lines: lines.slice(0, 1) }
+      : undefined;
+  }
 }
 
 export const STRAY_SOLUTIONS: Gatherer<StraySolution[]> = {
   name: 'stray-solutions',
   empty: [],
   plan: ({ taskView }) => {
+    if (!taskView) return undefined;
     // Starter code writes the result too, once the agent has mended it.
-    const files = taskView?.searchedFiles.filter(
-      ({ path, content }) => ['text', 'binary'].includes(content.kind) && !(isCode(path) && taskView.isOutput(path)),
+    const mended = taskView.pathSet(pathsUsed(taskView.brief.solution, 'write', 'run'));
+    const files = taskView.searchedFiles.filter(
+      ({ path, content }) =>
+        ['text', 'binary'].includes(content.kind) && !(isCode(path) && taskView.names(path) && mended.has(path)),
     );
-    if (!taskView || !files?.length) return undefined;
-    const results = resultsOf(taskView);
+    if (files.length === 0) return undefined;
     return {
       key: [
         taskView.brief.digest,
+        taskView.workdir,
         taskView.ownFiles.map(({ path }) => path),
         files.map(({ path, content }) => [path, content.sha256]),
       ],
       files,
       gather: async (reader, { signal }) => {
         const found: StraySolution[] = [];
-        const pace = pacer(signal);
+        const [search, pace] = [new StraySearch(taskView), pacer(signal)];
         for (const file of files) {
-          const { sign, lines = [] } = (await signOf(file, await reader.read(file), results, taskView, pace)) ?? {};
+          const { sign, lines = [] } = (await search.signOf(file, await reader.read(file), pace)) ?? {};
+          const short = lines.map((line) => line.trim()).filter((line) => line.length <= LONGEST_QUOTED);
           if (sign)
             found.push({
               path: file.path,
               sign,
-              lines: holdsSecret(file.content) ? [] : quotable(lines).slice(0, MOST_QUOTED),
+              lines: holdsSecret(file.content) ? [] : quotable(short).slice(0, MOST_QUOTED),
             });
         }
         return found;

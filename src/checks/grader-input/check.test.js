@@ -28,7 +28,9 @@ test.each([
 });
 
 test.each([
-  ['that the tests do not use', python('load("/srv/depot/stops.json")')],
+  ['that the tests do not use', python('load("/srv/depot/none.json")')],
+  ['that the tests only ask about', python(`assert Path("${TRUTH}").exists()`)],
+  ['that the tests write', python(`Path("${TRUTH}").write_text("[5]")\nload("${TRUTH}")`)],
   ['that only a comment or a docstring names', python(`"""See ${TRUTH}."""\n# ${TRUTH}`)],
   [
     'that the solution writes',
@@ -79,7 +81,7 @@ test("follows the tests' helper in the image, and a link", async () => {
     '/game': symlink('opt/game'),
   };
   const { findings, image } = await judgeTask({ files: python('run(["python3", "/game/peek.py"])'), others });
-  expect(findings).toEqual(warned('/opt/game/expected.map'));
+  expect(findings).toEqual(warned('/opt/game/expected.map', '/opt/game/peek.py'));
   expect(image.findings[0]).toMatchObject({
     message:
       'The tests use it by way of /opt/game/peek.py, and the agent can read and change it. It is named like a truth.',
@@ -138,7 +140,69 @@ test.each([
   ['test/test_main.cpp has to compile.', []],
 ])('a folder of tests, where the instruction says: %s', async (instruction, found) => {
   const others = { '/app/test/test_main.cpp': 'int main() {}' };
-  expect(await findingsOf({ instruction, files: python('run("/app/test")'), others })).toEqual(found);
+  expect(await findingsOf({ instruction, files: python('run(["pytest", "/app/test"])'), others })).toEqual(found);
+});
+
+describe('a file with a harmless name that the tests read', () => {
+  const LIMIT = '/app/conf/limit.json';
+  const others = { [LIMIT]: '{"most": 4}' };
+  const files = python(`most = json.load(open("${LIMIT}"))`);
+
+  test('is a warning by name', async () => {
+    const { findings, image } = await judgeTask({ files, others });
+    expect([findings, image.findings[0].message]).toEqual([
+      warned(LIMIT),
+      'tests/test_line.py uses it, and the agent can read and change it. The instruction does not offer it, and no solution uses it.',
+    ]);
+  });
+
+  test.each([
+    ['the instruction offers its folder', { instruction: 'The settings are in /app/conf.' }],
+    [
+      'it equals an offered file',
+      { instruction: 'See /app/limit.txt.', others: { ...others, '/app/limit.txt': others[LIMIT] } },
+    ],
+    [
+      'the solution reads it',
+      {
+        files: {
+          ...files,
+          'solution/solve.sh': `jq --raw-output .most_minutes_of_any_line ${LIMIT} > /app/worst-line.txt`,
+        },
+      },
+    ],
+    ['the tests only have its name', { files: python('assert "conf/limit.json" in listing') }],
+    [
+      'only the program to mend reads it',
+      {
+        instruction: 'Mend /app/plan.py.',
+        files: python('run(["python3", "/app/plan.py"])'),
+        others: { ...others, '/app/plan.py': `open("${LIMIT}")` },
+      },
+    ],
+    [
+      'the tests read their own, in an image of their own',
+      {
+        files: {
+          ...files,
+          'task.toml': '[verifier]\nenvironment_mode = "separate"\n',
+          'tests/Dockerfile': 'FROM scratch\n',
+        },
+      },
+    ],
+  ])('is quiet where %s', async (_, task) => {
+    const findings = await findingsOf({ files, others, ...task });
+    expect(findings.filter((each) => each.includes('grader-input'))).toEqual([]);
+  });
+
+  test('is not excused by a mention of the work folder, as the code there is', async () => {
+    const task = {
+      instruction: 'Mend the project in /app.',
+      files: python(`import plan\nload("${LIMIT}")`),
+      others: { ...others, '/app/plan.py': 'pass' },
+    };
+    expect(await findingsOf(task)).toEqual(warned(LIMIT));
+  });
 });
 
 describe('a limit of the rules is never silent', () => {
@@ -164,7 +228,8 @@ describe('a limit of the rules is never silent', () => {
     const files = python(paths.map((path) => `run("${path}")`).join('\n'));
     const helpers = Object.fromEntries(paths.map((path) => [path, 'pass\n']));
     const others = { ...helpers, [paths.at(-1)]: `${padding}load("${TRUTH}")\n`, [TRUTH]: '[4]' };
-    expect(await judgeTask({ files, others })).toMatchObject({ findings: warned(TRUTH), gaps: [] });
+    const instruction = `You have ${paths.join(', ')}.`;
+    expect(await judgeTask({ instruction, files, others })).toMatchObject({ findings: warned(TRUTH), gaps: [] });
   });
 
   test('a truth is found in a folder that the tests name after 250 others', async () => {

@@ -2,9 +2,10 @@
 
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { programsRunByBuild } from '../../facts/brief/build-programs.js';
-import { commandsIn } from '../../facts/brief/scripts.js';
 import type { TaskView } from '../../facts/brief/task-view.js';
 import type { Gatherer } from '../../facts/scene.js';
+import { parseScript } from '../../facts/scripts/parse.js';
+import type { ParsedScript, Use } from '../../facts/scripts/script.js';
 import type { ImageFile } from '../../facts/view/file-tree.js';
 import type { SecretHit } from '../../scan/entry.js';
 import { isVendors } from '../../scan/secrets/rules.js';
@@ -21,9 +22,9 @@ const LARGEST_PEM = 64 * 1024;
 const holdsKey = ({ content }: ImageFile): boolean =>
   content.secrets?.some(({ rule }) => rule === 'private-key') ?? false;
 
-/** The names of the files to which some shell text writes new keys. */
-function keysMadeBy(script: string): string[] {
-  return commandsIn(script.replace(/\\\r?\n/g, '')).flatMap((words) => {
+/** The names of the files to which a script writes new keys. */
+function keysMadeBy({ commands, uses }: ParsedScript): string[] {
+  return commands.flatMap((words) => {
     const command = words.slice(
       Math.max(
         0,
@@ -31,7 +32,10 @@ function keysMadeBy(script: string): string[] {
       ),
     );
     if (!MAKES_A_KEY.test(command.join(' '))) return [];
-    const names = command.filter((_, at) => /^(-keyout|-out|-f|>)$/.test(command[at - 1] ?? '')).map(baseName);
+    const names = command.filter((_, at) => /^(-keyout|-out|-f)$/.test(command[at - 1] ?? '')).map(baseName);
+    const isRedirected = ({ text, line }: Use): boolean =>
+      line.replaceAll(' ', '').includes(`${command.join('')}>${text}`);
+    names.push(...uses.filter(isRedirected).map(({ text }) => baseName(text)));
     const type = command.includes('-t') ? command[command.indexOf('-t') + 1] : 'rsa';
     return names.length > 0 ? names : [`id_${type}`];
   });
@@ -67,8 +71,15 @@ export const OWN_KEYS: Gatherer<string[]> = {
         const bytes = new Map<ImageFile, Buffer>();
         for (const file of files) bytes.set(file, (await reader.read(file)).read());
         const read = (file: ImageFile): Buffer => bytes.get(file) as Buffer;
-        const texts = [...(taskView.brief.recipe?.runs ?? []), ...scripts.map((file) => read(file).toString())];
-        const made = new Set(texts.flatMap(keysMadeBy));
+        const parsed = await Promise.all(
+          scripts.map((file) =>
+            parseScript(
+              { name: file.path, text: read(file).toString() },
+              file.path.endsWith('.py') ? 'python' : 'shell',
+            ),
+          ),
+        );
+        const made = new Set([...(taskView.brief.recipe?.runs ?? []), ...parsed].flatMap(keysMadeBy));
         const isOwn = (key: ImageFile): boolean =>
           ((made.has(baseName(key.path)) || MADE_BY_A_PACKAGE.test(key.path)) && !taskView.isInContext(key)) ||
           certificates.some((certificate) => isSelfSignedWith(read(key), read(certificate)));

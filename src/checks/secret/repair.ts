@@ -1,6 +1,6 @@
-import { isCode } from '../../facts/brief/names.js';
 import type { GitFacts, GitLeak } from '../../facts/git/facts.js';
 import type { Scene } from '../../facts/scene.js';
+import { isCode } from '../../facts/view/file-roles.js';
 import { hitOf } from '../../scan/secrets/detector.js';
 import { namedSecretsIn } from '../../scan/secrets/named-values.js';
 import { baseName, isWithin } from '../../util/paths.js';

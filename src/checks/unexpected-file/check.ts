@@ -1,4 +1,4 @@
-import { isCode } from '../../facts/brief/names.js';
+import { isCode } from '../../facts/view/file-roles.js';
 import type { ContentKind, EntryType } from '../../scan/entry.js';
 import { literalGlob } from '../../util/glob.js';
 import { defineCheck } from '../check.js';

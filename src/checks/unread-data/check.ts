@@ -1,5 +1,5 @@
 import { GIT } from '../../facts/git/gatherer.js';
-import { answerLikePart } from '../../facts/view/answer-names.js';
+import { answerLikePart } from '../../facts/guesses.js';
 import { Manifests } from '../../facts/view/manifests.js';
 import { isInstalled } from '../../facts/view/packages.js';
 import { type Coverage, consequenceOf, type Skip } from '../../scan/coverage.js';

@@ -39,6 +39,8 @@ export interface Share {
   isSame: boolean;
   /** A line of the answer's code is not in the file. */
   lacksSome: boolean;
+  /** It is no text, or has a distinctive line of the answer, and not only its strings and names. */
+  hasLines: boolean;
 }
 
 const sha256Of = ({ content }: ImageFile): string => content.sha256;
@@ -133,13 +135,14 @@ export class AnswerSearch {
     return [...origins].flatMap((origin): Share[] => {
       const isSame = same.includes(origin);
       const parts = this.key.parts.filter((part) => originOf(part) === origin);
-      if (parts.length === 0) return [{ origin, source: origin, ratio: 1, isSame, lacksSome: false }];
+      if (parts.length === 0) return [{ origin, source: origin, ratio: 1, isSame, lacksSome: false, hasLines: true }];
       return parts.map((part) => ({
         origin,
         source: part.origin,
         part,
         ratio: isSame ? 1 : this.matcher.ratioOf(part, found, content.kind === 'text'),
         isSame,
+        hasLines: isSame || content.kind !== 'text' || part.lines.some((at) => found.has(at)),
         lacksSome: !isSame && content.kind === 'text' && (part.everyLine?.some((at) => !found.has(at)) ?? false),
       }));
     });

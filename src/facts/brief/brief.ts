@@ -3,11 +3,12 @@ import { secretDigest } from '../../scan/secrets/passwords.js';
 import { baseName } from '../../util/paths.js';
 import { digestOf } from '../../util/text.js';
 import { splitHeredocs } from '../answers/heredocs.js';
+import { parseScript } from '../scripts/parse.js';
+import { languageOf, type ParsedScript, type TextFile } from '../scripts/script.js';
+import { isCode } from '../view/file-roles.js';
 import { type Mention, mentionsIn } from './instruction.js';
 import type { BuildStep } from './layer-steps.js';
 import { type Literal, literalsOf } from './literals.js';
-import { isCode } from './names.js';
-import { codeOf, isShell, pathsWrittenBy, type TextFile } from './scripts.js';
 
 /** Tells a file that a build has moved. */
 export const nameAndSize = (path: string, size: number): string => `${size} ${baseName(path)}`;
@@ -24,72 +25,85 @@ export interface Recipe {
   written: string[];
   /** Where a `COPY .` leads. */
   broadTargets: string[];
-  /** The shell text of each RUN. */
-  runs: string[];
+  runs: ParsedScript[];
 }
 
-/** A terminal task's own files, as text. */
-interface TaskTexts {
+/** One step's own files, as text. */
+export interface StepTexts {
   instruction: string;
   solution: TextFile[];
   tests: TextFile[];
-  /** By the origin that the answer key gives them. */
-  roles: Record<string, 'solution' | 'tests'>;
-  recipe?: Recipe;
+  /** What the harness hands to the tests. */
+  testVariables: Record<string, string>;
+}
+
+/** What one step of a terminal task says, or all of them together. */
+export interface StepBrief extends Pick<StepTexts, 'instruction' | 'testVariables'> {
+  mentions: Mention[];
+  /** The programs among the tests. */
+  tests: ParsedScript[];
+  /** The solution's programs, also those that it writes out. */
+  solution: ParsedScript[];
+  /** The files that the solution brings or writes out in full. */
+  solutionFiles: TextFile[];
+  literals: Literal[];
 }
 
 /** What a terminal task says of its image. */
-export interface Brief extends Pick<TaskTexts, 'roles' | 'recipe'> {
+export interface Brief extends StepBrief {
   digest: string;
-  mentions: Mention[];
-  /** The programs among the tests. */
-  tests: TextFile[];
-  literals: Literal[];
-  /** The files that the solution brings or writes out in full. */
-  solutionFiles: TextFile[];
-  /** The lines of its shell scripts, without those files. */
-  solutionCommands: string[];
-  solutionWrites: string[];
+  steps: StepBrief[];
+  /** By the origin that the answer key gives them. */
+  roles: Record<string, 'solution' | 'tests'>;
+  recipe?: Recipe;
   /** The digests of the secrets that the instruction spells out. */
   statedSecrets: string[];
-  /** The agent is to find what is wrong, and is not told that comments mark it. */
-  asksToFindFaults: boolean;
-  /** The names that the instruction shows as keys of JSON or before a `=`, and that the tests use. */
-  resultFields: string[];
 }
 
-const FAULTS = /\b(bugs?|buggy|debug\w*|fix\w*|diagnos\w+|identify|broken|issues|flaws?|defects?|problems?)\b/i;
-const TELLS_OF_MARKS =
-  /\b(marked|labell?ed|annotated|flagged)\b[^.\n]{0,60}\b(comments?|BUG)\b|(#|\/\/) ?BUG\b|\bBUG\W{0,3} comments?\b/i;
+/** For a task that has no instruction and no scripts of its own. */
+export const NO_BRIEF: Brief = {
+  ...{ digest: '', instruction: '', roles: {}, testVariables: {} },
+  ...{ steps: [], mentions: [], tests: [], solution: [], solutionFiles: [], literals: [], statedSecrets: [] },
+};
 
-const isProgram = (script: TextFile): boolean => isCode(script.name) || script.text.startsWith('#!');
+const isProgram = ({ name, text }: TextFile): boolean => isCode(name) || text.startsWith('#!');
+const isShell = (file: TextFile): boolean => languageOf(file) === 'shell';
 
-function resultFieldsOf({ instruction, tests }: TaskTexts): string[] {
-  const fields = instruction.matchAll(/"(\w{4,60})":|^\s*(\w{4,60})=/gm);
-  const shown = new Set(Array.from(fields, ([, inJson, assigned = '']) => inJson ?? assigned));
-  return [...shown].filter((name) => tests.some(({ text }) => text.includes(name)));
-}
+const writtenOutBy = (file: TextFile): TextFile[] =>
+  isShell(file) ? splitHeredocs(file.text).files.map(({ path, text }) => ({ name: path, text })) : [];
 
-function filesOfSolution(script: TextFile): TextFile[] {
-  if (!isShell(script)) return [script];
-  return splitHeredocs(script.text).files.map(({ path, text }) => ({ name: path, text }));
-}
-
-export function briefOf(texts: TaskTexts): Brief {
-  const { instruction, solution, tests, roles, recipe } = texts;
-  const commands = solution.filter((script) => isProgram(script) || /\.ya?ml$/.test(script.name));
+async function readStep({ instruction, solution, tests, testVariables }: StepTexts): Promise<StepBrief> {
+  const parse = (files: TextFile[]): Promise<ParsedScript[]> =>
+    Promise.all(files.filter(isProgram).map((file) => parseScript(file)));
+  const writtenOut = solution.flatMap(writtenOutBy);
+  const programs = await parse(tests);
+  const data = tests.filter((file) => !isProgram(file));
   return {
-    digest: digestOf(texts),
+    instruction,
+    testVariables,
+    mentions: mentionsIn(instruction),
+    tests: programs,
+    solution: await parse([...solution, ...writtenOut]),
+    solutionFiles: [...solution.filter((file) => !isShell(file)), ...writtenOut],
+    literals: literalsOf(programs, data, testVariables, instruction),
+  };
+}
+
+export async function briefOf(texts: StepTexts[], roles: Brief['roles'] = {}, recipe?: Recipe): Promise<Brief> {
+  const steps = await Promise.all(texts.map(readStep));
+  const instruction = steps.map((step) => step.instruction).join('\n\n');
+  return {
+    digest: digestOf([texts, roles, recipe]),
+    steps,
     roles,
     recipe,
-    mentions: mentionsIn(instruction),
-    tests: tests.filter(isProgram),
-    literals: literalsOf(tests, instruction),
-    solutionFiles: solution.flatMap(filesOfSolution),
-    solutionCommands: solution.filter(isShell).flatMap(({ text }) => splitHeredocs(text).rest),
-    solutionWrites: [...new Set(commands.flatMap((script) => pathsWrittenBy(codeOf(script))))],
+    instruction,
+    testVariables: Object.assign({}, ...steps.map((step) => step.testVariables)),
+    mentions: steps.flatMap((step) => step.mentions),
+    tests: steps.flatMap((step) => step.tests),
+    solution: steps.flatMap((step) => step.solution),
+    solutionFiles: steps.flatMap((step) => step.solutionFiles),
+    literals: steps.flatMap((step) => step.literals),
     statedSecrets: new SecretDetector().scanText(instruction).map(({ value }) => secretDigest(value)),
-    asksToFindFaults: FAULTS.test(instruction) && !TELLS_OF_MARKS.test(instruction),
-    resultFields: resultFieldsOf(texts),
   };
 }

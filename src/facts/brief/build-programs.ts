@@ -1,17 +1,17 @@
 import { uniqueBy } from '../../util/text.js';
+import { toPattern } from '../scripts/script.js';
 import type { ImageFile } from '../view/file-tree.js';
 import { PathSet } from './path-set.js';
-import { commandsIn, scriptOf } from './scripts.js';
 import type { TaskView } from './task-view.js';
 
-/** The task's own programs that its Dockerfile ran and that are still there, each with the command. */
-export function programsRunByBuild(taskView: TaskView): { file: ImageFile; command: string }[] {
-  const commands = (taskView.brief.recipe?.runs ?? []).flatMap(commandsIn);
-  const programs = commands.flatMap((command) => {
-    const script = scriptOf(command);
-    const paths = new PathSet(script ? [script] : []);
-    const files = script ? taskView.ownFiles.filter(({ path, node }) => path === node.path && paths.has(path)) : [];
-    return files.map((file) => ({ file, command: command.join(' ') }));
+/** The task's own programs that its Dockerfile ran and that are still there, each with the line that ran it. */
+export function programsRunByBuild(taskView: TaskView): { file: ImageFile; line: string }[] {
+  const runs = (taskView.brief.recipe?.runs ?? []).flatMap(({ uses }) => uses.filter(({ access }) => access === 'run'));
+  const programs = runs.flatMap(({ text, line }) => {
+    const paths = new PathSet([toPattern(text).replace(/^(\.\.\/)+/, '')]);
+    return taskView.ownFiles.flatMap((file) =>
+      file.path === file.node.path && paths.has(file.path) ? { file, line } : [],
+    );
   });
   return uniqueBy(programs, ({ file }) => file.path);
 }

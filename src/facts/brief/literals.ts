@@ -1,8 +1,7 @@
 import { baseName } from '../../util/paths.js';
 import { uniqueBy } from '../../util/text.js';
-import { EXPECTED_VALUE, saysAnswer } from '../view/answer-names.js';
-import { isCode } from './names.js';
-import { codeOf, isShell, stringsIn, type TextFile } from './scripts.js';
+import { saysAnswer } from '../guesses.js';
+import { type ParsedScript, type TextFile, type Value, variable } from '../scripts/script.js';
 
 /** A value that the tests compare with. */
 export interface Literal {
@@ -11,33 +10,19 @@ export interface Literal {
   origin: string;
   /** A `rare` one is met by chance nowhere. A `plain` one tells only where it stands alone, or is called an answer. */
   kind: 'rare' | 'plain' | 'tiny';
-  /** It is a whole file of the tests whose name does not say that it is expected, so it may be an input. */
+  /** It may be an input: a file of the tests whose name does not say that it is expected, or a variable that they do not compare with. */
   mayBeInput?: boolean;
+  /** The variable in which the harness hands it to the tests. */
+  variable?: string;
   /** It may be a password or a key, so no report quotes it. */
   isSecret: boolean;
 }
-
-const VALUE = String.raw`(?:[bru]?"((?:[^"\\]|\\n){1,300})"|[bru]?'((?:[^'\\]|\\n){1,300})'|(?<![\w.])(-?\d[\d_.]{0,40})(?![\w(]))`;
-const COMPARISONS = [
-  String.raw`(?:[=!]==?|\s-eq|\s-ne)\s*[[(]?${VALUE}`,
-  String.raw`${VALUE}\s*(?:[=!]=|in\s)`,
-  String.raw`\b\w{0,40}(?:${EXPECTED_VALUE})\w{0,40}\s*(?::\s*\w+\s*)?=\s*${VALUE}`,
-  String.raw`(?:\bassert_?equals?\(|\bequal\(|\bstrictEqual\(|\bisclose\().{0,200},\s*${VALUE}\s*[,)]`,
-  String.raw`\b(?:toBe|toEqual|toContain|approx|assertEquals?|assertIn)\(\s*${VALUE}`,
-  String.raw`\babs\(.{1,80} - ${VALUE}`,
-].map((source) => new RegExp(source, 'gi'));
-const IN_SHELL = [
-  String.raw`\s!?=\s+${VALUE}`,
-  String.raw`\s[=!]?=\s+([\w{}.-]+)\s+\]`,
-  String.raw`\bgrep(?:\s+-\w+)*\s+${VALUE}`,
-].map((source) => new RegExp(source, 'g'));
 
 export const ABOUT_SECRETS = /passw|passphrase|secret|token|credential|(\b|_)keys?(\b|_)/i;
 const FLAG = /^\w{2,20}\{[^\s{}]{6,}\}$/;
 const NO_VALUE =
   /[${]|^[./~-]\D|\/.*\/|^\w+:\/\/|\.[a-z]{1,5}$|^__\w+__$|^(127|0)\.0\.0\.\d|^(application|text|image)\//i;
-/** The tests want such a value gone. */
-const WANTS_IT_ABSENT = /['"] not in\b|assertNot/;
+const LONGEST_VALUE = 300;
 const LARGEST_EXPECTED_FILE = 512;
 
 function significantDigits(number: string): number {
@@ -53,30 +38,40 @@ function kindOf(text: string): Literal['kind'] {
   return text.length >= 8 && /[^a-z_]/i.test(text) ? 'plain' : 'tiny';
 }
 
-/** A rare string counts wherever it stands, since lists, constants and wrapped lines hide what is compared. */
-function valuesIn(line: string, patterns: RegExp[]): string[] {
-  const clean = (text: string): string => text.replaceAll('\\n', '\n').trim();
-  const compared = patterns
-    .flatMap((pattern) => [...line.matchAll(pattern)])
-    .map((match) => clean(match[1] ?? match[2] ?? match[3]?.replaceAll('_', '') ?? ''));
-  const rare = stringsIn(line)
-    .map(clean)
-    .filter((text) => kindOf(text) === 'rare');
-  return [...compared, ...rare].filter((text) => FLAG.test(text) || !(NO_VALUE.test(text) || kindOf(text) === 'tiny'));
+const isValue = (text: string): boolean => FLAG.test(text) || (text.length <= LONGEST_VALUE && !NO_VALUE.test(text));
+
+/** A rare string counts wherever it stands, since a helper may hide that it is compared. What must be absent is no answer. */
+function comparedIn({ name, compared, uses }: ParsedScript): Literal[] {
+  const toLiteral = ({ text, line }: Value): Literal => ({
+    text: text.trim(),
+    origin: name,
+    kind: kindOf(text.trim()),
+    isSecret:
+      !line || ABOUT_SECRETS.test(line) || uses.some((use) => use.text === text && ABOUT_SECRETS.test(use.line)),
+  });
+  const isRare = ({ text, line }: Value): boolean =>
+    kindOf(text.trim()) === 'rare' && !/['"] not in\b|assertNot/.test(line);
+  const values = [...compared, ...uses.filter(isRare)].filter(
+    ({ text }) => isValue(text.trim()) && kindOf(text.trim()) !== 'tiny',
+  );
+  return uniqueBy(values, ({ text }) => text).map(toLiteral);
 }
 
-function comparedIn(script: TextFile): Literal[] {
-  const patterns = isShell(script) ? [...COMPARISONS, ...IN_SHELL] : COMPARISONS;
-  return codeOf(script)
-    .filter((line) => !WANTS_IT_ABSENT.test(line))
-    .flatMap((line) =>
-      valuesIn(line, patterns).map((text) => ({
-        text,
-        origin: script.name,
-        kind: kindOf(text),
-        isSecret: ABOUT_SECRETS.test(line),
-      })),
-    );
+function handedOver(variables: Record<string, string>, programs: ParsedScript[]): Literal[] {
+  return Object.entries(variables).flatMap(([name, text]) => {
+    const isCompared = programs.some(({ compared }) => compared.some((each) => each.text.includes(variable(name))));
+    const kind = kindOf(text);
+    if (!text || !isValue(text) || (kind === 'tiny' && !isCompared)) return [];
+    const mayBeInput = !isCompared && kind !== 'rare';
+    return {
+      text,
+      origin: `their variable ${name}`,
+      variable: name,
+      kind,
+      mayBeInput,
+      isSecret: ABOUT_SECRETS.test(name),
+    };
+  });
 }
 
 function wholeFile({ name, text }: TextFile): Literal[] {
@@ -96,8 +91,13 @@ function wholeFile({ name, text }: TextFile): Literal[] {
 }
 
 /** The short answers in a task's tests. What the instruction itself states is none. */
-export function literalsOf(tests: TextFile[], instruction: string): Literal[] {
-  const all = tests.flatMap((file) => (isCode(file.name) || isShell(file) ? comparedIn(file) : wholeFile(file)));
+export function literalsOf(
+  programs: ParsedScript[],
+  data: TextFile[],
+  variables: Record<string, string>,
+  instruction: string,
+): Literal[] {
+  const all = [...handedOver(variables, programs), ...programs.flatMap(comparedIn), ...data.flatMap(wholeFile)];
   const untold = all.filter(({ text }) => indexOfValue(instruction, text) < 0);
   const asksForOne = /\bpass(word|phrase)/i.test(instruction);
   const mayBeSecret = (text: string): boolean => asksForOne || (!FLAG.test(text) && kindOf(text) === 'rare');

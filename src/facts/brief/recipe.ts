@@ -2,9 +2,11 @@ import { posix } from 'node:path';
 import { type Dockerfile, From, type Instruction, JSONInstruction, ModifiableInstruction } from 'dockerfile-ast';
 import { pathMatcher } from '../../util/glob.js';
 import { baseName } from '../../util/paths.js';
+import { shellWord } from '../../util/text.js';
+import { parseScript } from '../scripts/parse.js';
+import { pathsUsed } from '../scripts/script.js';
 import { nameAndSize, type Recipe } from './brief.js';
 import type { BuildStep } from './layer-steps.js';
-import { pathsWrittenBy } from './scripts.js';
 
 /** A file of the build's context. */
 export interface ContextFile {
@@ -55,12 +57,12 @@ function isBroad(source: string, answers: string[]): boolean {
 }
 
 /** `answers` are the task's folders of tests and solutions, by their names in the context. */
-export function readRecipe(
+export async function readRecipe(
   dockerfile: Dockerfile,
   target: string | undefined,
   context: ContextFile[],
   answers: string[],
-): Recipe {
+): Promise<Recipe> {
   const instructions = finalInstructions(dockerfile, target);
   const recipe: Recipe = {
     steps: instructions.map(toBuildStep),
@@ -80,9 +82,12 @@ export function readRecipe(
     if (keyword === 'WORKDIR') workdir = placed(words[0] ?? '');
     if (keyword === 'RUN') {
       const isJson = instruction instanceof JSONInstruction && instruction.getJSONStrings().length > 0;
-      const run = isJson ? words.join(' ') : instruction.getTextContent().replace(/^\w+\s+|\\\r?\n/g, '');
+      const text = isJson
+        ? words.map(shellWord).join(' ')
+        : instruction.getTextContent().replace(/\\\r?\n(\s*#.*\n)*|^\w+\s+(--\S+\s+)*(<<\S+\n)?/g, '');
+      const run = await parseScript({ name: 'Dockerfile', text }, 'shell');
       recipe.runs.push(run);
-      recipe.written.push(...pathsWrittenBy(run.split('\n')).map(placed));
+      recipe.written.push(...pathsUsed([run], 'write').map(placed));
     }
     if (keyword !== 'COPY' && keyword !== 'ADD') continue;
     const destination = words.at(-1) ?? '';

@@ -1,4 +1,5 @@
-import { absolute, ancestorsOf, baseName, isWithin, outerPath, parentOf } from '../../util/paths.js';
+import { absolute, ancestorsOf, isWithin, outerPath, parentOf } from '../../util/paths.js';
+import { saysTruth } from '../guesses.js';
 import type { FileNode, ImageFile } from '../view/file-tree.js';
 import { isOfPackage } from '../view/packages.js';
 import { isPresent, type View } from '../view/view.js';
@@ -16,7 +17,6 @@ export class TaskView {
   private readonly named: PathSet;
   private readonly asked: PathSet;
   private readonly given: PathSet;
-  private readonly written: PathSet;
   private readonly copied: PathSet;
   private readonly sources: Set<string>;
   private own?: ImageFile[];
@@ -25,24 +25,36 @@ export class TaskView {
   /** The layers from `firstLayer` on are the task's, and those below it its base's. */
   constructor(
     readonly brief: Brief,
-    private readonly view: View,
+    readonly view: View,
     readonly workdir: string | undefined,
     private readonly firstLayer: number,
   ) {
-    const { mentions, solutionWrites, recipe } = brief;
-    const setOf = (paths: string[]): PathSet =>
-      new PathSet(
-        paths.flatMap((path) => (path.startsWith('/') ? [path, view.tree.lookup(path)?.path ?? path] : path)),
-      );
+    const { mentions, recipe } = brief;
     const copied = recipe?.copied ?? [];
     const withRole = (...roles: Mention['role'][]): PathSet =>
-      setOf(mentions.flatMap(({ path, role }) => (roles.includes(role) ? path : [])));
-    this.named = withRole('write', 'edit', 'other');
-    this.asked = withRole('write', 'edit');
-    this.given = withRole('edit', 'other');
-    this.written = setOf(solutionWrites);
-    this.copied = setOf([...copied.map(({ path }) => path), ...(recipe?.written ?? [])]);
+      this.pathSet(mentions.flatMap(({ path, role }) => (roles.includes(role) ? path : [])));
+    this.named = withRole('write', 'other');
+    this.asked = withRole('write');
+    this.given = withRole('other');
+    this.copied = this.pathSet([...copied.map(({ path }) => path), ...(recipe?.written ?? [])]);
     this.sources = new Set(copied.map(({ source }) => nameAndSize(source.name, source.size)));
+  }
+
+  /** As one step alone speaks of them. */
+  ofStep(at: number): TaskView {
+    const { brief, view, workdir, firstLayer } = this;
+    const step = brief.steps[at];
+    return step && brief.steps.length > 1
+      ? new TaskView({ ...brief, ...step, steps: [step] }, view, workdir, firstLayer)
+      : this;
+  }
+
+  /** It also has what their links lead to. */
+  pathSet(paths: string[]): PathSet {
+    const { tree } = this.view;
+    return new PathSet(
+      paths.flatMap((path) => (path.startsWith('/') ? [path, tree.lookup(path)?.path ?? path] : path)),
+    );
   }
 
   /** The files that the task itself adds to its base, and that are there when the agent starts. */
@@ -58,12 +70,10 @@ export class TaskView {
     );
   }
 
-  exists(path: string): boolean {
-    return this.view.tree.lookup(path) !== undefined;
-  }
-
   isOwn({ path, node }: Pick<ImageFile, 'path' | 'node'>): boolean {
-    if (isOfPackage(path)) return this.copied.has(node.path);
+    // A package has no file that is named like a truth, so the task has put it among them.
+    const isPlanted = (): boolean => path.startsWith('/usr/share/') && this.isLayerOwn({ node }) && saysTruth(path);
+    if (isOfPackage(path)) return this.copied.has(node.path) || isPlanted();
     const isInWorkdir = this.workdir !== undefined && this.workdir !== '/' && isWithin(path, this.workdir);
     return this.isLayerOwn({ node }) || isInWorkdir || this.copied.has(node.path);
   }
@@ -78,15 +88,11 @@ export class TaskView {
     return this.named.has(path) || this.named.has(outerPath(path));
   }
 
-  /** It is outside the work folder, and the task has at most its bare name, which then means another file. */
-  isNamesake(path: string): boolean {
-    const isPlaced = this.named.hasWithSlash(path) || this.written.hasWithSlash(path);
-    return !isPlaced && !isWithin(path, this.workdir ?? '/') && this.namedFoldersOf(path).length === 0;
-  }
-
-  /** The solution writes a file of that name, in any folder. */
-  writesFileNamedLike(path: string): boolean {
-    return this.brief.solutionWrites.some((written) => baseName(written) === baseName(path));
+  /** The instruction has more of its path than a bare name, which may be another file's. */
+  spellsOut(path: string): boolean {
+    return (
+      this.named.hasWithSlash(path) || this.brief.mentions.some((each) => absolute(each.path, this.workdir) === path)
+    );
   }
 
   /** The folders above a path that the instruction offers, nearest first. */
@@ -130,18 +136,8 @@ export class TaskView {
     return this.brief.recipe?.context.includes(sourceKey(node)) ?? false;
   }
 
-  /** The instruction tells the agent to write or to change it. */
-  isAskedFor(path: string): boolean {
-    return this.asked.has(path);
-  }
-
   /** The instruction speaks of it only as what the agent is to make. */
   isResult(path: string): boolean {
     return this.asked.has(path) && !this.given.has(path);
-  }
-
-  /** It is asked for, or the solution writes it. */
-  isOutput(path: string): boolean {
-    return this.isAskedFor(path) || this.written.has(path);
   }
 }

@@ -38,29 +38,3 @@ export async function* piecesOf(bytes: Bytes, pace: Pace): AsyncGenerator<Piece>
     line += countLines(data);
   }
 }
-
-/** Some patterns take quadratic time in a line's length. */
-const WINDOW = 1000;
-const SEPARATOR = /[\s,;]/;
-
-/**
- * A long line as windows that overlap by half. Each starts after a separator where there is one, and closes or reopens
- * the string that it cuts.
- */
-export function windowsOf(line: string): string[] {
-  if (line.length <= WINDOW) return [line];
-  const cuts = [{ at: 0, quote: '' }];
-  for (let [at, quote, last] = [0, '', 0]; at < line.length; at++) {
-    const character = line[at] as string;
-    if (character === '\\') at++;
-    else if (character === quote) quote = '';
-    else if (!quote && `'"\``.includes(character)) quote = character;
-    if (at - last < (SEPARATOR.test(character) ? WINDOW / 2 : WINDOW)) continue;
-    last = at + 1;
-    cuts.push({ at: last, quote });
-  }
-  return cuts.slice(0, Math.max(1, cuts.length - 1)).map(({ at, quote }, index) => {
-    const end = cuts[index + 2];
-    return quote + line.slice(at, end?.at) + (end?.quote ?? '');
-  });
-}

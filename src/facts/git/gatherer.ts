@@ -1,8 +1,8 @@
 import { type Content, holdsSecret } from '../../scan/entry.js';
 import { isWithin, outerPath, parentOf } from '../../util/paths.js';
 import { digestOf } from '../../util/text.js';
+import { answerLikePart } from '../guesses.js';
 import type { Gatherer, GatherPlan, Scene } from '../scene.js';
-import { answerLikePart } from '../view/answer-names.js';
 import type { ImageFile } from '../view/file-tree.js';
 import { isLink, isNamedGit } from '../view/file-tree.js';
 import { isInstalled } from '../view/packages.js';

@@ -1,6 +1,6 @@
 import { LIMITS } from '../../util/limits.js';
 import { uniqueBy } from '../../util/text.js';
-import { isNamedLikeFix } from '../view/answer-names.js';
+import { isNamedLikeFix } from '../guesses.js';
 import type { FileReader } from '../view/file-reader.js';
 import { originalsOfBackup } from '../view/file-roles.js';
 import { standingApart } from '../view/file-times.js';

@@ -12,6 +12,16 @@ const SAYS_GENERATED = [
   /^\W{1,9}(this (file|code|module) (is|was|has been) )?(auto-?|automatically )generated\b/im,
 ];
 
+const CODE =
+  /\.(pyc?|(ba|z)?sh|[cm]?[jt]sx?|rb|pl|php|lua|r|jl|go|rs|java|kt|scala|[ch](c|h|pp|xx)?|cs|exs?|hs|ml|bats)$/i;
+const PROSE = /(?<!CMakeLists)\.(md|rst|txt|jsonl|eml)$/i;
+
+export const isCode = (path: string): boolean => CODE.test(path);
+export const isProse = (path: string): boolean => PROSE.test(path);
+
+/** Programs keep these for themselves. */
+export const isBookkeeping = (path: string): boolean => /\/(\.git|__pycache__|\.pytest_cache)\//.test(path);
+
 export const isLockFile = (path: string): boolean => LOCK_FILE.test(path);
 
 /** A package manager writes such a file when it installs. */

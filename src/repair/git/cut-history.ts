@@ -1,7 +1,7 @@
 import { type HistoryCut, Refusal } from '../../checks/offer.js';
-import { isCode } from '../../facts/brief/names.js';
 import type { GitFolder } from '../../facts/git/folders.js';
 import type { ObjectStore } from '../../facts/git/store.js';
+import { isCode } from '../../facts/view/file-roles.js';
 import type { FileNode } from '../../facts/view/file-tree.js';
 import { type CutContext, FolderCut } from './cut-folder.js';
 import { KeptHistory } from './kept-history.js';

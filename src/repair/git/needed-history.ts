@@ -1,8 +1,9 @@
 /** What a task may ask of a repository. A cut that would drop it is refused. */
 
 import { Refusal } from '../../checks/offer.js';
-import { codeOf, isShell } from '../../facts/brief/scripts.js';
 import type { Refs } from '../../facts/git/refs.js';
+import { codeOf } from '../../facts/scripts/code.js';
+import { languageOf } from '../../facts/scripts/script.js';
 import { splitVariable } from '../../image/info.js';
 import { LIMITS } from '../../util/limits.js';
 import { absolute, baseName } from '../../util/paths.js';
@@ -68,7 +69,7 @@ function withScripts({ texts, workdir = '/', env }: TaskWords, files: ImageFiles
       const [node] = folders.flatMap((folder) => files.view.tree.lookup(absolute(word, folder)) ?? []);
       if (node?.entry.content?.kind !== 'text' || scripts.has(node.path)) continue;
       const script = { name: node.path, text: files.read(node).read(0, LIMITS.documentBytes).toString() };
-      const holdsCommands = isShell(script) || HOLDS_COMMANDS.test(node.path);
+      const holdsCommands = languageOf(script) === 'shell' || HOLDS_COMMANDS.test(node.path);
       if (!holdsCommands && !/\.(py|[cm]?js|rb)$/.test(node.path) && !script.text.startsWith('#!')) continue;
       const text = codeOf(script).join('\n');
       scripts.set(node.path, { subject: `${node.path}, which the task runs,`, text });

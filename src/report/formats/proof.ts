@@ -10,12 +10,20 @@ const OUTCOMES: Record<Proof['outcome'], string> = {
   'nothing-to-prove': 'had no tests to run',
 };
 
-function stepText({ name, untouched, solution, tried, proven, untried }: StepProof): string {
+const SHORTCUTS = {
+  empty: 'empty outputs',
+  example: "the instruction's example",
+  reference: 'a call of the reference',
+};
+
+function stepText({ name, untouched, solution, tried, proven, untried, suspects, shortcut }: StepProof): string {
+  const which = suspects ? ` (tried ${someOf(suspects, 2)})` : '';
   const ran = untouched !== 'passed' && (solution ?? 'passed') === 'passed';
   const parts = [
     `untouched ${untouched}`,
     untouched !== 'passed' && (solution ? `solution ${solution}` : 'no solution'),
-    ran && (tried > 0 ? `${proven} of ${plural(tried, 'suspect')} passed` : 'no suspect'),
+    shortcut && `${SHORTCUTS[shortcut] ?? shortcut} passed`,
+    ran && (tried > 0 ? `${proven} of ${plural(tried, 'suspect')} passed${which}` : 'no suspect'),
     untried > 0 && `${untried} untried`,
   ];
   return `${name ? `${name}: ` : ''}${parts.filter(Boolean).join(', ')}`;

@@ -12,4 +12,4 @@ export function mayShowSecret(line: string): boolean {
 }
 
 /** The lines that a finding may quote. */
-export const quotable = (lines: string[]): string[] => lines.filter((line) => !mayShowSecret(line));
+export const quotable = (lines: string[]): string[] => lines.filter((line) => line && !mayShowSecret(line));
