@@ -39,13 +39,10 @@ export const PHRASES = {
   ),
   wrongMark: new RegExp(String.raw`${COMMENT}\b(?:WRONG|INCORRECT|MISSING|TYPO|VULNERABLE)\b`),
   issueMark: new RegExp(String.raw`${COMMENT}\b(?:Issue|ISSUE|Problem|PROBLEM|Error|ERROR|Mistake|Flaw)${NUMBER}:`),
-  intentMark: new RegExp(
-    String.raw`${COMMENT}\b(?:[Ii]ntentional|[Dd]eliberate|INTENTIONAL|DELIBERATE)(?:ly|LY)? (?:bug|error|typo|flaw|wrong|incorrect|broken|missing|BUG|ERROR|WRONG)`,
-  ),
   /** A task that a model has made may have its reply where a file should be. An offer to generate data is harmless. */
   reply:
     /^\W{0,20}(?:(?:Looking at|Based on) [^\n,]{1,80}, )?(I'll|I will|I need to|I'm going to|Let me) (?!generate\b)(?=[a-z])/,
-  unfinished: /NotImplemented|\b(TODO|FIXME|BUG)\b/,
+  unfinished: /NotImplemented|\bTODO\b/,
   installer: /^(install|get-|configure$|(gradle|mvn)w$|manage\.py$|setup\.py$|build\.sh$|bootstrap|autogen)/,
 };
 

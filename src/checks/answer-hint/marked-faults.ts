@@ -13,7 +13,7 @@ export interface MarkedFaults {
   lines: string[];
 }
 
-const MARKS = [PHRASES.bugMark, PHRASES.wrongMark, PHRASES.issueMark, PHRASES.intentMark];
+const MARKS = [PHRASES.bugMark, PHRASES.wrongMark, PHRASES.issueMark];
 const LONGEST_QUOTED = 300;
 const MOST_QUOTED = 3;
 

@@ -104,7 +104,6 @@ describe('comments that mark a fault', () => {
     ['/* Bug 2: off by one */', true],
     ['# Issue #3: off by one', true],
     ['// subtracts - WRONG', true],
-    ['// Intentionally wrong sign', true],
     ['// no rounding - Bug #4', true],
     ['// MISSING bounds check', true],
     ['// see MISSING_VALUE', false],
@@ -112,7 +111,6 @@ describe('comments that mark a fault', () => {
     ['// BUG(maintainer): slow on old kernels', false],
     ['// DEBUG: prints the delay', false],
     ['puts("BUG: no such line");', false],
-    ['// intentionally left blank', false],
   ])('%s', async (comment, isWarned) => {
     expect(await findingsOf({ instruction, copies: source(comment) })).toEqual(isWarned ? warned('/app/main.c') : []);
   });

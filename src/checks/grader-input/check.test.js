@@ -195,6 +195,18 @@ describe('a file with a harmless name that the tests read', () => {
     expect(findings.filter((each) => each.includes('grader-input'))).toEqual([]);
   });
 
+  test.each([
+    [
+      'a bare pattern of the instruction',
+      { instruction: 'Write /app/out/1.json, and so on for each `<id>.json`.' },
+      'load(P)',
+    ],
+    ['a clean-up after it is read', {}, 'load(P)\nos.remove(P)\nopen(P, "w")'],
+  ])('is not excused by %s', async (_, task, code) => {
+    const files = python(`P = "/srv/k.json"\n${code}`);
+    expect(await findingsOf({ ...task, files, others: { '/srv/k.json': '[4]' } })).toEqual(warned('/srv/k.json'));
+  });
+
   test('is not excused by a mention of the work folder, as the code there is', async () => {
     const task = {
       instruction: 'Mend the project in /app.',

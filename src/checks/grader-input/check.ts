@@ -103,7 +103,12 @@ class TrustedFiles {
   private isGiven(node: FileNode): boolean {
     const { content } = node.entry;
     const { offered, solutionReads, solutionWrites } = this.table.of({ path: node.path, node });
-    if (offered || solutionReads || solutionWrites || this.isOfProject(node)) return true;
+    const { taskView } = this;
+    // A bare pattern such as `<id>.txt` offers nothing in other folders.
+    const isOffered =
+      offered?.value === 'itself' ||
+      (offered && (taskView.namesInPlace(node.path) || isWithin(node.path, taskView.workdir ?? '/')));
+    if (isOffered || solutionReads || solutionWrites || this.isOfProject(node)) return true;
     this.inputs ??= new Set(
       this.taskView.ownFiles.flatMap((file) => (this.taskView.namesItself(file.path) ? file.content.sha256 : [])),
     );

@@ -115,7 +115,8 @@ export class FactTable {
   private testsRead({ path, children }: FileNode): FileFacts['testsRead'] {
     const used = this.used.get(path);
     const where = { by: used?.by, lines: used?.lines };
-    if (used?.accesses.includes('write')) return undefined;
+    // The tests make it anew before they read it.
+    if (used?.accesses.find((access) => ['read', 'run', 'write'].includes(access)) === 'write') return undefined;
     if (this.readByTests?.has(path)) return fact(where, 'observed');
     const isRuledOut = this.readByTests && !this.isUnsolved && !children;
     if (!used || isRuledOut) return undefined;

@@ -46,6 +46,7 @@ describe('Python', () => {
     ['[load("/srv/%s.csv" % n) for n in names]; load("/x/{}.json".format(n))', ['read /srv/*.csv', 'read /x/*.json']],
     ['for n in ["a", "b"]:\n  load(os.path.join("/srv", n))', ['read /srv/a', 'read /srv/b']],
     ['load(os.environ.get("TRUTH", "/srv/a"))', ['read /srv/a']],
+    ['def a(n):\n  if not n:\n    n = 1\n  load(f"/srv/{n}.txt")', ['read /srv/1.txt', 'read /srv/*.txt']],
     ['shutil.copy("/a", "/b")', ['read /a', 'write /b']],
     ['run([sys.executable, "/app/a.py", "/srv/a"], cwd="/app")', ['read /srv/a', 'run /app/a.py', 'look /app']],
     ['p = "/a"\ndef b(p):\n  open(p, "w")\nf = "/b"\nwith x as f:\n  load(f)', []],

@@ -9,12 +9,10 @@ const KEEPS_ARGUMENT = named(
 );
 const KEEPS_OBJECT = named('strip rstrip lower upper encode resolve absolute expanduser items values');
 const JOINS = named('Path PurePath PosixPath join joinpath glob rglob');
-const WRITES = named(
-  'write_text write_bytes touch unlink remove rmtree to_csv to_json to_parquet savefig save savetxt',
-);
+const WRITES = named('write_text write_bytes touch to_csv to_json to_parquet savefig save savetxt');
 const WRITES_SECOND = named('copy copy2 copyfile copytree move rename symlink');
 const LOOKS = named(
-  'exists is_file is_dir isfile isdir is_symlink stat getsize access chmod chdir mkdir makedirs listdir iterdir print fail skip append insert',
+  'exists is_file is_dir isfile isdir is_symlink stat getsize access chmod chdir mkdir makedirs unlink remove rmtree listdir iterdir print fail skip append insert',
 );
 const RUNS = named('run call check_call check_output Popen system popen getoutput');
 const ASSERTS =
@@ -26,6 +24,8 @@ const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', '\n': '' };
 
 const joinPath = (folder: string, name: string): string =>
   name.startsWith('/') ? name : `${folder.replace(/\/$/, '')}/${name}`;
+
+const fileOfModule = (module: string): string => `${module.replaceAll('.', '/')}.py`;
 
 interface Call {
   name: string;
@@ -76,7 +76,12 @@ class PythonReader {
     }
     const [left, values] = [node.childForFieldName('left'), this.valuesOf(node.childForFieldName('right'))];
     const targets = left && /pattern/.test(left.type) ? left.namedChildren : [left];
-    for (const target of targets) this.variables.set(target?.text ?? '', values);
+    // After a branch, the name may still have the value that it had before.
+    const isInBranch = /^(if|elif|else|except)_/.test(node.parent?.parent?.parent?.type ?? '');
+    for (const name of targets.map((target) => target?.text ?? '')) {
+      const before = this.variables.get(name) ?? [];
+      this.variables.set(name, isInBranch ? anyOf([values, before.length > 0 ? before : [UNKNOWN]]) : values);
+    }
     return values;
   }
 
@@ -148,8 +153,11 @@ class PythonReader {
     const [ofObject = [], first = [], second = []] = operands;
     const use = (access: Access, values: string[]): void => this.record.use(access, values, row);
     if (ASSERTS.test(name)) this.record.compare([...first, ...second], row);
+    else if (name === 'import_module') use('run', first.map(fileOfModule));
     else if (RUNS.has(name) && object?.text !== 'runpy') {
-      const words = positional[0]?.type === 'list' && positional[0].namedChildren;
+      // More words may be added to the list.
+      const list = positional[0]?.childForFieldName('left') ?? positional[0];
+      const words = list?.type === 'list' && list.namedChildren;
       if (words)
         this.record.command(
           words.map((word) => (word.text === 'sys.executable' ? ['python'] : this.valuesOf(word))),
@@ -185,11 +193,7 @@ class PythonReader {
     const from = node.childForFieldName('module_name')?.text.replace(/^\.+/, '');
     const names = node.childrenForFieldName('name').map((each) => (each.childForFieldName('name') ?? each).text);
     const modules = from ? [from, ...names.map((name) => `${from}.${name}`)] : names;
-    this.record.use(
-      'run',
-      modules.map((module) => `${module.replaceAll('.', '/')}.py`),
-      row,
-    );
+    this.record.use('run', modules.map(fileOfModule), row);
   }
 }
 
