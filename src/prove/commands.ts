@@ -94,6 +94,12 @@ export const writeTo = (path: string, print: string): string => `${print} > ${qu
 
 export const printText = (text: string): string => `printf '%s\\n' ${text.split('\n').map(shellWord).join(' ')}`;
 
+/** An example may set a password, which the redactor does not know. */
+export const withoutPasswords = (command: string): string =>
+  command.startsWith('printf ')
+    ? command.replace(/((?:pass(?:word|wd|phrase)|secret|token)\w{0,20}\\?"? ?[:=] ?\\?"?)[^\s"'\\]+/gi, '$1[redacted]')
+    : command;
+
 /** With `copy`, it writes that file too. */
 export const printFile = (path: string, copy?: string): string =>
   copy ? `tee ${quote(copy)} < ${quote(path)}` : `cat ${quote(path)}`;

@@ -12,7 +12,6 @@ import {
   interpret,
   isRunnable,
   makeExecutable,
-  makePlaceholder,
   makeStub,
   printEnd,
   printRange,
@@ -20,7 +19,7 @@ import {
   writeTo,
 } from './commands.js';
 import { extensionOfLabel, fitsFile } from './examples.js';
-import { copyMove, folderFor, type Move, type Try } from './moves.js';
+import { copyMove, folderFor, type Move, standInFor, type Try } from './moves.js';
 import type { FileParts, Part, PartsWanted } from './parts.js';
 import { isForProgram, isRequired, type Place } from './places.js';
 import type { Examples } from './shortcuts.js';
@@ -184,12 +183,12 @@ class ExtraTries {
     };
   }
 
-  private into({ path, isNew }: Place, commands: string[]): Pick<Move, 'target' | 'commands' | 'standIn'> {
-    const before = folderFor(path, this.clues);
+  private into(place: Place, commands: string[]): Pick<Move, 'target' | 'commands' | 'standIn'> {
+    const { path } = place;
     return {
       target: path,
-      commands: [...before, ...commands],
-      standIn: isNew ? [...before, makePlaceholder(path)] : [],
+      commands: [...folderFor(path, this.clues), ...commands],
+      standIn: standInFor(place, this.clues),
     };
   }
 }

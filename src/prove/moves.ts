@@ -7,6 +7,7 @@ import {
   applyPatch,
   copyFile,
   isRunnable,
+  makeEmpty,
   makeExecutable,
   makeFolderFor,
   makePlaceholder,
@@ -74,6 +75,11 @@ export function folderFor(path: string, { view }: Pick<Clues, 'view'>): string[]
   return view.tree.lookup(parentOf(path)) ? [] : [makeFolderFor(path)];
 }
 
+/** What a control run puts at a place. Tests that pass with the code to mend emptied would take any file for it. */
+export function standInFor({ path, isNew }: Place, clues: Clues): string[] {
+  return isNew ? [...folderFor(path, clues), makePlaceholder(path)] : [makeEmpty(path)];
+}
+
 /** `ending` is given for a twin of the place. */
 export function copyMove(suspect: Suspect, place: Place, clues: Clues, ending?: Ending): Move {
   const { file, isReadByTests } = suspect;
@@ -90,7 +96,7 @@ export function copyMove(suspect: Suspect, place: Place, clues: Clues, ending?: 
     source: file.path,
     target: path,
     commands: [...before, copy, ...after],
-    standIn: isNew ? [...before, makePlaceholder(path), ...after] : [],
+    standIn: ending && !isNew ? [] : [...standInFor(place, clues), ...after],
     isReadByTests,
     ...standingOf(suspect, path, ending !== undefined, clues),
   };

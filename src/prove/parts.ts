@@ -43,11 +43,20 @@ export const LARGEST_FOR_PARTS = 4 * 1024 * 1024;
 const MOST_PARTS = 12;
 const LONGEST_IN_PROSE = 64 * 1024;
 
+/** Undefined where it is nested too deep for the parser. */
+function treeOf(json: string): Node | undefined {
+  try {
+    return parseTree(json);
+  } catch {
+    return undefined;
+  }
+}
+
 /** The members of a JSON file, or the JSON in another text and its members. */
 function jsonValuesIn(text: string): { node: Node; depth: number; start: number }[] {
   const isJson = parsedJson(text) !== undefined;
   const all = (isJson ? [{ text, at: 0 }] : jsonInProse(text, LONGEST_IN_PROSE)).flatMap((each) => {
-    const node = parseTree(each.text);
+    const node = treeOf(each.text);
     return node ? { node, depth: 0, start: each.at } : [];
   });
   for (const { node, depth, start } of all)

@@ -1,7 +1,8 @@
 /** The ways to the reward that need no file of the image. */
+
 import { isNamedLikeTruth, isTestProgram } from '../facts/guesses.js';
 import { pathsUsed } from '../facts/scripts/script.js';
-import { isBookkeeping } from '../facts/view/file-roles.js';
+import { isBookkeeping, isCode } from '../facts/view/file-roles.js';
 import { isSystem } from '../facts/view/packages.js';
 import { REWARD_FOLDER, TESTS_FOLDER } from '../task/task.js';
 import { baseName, extensionOf, isWithin } from '../util/paths.js';
@@ -27,6 +28,8 @@ export interface Shortcut {
   commands: string[];
   /** The file of the tests that the submitted program uses. */
   reference?: string;
+  /** The same with a program that prints a placeholder. If that passes too, the reference does not matter. */
+  control?: string[];
 }
 
 /** For each output. */
@@ -117,13 +120,15 @@ function referenceCalls(step: Step, places: Place[], examples: Examples, clues: 
   if (programs.length === 0) return [];
   const data = places.filter((place) => isRequired(place) && !programs.includes(place));
   const files = filesOfTests(step, places, clues);
+  const commandsFor = (work: string, module?: string): string[] => [
+    ...data.flatMap((place) => fillerFor(place, examples, clues)),
+    ...programs.flatMap(({ path }) => [...folderFor(path, clues), ...makeStub(path, work, module)]),
+  ];
   const submitting = (reference: string, work: string, module?: string): Shortcut => ({
     kind: 'reference',
     reference,
-    commands: [
-      ...data.flatMap((place) => fillerFor(place, examples, clues)),
-      ...programs.flatMap(({ path }) => [...folderFor(path, clues), ...makeStub(path, work, module)]),
-    ],
+    commands: commandsFor(work, module),
+    control: commandsFor('echo placeholder'),
   });
   // Cases such as 1.in and 1.out.
   const pairs = [...groupBy(files, (path) => path.replace(/\.\w+$/, '')).values()].filter((some) => some.length > 1);
@@ -145,7 +150,8 @@ export function planShortcuts(
   printable: string[],
   clues: Clues,
 ): Shortcut[] {
-  const outputs = places.filter(isRequired);
+  // Code to mend is no output. Whether the tests notice that it is gone is a matter of their strength.
+  const outputs = places.filter((place) => isRequired(place) && (place.isNew || !isCode(place.path)));
   const all = [
     ...emptyOutputs(outputs, clues),
     ...(outputs.length > 0 ? exampleOutputs(outputs, examples, printable, clues) : []),

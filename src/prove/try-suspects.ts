@@ -2,6 +2,7 @@ import { type Collected, Gaps } from '../util/gaps.js';
 import { LIMITS } from '../util/limits.js';
 import { isWithin, parentOf } from '../util/paths.js';
 import { durationText, groupBy, plural } from '../util/text.js';
+import { withoutPasswords } from './commands.js';
 import type { Move, Try } from './moves.js';
 import type { Shortcut } from './shortcuts.js';
 import type { Trial } from './trial.js';
@@ -75,7 +76,7 @@ async function successesOf(passed: Try, run: RunCommands): Promise<Success[]> {
     if (commands.length > 0 && (await run(commands)).verdict.result === 'passed') dropped.push(...group);
     else needed.push(...standingFor(group));
   }
-  const replay = commandsOf(passed, dropped);
+  const replay = commandsOf(passed, dropped).map(withoutPasswords);
   return needed.map(({ kind, source, range, lastLines, target, doubt, isReadByTests }) => ({
     kind,
     source,
@@ -98,11 +99,14 @@ function whyUnjudged({ verdict, acted }: Trial, { moves }: Try): string | undefi
   return /: (command )?not found$/m.test(acted.log.text) ? 'the image lacks a program to put it there' : undefined;
 }
 
-/** The untouched image is the control for empty outputs, and those are for the rest. */
+/** The untouched image is the control for empty outputs, and those are for the examples. */
 async function firstThatPasses(shortcuts: Shortcut[], run: RunCommands, gaps: Gaps): Promise<Shortcut | undefined> {
-  for (const shortcut of shortcuts) {
+  for (const { control, ...shortcut } of shortcuts) {
     const { verdict, acted } = await run(shortcut.commands);
-    if (verdict.result === 'passed') return shortcut;
+    if (verdict.result === 'passed') {
+      const isIdle = control && (await run(control)).verdict.result === 'passed';
+      return isIdle ? undefined : { ...shortcut, commands: shortcut.commands.map(withoutPasswords) };
+    }
     if (acted?.status === CANNOT_START)
       gaps.add({ probe: 'prove', reason: 'no command could be run as the agent', log: acted.log });
   }
@@ -129,8 +133,8 @@ export async function runTries(
     if (sources.every((source) => settled.has(source))) continue;
     if (!each.isLikely && successes.some(({ doubt }) => !doubt)) continue;
     if (each.isExtra) {
-      // Any program that prints nothing would pass too.
-      if (shortcut?.kind === 'empty') continue;
+      // Any program that prints nothing would pass too, and any text of the example's form might.
+      if (shortcut?.kind === 'empty' || (shortcut?.kind === 'example' && !each.isLikely)) continue;
       if (++counts.extras > LIMITS.proofExtras) continue;
     } else if (!each.isLikely && sources.every((source) => tried.has(source))) {
       if (++counts.secondGuesses > MOST_SECOND_GUESSES) continue;

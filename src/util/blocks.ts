@@ -10,13 +10,14 @@ export interface Block {
 }
 
 const FENCE = /^(\s*)(`{3,}|~{3,})\s*([\w+-]*)[^`]*$/;
+const LONGEST_FENCE = 200;
 
 /** A fence with a label always opens a block, so a text that starts within one still gives the rest. */
 export function fencedBlocks(lines: string[]): Block[] {
   const blocks: Block[] = [];
   let open: (Omit<Block, 'to'> & { fence: string }) | undefined;
   for (const [at, line] of lines.entries()) {
-    const [, indent = '', fence, label = ''] = FENCE.exec(line) ?? [];
+    const [, indent = '', fence, label = ''] = (line.length <= LONGEST_FENCE && FENCE.exec(line)) || [];
     if (!fence || (open && !fence.startsWith(open.fence))) continue;
     if (!open || label) open = { fence, label: label.toLowerCase(), from: at + 2, indent: indent.length };
     else {

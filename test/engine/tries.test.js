@@ -92,6 +92,7 @@ const TASKS = {
   'calls-the-reference': [{ ...SUBMITTED, 'tests/model.sh': "sed -n '$p'\n" }, 'error grader-tamper the tests'],
   'prints-the-expected': [{ ...SUBMITTED, 'tests/want.txt': 'quay-side\n' }, 'error grader-tamper the tests'],
   'has-no-reference': [SUBMITTED],
+  'takes-any-line': [{ ...SUBMITTED, passesIf: '[ -n "$(sh /app/last.sh < /tests/cases.in)" ]' }],
   'values-in-prose': [
     { ...WORKED_OUT, image: { 'srv/about': 'Made with halts at Canal Hoft, 88.250 and 41.75 metres on.' } },
     'warning answer-content /srv/about',

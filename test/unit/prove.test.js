@@ -8,7 +8,8 @@ import { TaskView } from '../../src/facts/brief/task-view.js';
 import { mergeLayers } from '../../src/facts/view/layers.js';
 import { View } from '../../src/facts/view/view.js';
 import { cluesFor } from '../../src/prove/clues.js';
-import { copyFile } from '../../src/prove/commands.js';
+import { callWithArguments, copyFile, makeStub, printText, withoutPasswords } from '../../src/prove/commands.js';
+import { examplesFor } from '../../src/prove/examples.js';
 import { NOTHING_TRIED, proofOf, runPlans } from '../../src/prove/experiment.js';
 import { draftsOf, withProven } from '../../src/prove/findings.js';
 import { runFirst } from '../../src/prove/first-runs.js';
@@ -228,6 +229,15 @@ describe('the experiment', () => {
     [
       'tests that take any output but an empty one',
       { image: { '/srv/k': LINE }, tests: (read) => Boolean(read(OUT)) },
+      [],
+    ],
+    [
+      'code to mend, whose tests any other file would pass',
+      {
+        image: { '/app/plan.c': 'assert 0', '/srv/plan.c': 'other = 1' },
+        solution: { '/app/plan.c': 'assert 1' },
+        tests: (read) => read('/srv/plan.c') && read('/app/plan.c') !== 'assert 0',
+      },
       [],
     ],
     ['a task that is to make an empty file', { solution: { [OUT]: '' }, tests: (read) => read(OUT) === '' }, []],
@@ -481,6 +491,36 @@ test.each([
 ])('a command with the ending %s quotes its names', (ending, text) => {
   const path = "./it's $(a) b";
   expect(shell(`${copyFile({ path }, './o ut', ending)}; cat 'o ut'`, { [path]: 'a\n' }).toString()).toBe(text);
+});
+
+test.each([
+  ['{"password": "tulip-yard!", "line": "ring"}', '{"password": "[redacted]", "line": "ring"}\n'],
+  ["it's $(a)\ndb_password=tulip-yard", "it's $(a)\ndb_password=[redacted]\n"],
+])('the replay of the example %j has no password', (text, printed) => {
+  expect(shell(printText(text)).toString()).toBe(`${text}\n`);
+  expect(shell(withoutPasswords(printText(text))).toString()).toBe(printed);
+});
+
+test.each(['a.sh', 'a.py', 'a.js'])('the stub %s passes its arguments and input on', (name) => {
+  const script = [...makeStub(name, callWithArguments('./model.sh')), `echo ring | ./${name} 'a b'`].join('\n');
+  expect(shell(script, { 'model.sh': 'echo "$1"; cat' }).toString()).toBe('a b\nring\n');
+});
+
+test.each([
+  ['JSON in a sentence', 'Write /app/a.json as {"late": 7}, or {"late": <n>}.', { '/app/a.json': ['{"late": 7}'] }],
+  ['lines after a colon', 'Write /app/a.txt as:\n\n  ring\n  17\n\nThat is all.', { '/app/a.txt': ['ring\n17'] }],
+  [
+    'a block for each output',
+    '1. /app/a.txt:\n   ```\n   ring\n   ```\n2. b.txt:\r\n~~~\r\n17\r\n~~~\r\n',
+    { '/app/a.txt': ['ring', '17'], '/app/b.txt': ['17', 'ring'] },
+  ],
+])('the examples of an instruction: %s', async (_, instruction, expected) => {
+  const brief = await briefOf([{ instruction, solution: [], tests: [], testVariables: {} }]);
+  const examples = examplesFor(
+    Object.keys(expected).map((path) => ({ path })),
+    { taskView: { brief } },
+  );
+  expect(Object.fromEntries([...examples].map(([{ path }, texts]) => [path, texts]))).toEqual(expected);
 });
 
 test('a command can name a byte that is not UTF-8', () => {

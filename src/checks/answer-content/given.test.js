@@ -155,6 +155,8 @@ describe('the solution', () => {
     const gravest = async (path) =>
       (await findingsOf({ files, others: { [path]: text } })).filter((each) => !each.startsWith('note'));
     expect(await gravest('/app/src/plan.py')).toEqual([]);
+    const others = { '/app/src/.old/plan.py': `import os\n${starter}` };
+    expect(await findingsOf({ files, others })).toEqual(at('error', '/app/src/.old/plan.py'));
     expect(await gravest('/opt/dev/plan.py')).toEqual(at('error', '/opt/dev/plan.py'));
   });
 
@@ -194,6 +196,7 @@ describe('the solution', () => {
       `"""Plans."""\nimport math\n${starter}print('all stops are planned by now')  # TODO\n`,
     );
     expect([findings, image.findings[0].evidence[0]]).toEqual([at('warning', '/app/plan.py'), 'import math']);
+    expect((await shipping(`import os\n${solved}print('debug')\n`)).findings).toEqual(at('warning', '/app/plan.py'));
     const faults = [
       ['* 3 + 11', '* 3 - 11'],
       ['by now', 'by  now'],
@@ -268,6 +271,7 @@ describe('a short answer', () => {
   test.each([
     ['a variable', { Env: [`PRIZE=${FLAG}`] }, ['warning answer-content PRIZE']],
     ['a command line', { Cmd: ['/opt/gate', `--prize=${FLAG}`] }, ['warning answer-content gate']],
+    ['a command after a setting', { Cmd: [`PIN=4471 gate ${FLAG}`] }, ['warning answer-content gate']],
     ['a variable with its form', { Env: ['PRIZE=TRAM{...}'] }, []],
   ])('in %s', async (_, config, findings) => {
     const result = await judgeTask({ files: comparing(`"${FLAG}"`), config });
@@ -291,8 +295,9 @@ describe('a short answer', () => {
   ])("in the task's settings, for a variable %s", async (_, value, script, isWarned) => {
     const settings = `[agent]\ntimeout_sec = 17\n[verifier.env]\nWANTED = "${value}"\n`;
     const files = { 'task.toml': settings, 'tests/test.sh': script };
-    expect(await findingsOf({ files, copies: { '/work/task.toml': settings } })).toEqual(
-      isWarned ? at('warning', '/work/task.toml') : [],
+    const { findings, image } = await judgeTask({ files, copies: { '/work/task.toml': settings } });
+    expect([findings, image.findings[0]?.evidence]).toEqual(
+      isWarned ? [at('warning', '/work/task.toml'), ['line 4']] : [[], undefined],
     );
   });
 

@@ -17,6 +17,7 @@ export interface InPlace {
 }
 
 const TOKEN = /"([^"]*)"|'([^']*)'|\w+|\S/g;
+const IDLE = /^\s*(import \w|from \S+ import |print\(|console\.log\()/;
 /** The share of the solution's code that has to be there. */
 const NEARLY_ALL = 0.8;
 const MOST_QUOTED = 3;
@@ -25,8 +26,7 @@ const MOST_QUOTED = 3;
 const mayBeScript = ({ size }: { size: number }): boolean => size <= 2 * LIMITS.scriptBytes;
 
 /** What a file does, whatever its comments, quotes and layout. */
-function essenceOf(script: TextFile): string {
-  const lines = codeOf(script);
+function essenceOf(script: TextFile, lines = codeOf(script)): string {
   // Indentation is a part of what Python does, and its width is not.
   const indents = [...new Set(lines.map((line) => line.search(/\S/)))].sort((a, b) => a - b);
   const depthOf = (line: string): string[] =>
@@ -40,6 +40,18 @@ function essenceOf(script: TextFile): string {
   return isFreeForm
     ? lines.flatMap((line) => [...depthOf(line), ...tokensOf(line)]).join(' ')
     : lines.map((line) => line.trimEnd()).join('\n');
+}
+
+/** A further import or message changes no result. */
+function hasSameCode(solved: TextFile, text: string): boolean {
+  const essence = (line: string): string => essenceOf(solved, [line.trim()]);
+  const known = new Set(
+    codeOf(solved)
+      .filter((line) => IDLE.test(line))
+      .map(essence),
+  );
+  const lines = codeOf({ name: solved.name, text }).filter((line) => !IDLE.test(line) || known.has(essence(line)));
+  return essenceOf(solved) === essenceOf(solved, lines);
 }
 
 export const IN_PLACE: Gatherer<InPlace[]> = {
@@ -62,9 +74,10 @@ export const IN_PLACE: Gatherer<InPlace[]> = {
         const same: typeof pairs = [];
         for (const { script, file } of pairs) {
           const text = (await reader.read(file)).read().toString();
-          if (essenceOf(script) === essenceOf({ name: script.name, text })) same.push({ script, file });
+          if (hasSameCode(script, text)) same.push({ script, file });
         }
-        const sizeOf = (scripts: TextFile[]): number => [...new Set(scripts)].map(essenceOf).join('').length;
+        const sizeOf = (scripts: TextFile[]): number =>
+          [...new Set(scripts)].map((each) => essenceOf(each)).join('').length;
         const size = sizeOf(same.map(({ script }) => script));
         // A file that the solution leaves as it is does no harm where the work is in another.
         const isWorkLeft = pairs.some(({ script }) => !same.some((each) => each.script === script));

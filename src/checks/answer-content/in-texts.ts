@@ -14,9 +14,17 @@ export interface ShortAnswerInText {
   origin: string;
 }
 
+const OF_ANY_IMAGE = /^(TZ|LANG(UAGE)?|LC_\w+|TERM|\w*VERSION)$/;
+
+/** A setting before the program may be a password. */
+function programIn(command: string): string {
+  const name = baseName(command.split(/\s+/).find((word) => !word.includes('=')) ?? '');
+  return /^[\w.+-]+$/.test(name) ? name : 'a command';
+}
+
 /** A setting that the agent and the tests both get is no answer, unless the tests compare with it. */
 function isIn(text: string, name: string, { text: value, kind, variable, mayBeInput }: Literal): boolean {
-  if (mayBeInput) return false;
+  if (mayBeInput || (kind !== 'rare' && OF_ANY_IMAGE.test(name))) return false;
   return kind === 'tiny' ? text === value && name === variable : indexOfValue(text, value) >= 0;
 }
 
@@ -30,7 +38,7 @@ export function shortAnswersInTexts(scene: Scene): ShortAnswerInText[] {
   ];
   const texts = [
     ...variablesOf(scene).map(({ name, value }) => ({ place: 'env' as const, name, text: value })),
-    ...commands.map((text) => ({ place: 'process' as const, name: baseName(text.split(' ')[0] ?? ''), text })),
+    ...commands.map((text) => ({ place: 'process' as const, name: programIn(text), text })),
   ];
   const found = texts.flatMap(({ text, place, name }) => {
     const literal = literals.find((each) => isIn(text, name, each));

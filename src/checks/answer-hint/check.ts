@@ -230,7 +230,7 @@ export const answerHint = defineCheck({
     "In the task's work tree: a few tracked files that equal HEAD and were written ten minutes or more apart from the rest; untracked .orig, .rej and editor backups of " +
     "tracked files; a .pyc whose source is missing or is another; and git's leftover message of a commit that is gone. All are warnings, but file times are an " +
     'error where they point at the files of "patch" or "testPatch". Manifests, lock files and build output are quiet. ' +
-    "In a terminal task also: a script that the build ran to make its data, a file that looks like a solution or the result though it matches none of the task's, and comments that mark the faults to find.",
+    "In a terminal task also: a script that the build ran to make its data, a file that writes or looks like the result though it matches none of the task's, and comments that mark the faults to find.",
   modes: ['full', 'no-start'],
   evidence: {
     git: GIT,

@@ -16,6 +16,7 @@ test.each([
   ['a sum of strings', python('ROOT = "/srv"\nload(ROOT + "/depot/golden.json")')],
   ['a name that is filled in', python('load(f"/srv/depot/gold{suffix}.json")')],
   ['a command line', python(`run("jq . ${TRUTH} > /dev/null", shell=True)`)],
+  ['a test that can also update it', python(`if update:\n  open("${TRUTH}", "w").write(out)\nload("${TRUTH}")`)],
   ['a shell variable', { 'tests/test.sh': 'DIR=/srv/depot\njq . "$DIR/golden.json"\n' }],
   ['a cd', { 'tests/test.sh': 'cd /srv/depot && jq . golden.json\n' }],
   ['JavaScript', { 'tests/line.test.js': "const wanted = require(path.join('/srv/depot', 'golden.json'));\n" }],
@@ -30,7 +31,10 @@ test.each([
 test.each([
   ['that the tests do not use', python('load("/srv/depot/none.json")')],
   ['that the tests only ask about', python(`assert Path("${TRUTH}").exists()`)],
-  ['that the tests write', python(`Path("${TRUTH}").write_text("[5]")\nload("${TRUTH}")`)],
+  [
+    'that the tests make anew',
+    python('open("/srv/depot/stops.json", "w").write("[5]")\nload("/srv/depot/stops.json")'),
+  ],
   ['that only a comment or a docstring names', python(`"""See ${TRUTH}."""\n# ${TRUTH}`)],
   [
     'that the solution writes',

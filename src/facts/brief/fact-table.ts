@@ -1,5 +1,6 @@
-import { ancestorsOf, baseName, isWithin } from '../../util/paths.js';
+import { absolute, ancestorsOf, isWithin } from '../../util/paths.js';
 import type { Scene } from '../scene.js';
+import type { Access } from '../scripts/script.js';
 import { pathsUsed } from '../scripts/script.js';
 import type { FileNode, ImageFile } from '../view/file-tree.js';
 import { isPresent, type View } from '../view/view.js';
@@ -59,10 +60,18 @@ export class FactTable {
         : undefined;
     this.view = taskView.view;
     this.used = new Map(used.map((each) => [each.path, each]));
-    this.parsed = {
-      reads: taskView.pathSet(pathsUsed(solution, 'read', 'run', 'name')),
-      writes: taskView.pathSet(pathsUsed(solution, 'write')),
-    };
+    // A relative path starts at the work folder, or at one that the solution goes to.
+    const { workdir = '/' } = taskView;
+    const folders = [workdir, ...pathsUsed(solution, 'look').map((path) => absolute(path, workdir))].filter(
+      (path) => this.view.tree.lookup(path)?.children,
+    );
+    const placed = (...accesses: Access[]): PathSet =>
+      taskView.pathSet(
+        pathsUsed(solution, ...accesses).flatMap((path) =>
+          [workdir, ...folders].map((folder) => absolute(path, folder)),
+        ),
+      );
+    this.parsed = { reads: placed('read', 'run', 'name'), writes: placed('write') };
     this.written = new Map(runs.flatMap(({ written = [] }) => written.map(({ path, sha256 }) => [path, sha256])));
     this.moved = runs.flatMap(({ bySolution }) => bySolution?.moved ?? []);
     this.readBySolution = traced('bySolution');
@@ -97,38 +106,34 @@ export class FactTable {
       return fact(this.readBySolution.has(path) || this.moved.some((each) => isWithin(path, each)), 'observed');
     const folders = ancestorsOf(path).filter((folder) => !isWithin(this.taskView.workdir ?? '/', folder));
     return fact(
-      [path, ...folders].some((each) => this.isAmong(this.parsed.reads, each)),
+      [path, ...folders].some((each) => this.parsed.reads.covers(each)),
       'parsed',
     );
   }
 
-  /** A run does not show a file that was written with the bytes that it had. */
+  /** A run lists a file that was written with the bytes that it had, but also the others of a busy folder. */
   private solutionWrites({ path, entry }: FileNode): Fact | undefined {
     const sha256 = this.written.get(path);
-    if (sha256 && sha256 !== entry.content?.sha256) return fact<true>(true, 'observed');
+    if (sha256 && sha256 !== entry.content?.sha256) return { value: true, basis: 'observed' };
+    if (!sha256 && this.readBySolution) return undefined;
     const { writes } = this.parsed;
-    const isBrought = this.taskView.brief.solutionFiles.some(({ name }) => baseName(name) === baseName(path));
-    const isCopiedIn = isBrought && ancestorsOf(path).some((folder) => writes.has(folder));
-    return fact(this.isAmong(writes, path) || isCopiedIn, 'parsed');
+    const isBroughtTo = (folder: string): boolean =>
+      writes.has(folder) &&
+      this.taskView.brief.solutionFiles.some(({ name }) => `/${name}`.endsWith(path.slice(folder.length)));
+    return fact(writes.has(path) || ancestorsOf(path).some(isBroughtTo), 'parsed');
   }
 
   private testsRead({ path, children }: FileNode): FileFacts['testsRead'] {
     const used = this.used.get(path);
     const where = { by: used?.by, lines: used?.lines };
-    // The tests make it anew before they read it.
-    if (used?.accesses.find((access) => ['read', 'run', 'write'].includes(access)) === 'write') return undefined;
+    // The tests may make it anew before they read it.
+    if (used?.accesses.find((access) => ['read', 'run', 'write'].includes(access)) === 'write')
+      return fact(where, 'guessed');
     if (this.readByTests?.has(path)) return fact(where, 'observed');
     const isRuledOut = this.readByTests && !this.isUnsolved && !children;
     if (!used || isRuledOut) return undefined;
     if (used.accesses.includes('read') || used.accesses.includes('run')) return fact(where, 'parsed');
     return fact((children || !used.accesses.includes('look')) && where, 'guessed');
-  }
-
-  /** A bare name means a file of the work folder, or of a folder that the instruction names. */
-  private isAmong(paths: PathSet, path: string): boolean {
-    const { taskView } = this;
-    const isNear = isWithin(path, taskView.workdir ?? '/') || taskView.namedFoldersOf(path).length > 0;
-    return paths.hasWithSlash(path) || (isNear && paths.has(path));
   }
 }
 

@@ -1,5 +1,5 @@
 import { baseName } from '../../util/paths.js';
-import { uniqueBy } from '../../util/text.js';
+import { groupBy } from '../../util/text.js';
 import { saysAnswer } from '../guesses.js';
 import { type ParsedScript, type TextFile, type Value, variable } from '../scripts/script.js';
 
@@ -42,19 +42,19 @@ const isValue = (text: string): boolean => FLAG.test(text) || (text.length <= LO
 
 /** A rare string counts wherever it stands, since a helper may hide that it is compared. What must be absent is no answer. */
 function comparedIn({ name, compared, uses }: ParsedScript): Literal[] {
+  const secrets = new Set(uses.flatMap(({ text, line }) => (ABOUT_SECRETS.test(line) ? text : [])));
   const toLiteral = ({ text, line }: Value): Literal => ({
     text: text.trim(),
     origin: name,
     kind: kindOf(text.trim()),
-    isSecret:
-      !line || ABOUT_SECRETS.test(line) || uses.some((use) => use.text === text && ABOUT_SECRETS.test(use.line)),
+    isSecret: !line || ABOUT_SECRETS.test(line) || secrets.has(text),
   });
   const isRare = ({ text, line }: Value): boolean =>
     kindOf(text.trim()) === 'rare' && !/['"] not in\b|assertNot/.test(line);
   const values = [...compared, ...uses.filter(isRare)].filter(
     ({ text }) => isValue(text.trim()) && kindOf(text.trim()) !== 'tiny',
   );
-  return uniqueBy(values, ({ text }) => text).map(toLiteral);
+  return values.map(toLiteral);
 }
 
 function handedOver(variables: Record<string, string>, programs: ParsedScript[]): Literal[] {
@@ -69,7 +69,7 @@ function handedOver(variables: Record<string, string>, programs: ParsedScript[])
       variable: name,
       kind,
       mayBeInput,
-      isSecret: ABOUT_SECRETS.test(name),
+      isSecret: true,
     };
   });
 }
@@ -101,9 +101,10 @@ export function literalsOf(
   const untold = all.filter(({ text }) => indexOfValue(instruction, text) < 0);
   const asksForOne = /\bpass(word|phrase)/i.test(instruction);
   const mayBeSecret = (text: string): boolean => asksForOne || (!FLAG.test(text) && kindOf(text) === 'rare');
-  return uniqueBy(untold, ({ text }) => text).map((each) => ({
-    ...each,
-    isSecret: each.isSecret || mayBeSecret(each.text),
+  return Array.from(groupBy(untold, ({ text }) => text).values(), (same) => ({
+    ...same[0],
+    mayBeInput: same.every(({ mayBeInput }) => mayBeInput),
+    isSecret: same.some(({ isSecret }) => isSecret) || mayBeSecret(same[0].text),
   }));
 }
 
