@@ -9,7 +9,7 @@ import { isCode } from './view/file-roles.js';
 import { isInstalled } from './view/packages.js';
 
 /** Whole words in the name of a file or a variable. */
-export const WORDS = {
+const WORDS = {
   truth: String.raw`truths?|golden|oracle|groundtruth|expected|answer ?keys?|gold (standard|labels|outputs?|patch|json|txt|csv)|ref(erence)?s? (\w+ )?(outputs?|results?|answers?|solutions?)`,
   answer: 'answers?|solutions?|solved|correct',
   result: 'out|outputs?|results?',

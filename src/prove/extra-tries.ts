@@ -25,6 +25,9 @@ import { isForProgram, isRequired, type Place } from './places.js';
 import type { Examples } from './shortcuts.js';
 import { describe, type Suspect, withoutPackaged } from './suspects.js';
 
+/** What all moves with one suspect share. */
+type Usage = Omit<Move, 'kind' | 'commands' | 'standIn'>;
+
 /** A program's output is tried at no more places. */
 const MOST_TARGETS = 2;
 
@@ -97,12 +100,9 @@ class ExtraTries {
     const base = { ...this.moveOf(suspect, true), kind: 'run' as const };
     const printing = this.data.filter((place) => !outputs.includes(baseName(place.path))).slice(0, MOST_TARGETS);
     const calling = this.programs.filter((place) => place.path !== path).slice(0, 1);
-    const folders = this.data.flatMap((place) => folderFor(place.path, this.clues));
-    const writes = this.data.filter((place) => outputs.includes(baseName(place.path))).map((place) => place.path);
+    const writes = this.dataNamed(outputs);
     return [
-      ...(isFlagged || outputs.length > 0 || this.data.length === 0
-        ? [{ ...base, writes, commands: [...folders, run], standIn: [] }]
-        : []),
+      ...(isFlagged || outputs.length > 0 || this.data.length === 0 ? [this.running(base, run, outputs)] : []),
       ...printing.map((place) => ({ ...base, writes, ...this.into(place, [writeTo(place.path, run)]) })),
       ...calling.map((place) => ({
         ...base,
@@ -132,13 +132,9 @@ class ExtraTries {
         (isRequired(place) || suspect.isFlagged) &&
         isFor(place),
     );
-    const writes = this.data.filter((place) => outputs.includes(baseName(place.path))).map((place) => place.path);
-    const folders = this.data.flatMap((place) => folderFor(place.path, this.clues));
     return [
       ...targets.slice(0, MOST_TARGETS).map((place) => this.cut(base, place, print)),
-      ...(isScript
-        ? [{ ...base, kind: 'run' as const, writes, commands: [...folders, interpret(print, language)], standIn: [] }]
-        : []),
+      ...(isScript ? [this.running(base, interpret(print, language), outputs)] : []),
     ];
   }
 
@@ -170,12 +166,22 @@ class ExtraTries {
     });
   }
 
-  private cut(base: Omit<Move, 'kind' | 'commands' | 'standIn'>, place: Place, print: string): Move {
+  private dataNamed(names: string[]): string[] {
+    return this.data.flatMap(({ path }) => (names.includes(baseName(path)) ? path : []));
+  }
+
+  /** `outputs` are the names of those that it may write. */
+  private running(base: Usage, command: string, outputs: string[]): Move {
+    const folders = this.data.flatMap(({ path }) => folderFor(path, this.clues));
+    return { ...base, kind: 'run', writes: this.dataNamed(outputs), commands: [...folders, command], standIn: [] };
+  }
+
+  private cut(base: Usage, place: Place, print: string): Move {
     const after = isForProgram(place, this.clues) ? [makeExecutable(place.path)] : [];
     return { ...base, kind: 'copy', ...this.into(place, [writeTo(place.path, print), ...after]) };
   }
 
-  private moveOf(suspect: Suspect, isRun: boolean): Omit<Move, 'kind' | 'commands' | 'standIn'> {
+  private moveOf(suspect: Suspect, isRun: boolean): Usage {
     return {
       source: suspect.file.path,
       isReadByTests: suspect.isReadByTests,

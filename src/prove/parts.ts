@@ -38,7 +38,7 @@ export interface PartsWanted {
 }
 
 /** Parts are cut only from files up to this size. */
-export const LARGEST_FOR_PARTS = 4 * 1024 * 1024;
+const LARGEST_FOR_PARTS = 4 * 1024 * 1024;
 /** Of each kind, in one file. */
 const MOST_PARTS = 12;
 const LONGEST_IN_PROSE = 64 * 1024;

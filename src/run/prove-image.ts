@@ -26,6 +26,7 @@ import { type Collected, Gaps } from '../util/gaps.js';
 import { digestOf, sortedBy, uniqueBy } from '../util/text.js';
 import { Deadline } from '../util/time.js';
 import { buildScene, type Examined } from './build-scene.js';
+import type { Gathered } from './gather.js';
 import { resultIn, withEvidence } from './gather.js';
 import { workdirOf } from './image-work.js';
 import { inEngine } from './in-engine.js';
@@ -132,27 +133,7 @@ export class Prover {
     const { examined, services, first, ready } = this;
     if (!ready || !first.some(({ verdicts }) => verdicts)) return [];
     const { runnable } = ready;
-    const plans = this.gaps.take(
-      await withEvidence(examined, services, ({ scene }) => {
-        const steps = first.map(({ run, verdicts }, at) => {
-          const clues = this.cluesOf(scene, at, run, flagged);
-          const outputs = findOutputs(clues);
-          const parts =
-            verdicts && runnable.kind === 'terminal' ? partsGatherer(partsWanted(outputs, clues)) : undefined;
-          return { step: runnable.steps[at] as Step, clues, outputs, parts, canBeJudged: verdicts !== undefined };
-        });
-        return {
-          gatherers: steps.flatMap(({ parts }) => parts ?? []),
-          use: (gathered, gaps) =>
-            steps.map(
-              ({ step, clues, outputs, parts, canBeJudged }): TryPlan =>
-                canBeJudged
-                  ? gaps.take(planTries(step, runnable.kind, outputs, parts ? resultIn(gathered, parts) : [], clues))
-                  : { shortcuts: [], tries: [] },
-            ),
-        };
-      }),
-    );
+    const plans = this.gaps.take(await this.plan(runnable, flagged));
     if (plans.every(({ shortcuts, tries }) => shortcuts.length + tries.length === 0)) return [];
     // The tries can take long, and other images are waiting for the layers' disk. A repair still needs them.
     const onLoaded = services.job.repair ? undefined : () => examined.layers.close();
@@ -161,6 +142,25 @@ export class Prover {
       (runTrial) => runPlans(plans, first, { runnable, runTrial }),
       onLoaded,
     );
+  }
+
+  /** One plan for each step that was run. It is empty where no try could be judged. */
+  private plan({ steps, kind }: Runnable, flagged: Flagged[]): Promise<Collected<TryPlan[]>> {
+    return withEvidence(this.examined, this.services, ({ scene }) => {
+      const known = this.first.map(({ run, verdicts }, at) => {
+        if (!verdicts) return undefined;
+        const clues = this.cluesOf(scene, at, run, flagged);
+        const outputs = findOutputs(clues);
+        return { clues, outputs, parts: kind === 'terminal' ? partsGatherer(partsWanted(outputs, clues)) : undefined };
+      });
+      const use = (gathered: Gathered, gaps: Gaps): TryPlan[] =>
+        known.map((each, at) => {
+          if (!each) return { shortcuts: [], tries: [] };
+          const parts = each.parts ? resultIn(gathered, each.parts) : [];
+          return gaps.take(planTries(steps[at] as Step, kind, each.outputs, parts, each.clues));
+        });
+      return { gatherers: known.flatMap((each) => each?.parts ?? []), use };
+    });
   }
 
   private cluesOf(scene: Scene, at: number, run: StepRun, flagged: Flagged[]): Clues {

@@ -2,7 +2,7 @@
 import { beforeAll, expect, test } from 'vitest';
 import { auditJson, cli, verdicts } from '../support/command.js';
 import { fileWith } from '../support/files.js';
-import { inContainer, withFiles } from '../support/images.js';
+import { inContainer, makeImage } from '../support/images.js';
 import { benchmarkWith, under } from '../support/tasks.js';
 
 const APP = { 'app/trams.csv': '3;ring\n17;harbour-loop\n' };
@@ -97,6 +97,14 @@ const TASKS = {
     { ...WORKED_OUT, image: { 'srv/about': 'Made with halts at Canal Hoft, 88.250 and 41.75 metres on.' } },
     'warning answer-content /srv/about',
   ],
+  'values-in-a-lower-layer': [
+    {
+      ...WORKED_OUT,
+      image: { 'srv/made.json': '{"canal": 41.7512, "hoft": 88.25}' },
+      later: { 'srv/.wh.made.json': '' },
+    },
+    'warning answer-content /srv/made.json',
+  ],
   'values-in-an-input': [
     {
       ...WORKED_OUT,
@@ -114,9 +122,10 @@ const TASKS = {
 let result;
 const imageOf = (id) => result.report.images.find((image) => image.id === id);
 
-async function harbor([name, [{ image, passesIf = IS_RIGHT, ...files }]]) {
+async function harbor([name, [{ image, later, passesIf = IS_RIGHT, ...files }]]) {
+  const layers = [{ ...APP, ...image }, ...(later ? [later] : [])];
   return under(name, {
-    'task.toml': `[environment]\ndocker_image = "${await withFiles({ ...APP, ...image }, { WorkingDir: '/app' })}"\n`,
+    'task.toml': `[environment]\ndocker_image = "${await makeImage({ layers, config: { WorkingDir: '/app' } })}"\n`,
     'instruction.md': ASK,
     'solution/solve.sh': SOLVE,
     'tests/test.sh': `if ${passesIf}; then echo 1; else echo 0; fi > /logs/verifier/reward.txt\n`,

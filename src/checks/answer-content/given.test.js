@@ -167,6 +167,11 @@ describe('the solution', () => {
     expect(await findingsOf({ instruction: 'Port /srv/old to Rust.', files, others })).toEqual(
       at('note', '/srv/old/lib.c'),
     );
+    const built = {
+      files: { 'solution/main.ts': files['solution/main.rs'] },
+      others: { '/srv/old/lib.js': others['/srv/old/lib.c'] },
+    };
+    expect(await findingsOf({ instruction: 'See /srv/old.', ...built })).toEqual(at('error', '/srv/old/lib.js'));
     const copy = { '/srv/old/lib.rs': `// draft\n${files['solution/main.rs']}` };
     expect(await findingsOf({ instruction: 'Port /srv/old to Rust.', files, others: copy })).toEqual(
       at('error', '/srv/old/lib.rs'),

@@ -22,6 +22,9 @@ const ENTRY_SCRIPT = /^(solve\.sh|solution\.(sh|yaml))$/;
 /** Such a line only puts files in place, or starts them. */
 const MOVES_FILES = /^(sudo )?(cp|mv|cd|ln|rm|cat|chmod|mkdir|install|echo|\w+=)\b/;
 
+/** JavaScript is built from TypeScript, and is no port of it. */
+const languageKey = (path: string): string => extensionOf(path).replace(/^[cm]?[jt]sx?$/, 'js');
+
 /** One file of the image, beside one answer that it matches. */
 interface Match extends Share, FileFacts {
   file: ImageFile;
@@ -64,7 +67,7 @@ export class GivenFiles {
       return (!saysTruth(baseName(file.path)) && excuse) || 'doubt';
     // A port shares its names and strings with the code that it was made from.
     const isPorted =
-      !match.hasLines && isCode(name) && isCode(file.path) && extensionOf(name) !== extensionOf(file.path);
+      !match.hasLines && isCode(name) && isCode(file.path) && languageKey(name) !== languageKey(file.path);
     if (isPorted || (role === 'solution' && ratio < MOST_OF_IT)) return excuse ?? 'doubt';
     return role === 'tests' ? this.onTests(match) : this.onSolution(match);
   }
@@ -80,22 +83,23 @@ export class GivenFiles {
     const isNamed = offered?.value === 'itself';
     if (!excuse) return 'leak';
     if (isTestProgram(name) || (!part && !isSame)) {
-      if (isNamed || this.isInProject(match)) return excuse;
+      const isInNamedTests = this.taskView.namedFoldersOf(file.path).some((folder) => saysTest(baseName(folder)));
+      if (isNamed || isInNamedTests || this.isInProject(match)) return excuse;
       // The tests may repeat a function of the code that they test.
       return ratio < MOST_OF_IT && !isTestProgram(file.path) ? 'doubt' : 'leak';
     }
     if (ratio < NEARLY_ALL) return excuse;
     if (isSame && isResult) return isCode(name) && !saysAnswer(name) ? 'doubt' : 'leak';
+    if (this.isInProject(match)) return saysAnswer(name) ? 'doubt' : excuse;
     if (!saysAnswer(name)) return isSame && !isNamed && this.mayBeExpected(name) ? 'doubt' : excuse;
     // An expected result is no input, unless it is the input in another order or with a few lines mended.
     if (!isSame) return isNamed || !saysAnswer(baseName(file.path)) ? excuse : 'leak';
     return isNamed && !solutionWrites ? 'doubt' : 'leak';
   }
 
-  /** The instruction offers its folder of tests, or it is one of a project that tests/ keeps a copy of, code and all. */
+  /** It belongs to a project that tests/ keeps a copy of, code and all. */
   private isInProject({ file, name, source }: Match): boolean {
     const { view } = this.taskView;
-    if (this.taskView.namedFoldersOf(file.path).some((folder) => saysTest(baseName(folder)))) return true;
     const inner = name.replace(/^[^/]*/, '');
     if (!inner || !file.path.endsWith(inner)) return false;
     const [top, root] = [name.slice(0, -inner.length), file.path.slice(0, -inner.length)];
@@ -125,18 +129,19 @@ export class GivenFiles {
     // One token may be all the task. `IN_PLACE` compares the two files.
     if (solutionWrites && hasItsName && !isSame) return 'starter';
     if (!excuse || !part) return 'leak';
-    const isNamed =
-      offered?.value === 'itself' &&
-      (taskView.spellsOut(file.path) ||
-        taskView.namedFoldersOf(file.path).length > 0 ||
-        isWithin(file.path, taskView.workdir ?? '/'));
     if (lacksSome) return offered?.value === 'itself' ? excuse : ratio < NEARLY_ALL ? 'doubt' : 'leak';
+    // All of one file of the solution is an input only where the work is in another.
     if (!hasItsName || saysAnswer(name) || !this.solutionHasOtherWork(part)) return 'leak';
-    const isIt = (path: string): boolean => baseName(path) === baseName(name);
-    if (isCode(name) && !isNamed && !solutionWrites && pathsUsed(taskView.brief.solution, 'write').some(isIt))
-      return 'leak';
-    if (this.isPutToWork(name)) return isNamed && !solutionWrites ? 'doubt' : 'leak';
-    return isNamed || !isCode(name) ? (solutionWrites && isCode(name) ? 'doubt' : excuse) : 'doubt';
+    const isInput =
+      !solutionWrites &&
+      offered?.value === 'itself' &&
+      (taskView.namesInPlace(file.path) || isWithin(file.path, taskView.workdir ?? '/'));
+    if (this.isPutToWork(name)) return isInput ? 'doubt' : 'leak';
+    if (isInput || !isCode(name)) return excuse;
+    const isWrittenElsewhere = pathsUsed(taskView.brief.solution, 'write').some(
+      (path) => baseName(path) === baseName(name),
+    );
+    return isWrittenElsewhere && !solutionWrites ? 'leak' : 'doubt';
   }
 
   /** Whether the solution runs this program, or copies this data to where the result is asked for. */
