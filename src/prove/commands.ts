@@ -94,11 +94,13 @@ export const writeTo = (path: string, print: string): string => `${print} > ${qu
 
 export const printText = (text: string): string => `printf '%s\\n' ${text.split('\n').map(shellWord).join(' ')}`;
 
+const SETS_A_PASSWORD = String.raw`(?:pass(?:word|wd|phrase)|secret|token|api[_-]?key)\w{0,20}\\?"? ?[:=] ?`;
+/** One in quotes may have spaces. */
+const PASSWORD = new RegExp(String.raw`(?<=${SETS_A_PASSWORD}\\?")[^"'\\]+|(?<=${SETS_A_PASSWORD})[^\s"'\\]+`, 'gi');
+
 /** An example may set a password, which the redactor does not know. */
 export const withoutPasswords = (command: string): string =>
-  command.startsWith('printf ')
-    ? command.replace(/((?:pass(?:word|wd|phrase)|secret|token)\w{0,20}\\?"? ?[:=] ?\\?"?)[^\s"'\\]+/gi, '$1[redacted]')
-    : command;
+  command.startsWith('printf ') ? command.replace(PASSWORD, '[redacted]') : command;
 
 /** With `copy`, it writes that file too. */
 export const printFile = (path: string, copy?: string): string =>

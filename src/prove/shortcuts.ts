@@ -86,12 +86,11 @@ function exampleOutputs(outputs: Place[], examples: Examples, printable: string[
 /** What lies beside a submitted program while the tests run it, the likeliest first. */
 function filesOfTests({ tests, verifier }: Step, places: Place[], clues: Clues): string[] {
   const { byTests, taskView } = clues;
-  const isOfTests = (path: string): boolean =>
-    isWithin(path, TESTS_FOLDER) ||
-    (verifier?.services !== undefined && extensionOf(path) !== '' && !isSystem(path) && !isWithin(path, REWARD_FOLDER));
+  const isOfVerifier = (path: string): boolean =>
+    verifier?.services !== undefined && extensionOf(path) !== '' && !isSystem(path) && !isWithin(path, REWARD_FOLDER);
   const brought = tests.files.flatMap(({ type, name, size }) => (type === 'file' && size > 0 ? `/${name}` : []));
   const read = (byTests?.read ?? []).filter((path) =>
-    isWithin(path, TESTS_FOLDER) ? brought.includes(path) || extensionOf(path) : isOfTests(path),
+    isWithin(path, TESTS_FOLDER) ? brought.includes(path) || extensionOf(path) : isOfVerifier(path),
   );
   // A script that runs the submission is a test, and calling it would never end.
   const callers = taskView.brief.tests.filter((script) => {

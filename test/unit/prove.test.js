@@ -495,6 +495,7 @@ test.each([
 
 test.each([
   ['{"password": "tulip-yard!", "line": "ring"}', '{"password": "[redacted]", "line": "ring"}\n'],
+  ['{"passphrase": "tulip yard gate", "api_key": "k7"}', '{"passphrase": "[redacted]", "api_key": "[redacted]"}\n'],
   ["it's $(a)\ndb_password=tulip-yard", "it's $(a)\ndb_password=[redacted]\n"],
 ])('the replay of the example %j has no password', (text, printed) => {
   expect(shell(printText(text)).toString()).toBe(`${text}\n`);

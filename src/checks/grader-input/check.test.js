@@ -78,6 +78,11 @@ test('finds a truth in a home folder, and by a variable of the harness', async (
   );
 });
 
+test("finds a truth in another user's home folder", async () => {
+  const task = { files: { 'tests/test.sh': 'jq . ~/.golden\n' }, others: { '/home/agent/.golden': '4' } };
+  expect(await findingsOf(task)).toEqual(warned('/home/agent/.golden'));
+});
+
 test("follows the tests' helper in the image, and a link", async () => {
   const others = {
     '/opt/game/peek.py': 'print(open(HERE / "expected.map").read())',

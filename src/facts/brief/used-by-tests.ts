@@ -101,7 +101,11 @@ class Follower {
       near.length > 0 || !first
         ? []
         : [...this.folders].filter(({ children }) => /^\.|\*/.test(first) || children?.has(first));
-    const nodes = [...near, ...from(others.map(({ path }) => path))];
+    // The tests may run as any user.
+    const inHomes = /^(~|\$\{HOME\})\//.test(text)
+      ? expand(toPattern(text, { ...this.variables, HOME: '/home/*' }), view.tree)
+      : [];
+    const nodes = [...near, ...inHomes, ...from(others.map(({ path }) => path))];
     for (const node of nodes) if (node.children && !isOfPackage(node.path)) this.folders.add(node);
     await this.pace();
     return nodes;
@@ -110,7 +114,6 @@ class Follower {
 
 function variablesOfTests({ image, task }: Scene, { brief }: TaskView): Record<string, string> {
   const ofImage = Object.fromEntries((image.config.Env ?? []).map(splitVariable));
-  // The tests may run as any user.
   return { HOME: '/root', ...ofImage, ...task.agent.service.env, ...brief.testVariables };
 }
 
