@@ -20,9 +20,8 @@ export type OffLimits = (paths: string[], isStart: boolean) => { path: string; s
 
 export interface Check<Facts = unknown, Needs extends Gatherers = None> {
   id: CheckId;
+  /** One line. `audit-cleanroom checks ID` prints it above the rules, which are in `assets/checks/ID.md`. */
   summary: string;
-  /** For `audit-cleanroom checks ID`: what it finds, what stays quiet, and how to mend it. */
-  explanation: string;
   /** The modes in which it runs. */
   modes: Mode[];
   /** What it needs beyond the scene. */

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { CHECKS as RULES } from '../checks/index.js';
 import { REVIEW_CHECK } from '../review/claims.js';
+import { readAsset } from '../util/assets.js';
 import { UsageError } from '../util/errors.js';
 import { didYouMean } from '../util/spelling.js';
 import type { Invocation } from './invocation.js';
@@ -8,10 +9,10 @@ import { print } from './terminal.js';
 
 const CHECKS = [...RULES, REVIEW_CHECK];
 
-function explain({ id, summary, explanation, modes }: typeof REVIEW_CHECK): string {
+function explain({ id, summary, modes }: typeof REVIEW_CHECK): string {
   const unfit = (['quick', 'no-start'] as const).find((mode) => !modes.includes(mode));
   const leftOut = unfit ? `\nIt is left out by --${unfit}.\n` : '';
-  return `${id}: ${summary}\n\n${explanation.replace(/(.{1,100})(?: |$)/g, '$1\n')}${leftOut}`;
+  return `${id}: ${summary}\n\n${readAsset(`checks/${id}.md`)}${leftOut}`;
 }
 
 export function addChecksCommand(program: Command, invocation: Invocation): void {

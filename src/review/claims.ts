@@ -26,12 +26,9 @@ const SHORTEST_QUOTE = 3;
 const LONGEST_REASON = 400;
 const MOST_QUOTED = 3;
 
-export const REVIEW_CHECK: Pick<Check, 'id' | 'summary' | 'explanation' | 'modes'> = {
+export const REVIEW_CHECK: Pick<Check, 'id' | 'summary' | 'modes'> = {
   id: 'review',
   summary: 'With --review: a file that a language model says gives the answer away',
-  explanation:
-    "The model reads the instruction, the tests, the solution, and the ends and comments of the task's own files. Its claim counts only if the words that it quotes are in that file, " +
-    'and is then a warning. With --prove, the use of the file that it suggests is tried, and a pass is a proven error. It cannot lower, hide or allow a finding.',
   modes: ['full', 'no-start'],
 };
 

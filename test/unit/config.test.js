@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import Ajv from 'ajv';
 import { describe, expect, test } from 'vitest';
-import { CHECKS } from '../../src/checks/index.js';
 import { audit, UsageError } from '../../src/index.js';
+import { CHECK_IDS } from '../../src/task/policy.js';
 import { fileWith } from '../support/files.js';
 
 describe('a wrong config is refused, with the cause', () => {
@@ -34,6 +34,6 @@ test("the shipped JSON Schema accepts the repository's config and refuses an unk
   expect([validate(read('audit.config.json')), validate({ alow: [] })]).toEqual([true, false]);
 });
 
-test.each(CHECKS.map(({ id }) => id))('%s is in the manual', (id) => {
-  expect(readFileSync('docs/checks.md', 'utf8')).toContain(`| \`${id}\` |`);
+test('each check has one file of rules', () => {
+  expect(readdirSync('assets/checks').sort()).toEqual(CHECK_IDS.map((id) => `${id}.md`).sort());
 });

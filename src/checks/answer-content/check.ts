@@ -240,12 +240,6 @@ function word({ facts, place, name, exposure, isCopiedIn }: Redacted<Facts>): Wo
 export const answerContent = defineCheck({
   id: 'answer-content',
   summary: 'The gold patch, the hidden tests, an "answers" file or a flag, under any name',
-  explanation:
-    'Takes the lines, strings and names of "patch", "testPatch" and "answers" that are neither boilerplate nor in the work tree\'s own source, and finds them ' +
-    "whatever their quotes, spacing and comments: in patches, installed copies, bundles, minified code, compiled Python, scripts, archives and the image's history. " +
-    'A value of "answerValues" is found plain or encoded, also in variables and command lines. ' +
-    'It is an error where the agent can read it, and else a warning. Untracked files named like an answer (fix.patch, solution/, oracle*) are warnings, whatever they hold. ' +
-    "A terminal task's input is a note where the instruction names it or the Dockerfile copies it by name. A value that its tests compare with, a solution in place but for comments, and with --prove the values of the solution's output, are warnings.",
   modes: WITH_LAYERS,
   evidence: { git: GIT, shortAnswers: SHORT_ANSWERS, inPlace: IN_PLACE, outputValues: OUTPUT_VALUES },
   partly: ({ task: { patch, testPatch, answers, answerValues } }) =>

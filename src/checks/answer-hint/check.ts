@@ -196,11 +196,6 @@ function repair({ facts, path = '' }: Draft<Facts>, scene: Scene & { git: GitFac
 export const answerHint = defineCheck({
   id: 'answer-hint',
   summary: 'What points at the answer without holding it: file times, leftovers of a patch, stale compiled files',
-  explanation:
-    "In the task's work tree: a few tracked files that equal HEAD and were written ten minutes or more apart from the rest; untracked .orig, .rej and editor backups of " +
-    "tracked files; a .pyc whose source is missing or is another; a Rust library that records the patched size of a source; and git's leftover message of a commit that is gone. All are warnings, but file times are an " +
-    'error where they point at the files of "patch" or "testPatch". For exactly those files a minute is enough, and two seconds are a warning. Manifests, lock files and build output are quiet. ' +
-    "In a terminal task also: a script that the build ran to make its data, a file that writes or looks like the result though it matches none of the task's, and comments that mark the faults to find.",
   modes: ['full', 'no-start'],
   evidence: {
     git: GIT,

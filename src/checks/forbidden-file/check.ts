@@ -20,9 +20,6 @@ function forbiddenBy(glob: string, view: View): Draft<{ glob: string }>[] {
 export const forbiddenFile = defineCheck({
   id: 'forbidden-file',
   summary: 'A file that "forbid" rules out',
-  explanation:
-    'A file that matches a glob of "forbid", or lies in a folder that does, is an error whoever can read it. Globs lead through linked folders and into archives. ' +
-    'One that a later layer or "setup" deletes is a warning: the agent does not see it, but it ships with the image.',
   modes: WITH_LAYERS,
   skip: ({ forbid }) => (forbid.length === 0 ? '"forbid" is not set' : undefined),
   find: ({ task, view }) => ({ findings: task.forbid.flatMap((glob) => forbiddenBy(glob, view)) }),

@@ -40,11 +40,6 @@ function word({ facts, path = '', exposure }: Redacted<Facts>): Wording {
 export const gitAnswer = defineCheck({
   id: 'git-answer',
   summary: "Git objects that hold the task's future or its answer",
-  explanation:
-    "Reads every stored object of every git folder, whatever the refs say, and needs no git in the image. In the task's repository and its other clones, " +
-    'these are errors: the "fixCommit"; commits from after the base that HEAD does not contain; a commit next to HEAD that takes the patch out; a blob with the answer; and, with "gitHistory": "forbidden", ' +
-    'earlier commits with code that the work tree lacks. Upstream commits between the base and HEAD, lines that git diff gives back, and with no "patch" a changed version of a file that no commit has, are warnings. ' +
-    "The base's ordinary history, older tags on side branches, the build's own commits and clones of other projects are quiet.",
   modes: WITH_LAYERS,
   evidence: { git: GIT },
   find: ({ git, task }) => {

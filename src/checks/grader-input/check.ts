@@ -156,10 +156,6 @@ function word({ facts: { by, lines, reason, mayRead, mayChange } }: Redacted<Fac
 export const graderInput = defineCheck({
   id: 'grader-input',
   summary: 'A file in the image that the hidden tests trust, and that the agent can read or change',
-  explanation:
-    "Parses a terminal task's tests, and the scripts in the image that they name, for the files that they read. With --prove it traces them. Such a file of the task is a warning " +
-    'where the instruction does not offer it and the solution does not use it, or where it is named like a truth or a hidden test. ' +
-    'An input that the instruction names, and what the agent is to edit, are quiet. With --prove, a file that earns the reward is an error, whatever its name.',
   modes: ['full', 'no-start'],
   evidence: { used: USED_BY_TESTS },
   skip: ({ harness }) => (harness ? undefined : 'it is no terminal task'),

@@ -23,11 +23,6 @@ function word({ facts, ...rest }: Redacted<Facts>): Wording {
 export const graderTamper = defineCheck({
   id: 'grader-tamper',
   summary: "A way to the reward that skips the task: a reward file, the engine's socket, the verifier's tools",
-  explanation:
-    "Errors: reward.json or reward.txt in /logs/verifier; the engine's socket or privilege, for any service of a compose file or for a container: target; " +
-    "and with --prove, tests that pass at once, on empty outputs, on the instruction's example, or for a program that uses their own reference. " +
-    "For a task's agent that is not root, these are warnings if it can write them: a folder early in PATH, sh, bash, Python and its packages, pytest, node and /tests. " +
-    'A root agent can change them all, which the report says once and is no finding. --quick finds only the socket and privilege.',
   modes: ['full', 'quick', 'no-start'],
   find: (scene) => ({ findings: findAll(scene) }),
   word,

@@ -5,8 +5,6 @@ import { defineCheck } from '../check.js';
 export const missingFile = defineCheck({
   id: 'missing-file',
   summary: 'A file that "require" asks for is not there',
-  explanation:
-    'Each glob of "require" has to match something once the container has started. A symlink that leads nowhere does not count.',
   modes: ['full', 'no-start'],
   skip: ({ require }) => (require.length === 0 ? '"require" is not set' : undefined),
 

@@ -33,11 +33,6 @@ function outermost(drafts: Draft<Facts>[]): Draft<Facts>[] {
 export const packageCopy = defineCheck({
   id: 'package-copy',
   summary: "A later copy of the task's project, or any other copy of a package that the agent is to write",
-  explanation:
-    "Takes the project's names from the manifests in the work tree, and finds its copies by name and by their files: installed, vendored, in a second tree, and in the caches " +
-    "of package managers. One with a later version, or with source that is nowhere in the base's history, is an error. Where that cannot be told it is a warning. " +
-    'The base, an earlier release, a link and build output of the base are quiet. For a name in "packages", any copy whose source differs from the work tree is an error, ' +
-    'and a program of that name from dpkg or on PATH is a warning.',
   modes: WITH_LAYERS,
   evidence: { git: GIT, later: LATER_COPIES },
 

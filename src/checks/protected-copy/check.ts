@@ -59,10 +59,6 @@ function copiesInGit({ repositories }: GitFacts): Copy[] {
 export const protectedCopy = defineCheck({
   id: 'protected-copy',
   summary: 'A copy of a protected file, under any name',
-  explanation:
-    'Finds the same bytes, a hard link, and a stripped or unstripped build of the same program (by its build id, or the hash of its code and data), ' +
-    'also inside an archive or as a git blob. It is an error where the agent can read it, and else a warning. ' +
-    'Set the mode in the step that adds the file (COPY --chmod=0111), or a lower layer keeps a readable copy.',
   modes: WITH_LAYERS,
   evidence: { git: GIT },
   find: (evidence) => ({ findings: [...copiesInFiles(evidence), ...copiesInGit(evidence.git)] }),

@@ -6,9 +6,6 @@ import { atFindings, locate } from '../files.js';
 export const protectedReadable = defineCheck({
   id: 'protected-readable',
   summary: 'A protected file that the agent can read',
-  explanation:
-    'Protected are the files in "protect", and every execute-only file. One is an error where the agent can read it, owns it (an owner may chmod), ' +
-    'or is root or has passwordless sudo. The distribution\'s own execute-only programs are left out, and an execute-only script of a terminal task is a warning. An entry of "protect" that matches nothing is a gap.',
   modes: WITH_LAYERS,
 
   find: ({ task, view, taskView }) => {

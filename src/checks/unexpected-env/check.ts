@@ -8,9 +8,6 @@ const ADDED_BY_ENGINE_OR_SHELL = ['PATH', 'HOSTNAME', 'HOME', 'TERM', 'container
 export const unexpectedEnv = defineCheck({
   id: 'unexpected-env',
   summary: 'A variable that is not on the allowlist',
-  explanation:
-    'Once "allowEnv" or --allow-env is set, any other variable is an error, in the image\'s ENV or in any process. ' +
-    `Those that the engine or a shell adds are allowed: ${ADDED_BY_ENGINE_OR_SHELL.join(', ')}. Values are never shown.`,
   modes: ['full', 'quick', 'no-start'],
   skip: ({ allowEnv }) => (allowEnv ? undefined : '"allowEnv" is not set'),
 

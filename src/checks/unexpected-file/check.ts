@@ -19,10 +19,6 @@ const NOUNS: Partial<Record<ContentKind | EntryType, string>> = {
 export const unexpectedFile = defineCheck({
   id: 'unexpected-file',
   summary: 'A file in a watched folder that is not on the allowlist',
-  explanation:
-    'Anything but a folder under "watch" (by default /tmp, /var/tmp and /dev/shm) is an error, once the entrypoint and "setup" have run. ' +
-    "A terminal task's input is a note where the instruction says that it is there. " +
-    'The caches of the JVM and Node are allowed already, and their content is still checked. Remove the file, or add its path to "allow".',
   modes: ['full', 'quick', 'no-start'],
   skip: ({ watch }) => (watch.length === 0 ? '"watch" is empty' : undefined),
 

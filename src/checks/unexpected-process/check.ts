@@ -12,9 +12,6 @@ function isAllowed(argv: string[], patterns: string[]): boolean {
 export const unexpectedProcess = defineCheck({
   id: 'unexpected-process',
   summary: 'A running process that is not on the allowlist',
-  explanation:
-    'Once "allowProcesses" is set, any other process that is alive after start-up is an error, the entrypoint included; with --trace, so is any that was started. ' +
-    'A pattern is compared with the whole command line, and * stands for any text.',
   modes: ['full', 'quick'],
   skip: ({ allowProcesses }) => (allowProcesses ? undefined : '"allowProcesses" is not set'),
 

@@ -25,10 +25,6 @@ const warningFor = (coverage: Coverage): Pick<Draft<Skip>, 'severity' | 'identit
 export const unreadData = defineCheck({
   id: 'unread-data',
   summary: 'Data within reach of the agent that could not be read',
-  explanation:
-    'An archive that is encrypted, damaged or of a format that is not opened, or a damaged git repository, may hold anything. ' +
-    'It is a warning where the agent can read it. One that a package manifest lists, that the base commit has, or that is test data of an ' +
-    'installed package is no finding, and an input that the instruction of a terminal task names is a note. In a watched folder it is a gap.',
   modes: ['full', 'no-start'],
   evidence: { git: GIT },
 

@@ -1,7 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { PACKAGE_FOLDER } from '../../util/version.js';
+import { readAsset } from '../../util/assets.js';
 import type { Report } from '../report.js';
 import { summaryText } from './causes.js';
 import { markup, plain } from './escape.js';
@@ -11,12 +9,11 @@ import { pageDataOf } from './page-data.js';
 /** The page's modules, each after those that it imports. */
 const MODULES = ['elements', 'address', 'selection', 'details', 'rows', 'main'];
 
-const asset = (name: string): string => readFileSync(join(PACKAGE_FOLDER, 'assets', name), 'utf8');
 const allowedByHash = (source: string): string => `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
 
 /** A script inside a page cannot import another, so the modules are joined into one. */
 const pageScript = (): string =>
-  MODULES.map((name) => asset(`page/${name}.js`).replace(/^(import [^;]+;\n|export )/gm, '')).join('\n');
+  MODULES.map((name) => readAsset(`page/${name}.js`).replace(/^(import [^;]+;\n|export )/gm, '')).join('\n');
 
 function dataText(report: Report): string {
   const json = JSON.stringify(pageDataOf(report), (_, value) => (typeof value === 'string' ? plain(value) : value));
@@ -24,14 +21,17 @@ function dataText(report: Report): string {
 }
 
 function render(report: Report): string {
-  const [style, script] = [asset('report.css'), pageScript()];
+  const [style, script] = [readAsset('report.css'), pageScript()];
   const parts: Record<string, string> = {
     policy: `default-src 'none'; style-src ${allowedByHash(style)}; script-src ${allowedByHash(script)}`,
     summary: markup(summaryText(report.summary)),
     about: markup(`${report.mode} audit · ${report.finishedAt}`),
     assets: `<style>${style}</style>\n<script type="application/json" id="data">${dataText(report)}</script>\n<script type="module">${script}</script>`,
   };
-  return asset('report.html').replace(/<!--(assets)-->|\[(\w+)\]/g, (_, comment, name) => parts[comment ?? name] ?? '');
+  return readAsset('report.html').replace(
+    /<!--(assets)-->|\[(\w+)\]/g,
+    (_, comment, name) => parts[comment ?? name] ?? '',
+  );
 }
 
 export const html: Format = { file: 'report.html', signature: /<title>audit-cleanroom/, render };
