@@ -32,10 +32,8 @@ export function addAuditCommand(program: Command, invocation: Invocation): void 
       '[target...]',
       'a folder of tasks, an image, a task id, docker-archive:FILE, oci:PATH, docker://REF or container:NAME',
     )
-    .action(async (targets: string[], { format, verbose, ...flags }: AuditOptions & OutputFlags) => {
-      invocation.exitCode = await printReport(await auditWithProgress(targets, flags, invocation.signal), {
-        format,
-        verbose,
-      });
+    .action(async (targets: string[], { format, ...flags }: AuditOptions & OutputFlags) => {
+      const report = await auditWithProgress(targets, flags, invocation.signal);
+      invocation.exitCode = await printReport(report, { format, ...flags });
     });
 }

@@ -17,11 +17,11 @@ export function addFixCommand(program: Command, invocation: Invocation): void {
     force: { flag: '--force', help: 'take a name from an image that fix did not write' },
   });
   addFlags(addOutputFlags(addFleetFlags(command)), 'Results:', { resume: RESULT_OPTIONS.resume }).action(
-    async (targets: string[], { format, verbose, ...flags }: FixOptions & OutputFlags) => {
+    async (targets: string[], { format, ...flags }: FixOptions & OutputFlags) => {
       const report = await withProgress((callbacks) =>
         fix({ ...flags, ...callbacks, targets, signal: invocation.signal }),
       );
-      invocation.exitCode = await printReport(report, { format, verbose });
+      invocation.exitCode = await printReport(report, { format, ...flags });
     },
   );
 }

@@ -35,11 +35,9 @@ export function addFlags(command: Command, heading: string, flags: Record<string
 }
 
 export function addOutputFlags(command: Command): Command {
-  return addFlags(command, 'Results:', { out: RESULT_OPTIONS.out })
-    .addOption(
-      new Option('-f, --format <name>', 'what goes to standard output').choices(Object.keys(FORMATS)).default('text'),
-    )
-    .option('--verbose', 'list every cause and image in the text report');
+  return addFlags(command, 'Results:', { out: RESULT_OPTIONS.out, verbose: RESULT_OPTIONS.verbose }).addOption(
+    new Option('-f, --format <name>', 'what goes to standard output').choices(Object.keys(FORMATS)).default('text'),
+  );
 }
 
 /** For every command that opens an image. */

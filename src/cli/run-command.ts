@@ -28,7 +28,7 @@ export function addRunCommand(program: Command, invocation: Invocation): void {
     readOnly: { flag: '--read-only', help: "refuse the command's writes, which are still logged" },
   });
   addOutputFlags(addImageFlags(command)).action(
-    async (target: string, argv: string[], { format, verbose, ...flags }: RunFlags) => {
+    async (target: string, argv: string[], { format, ...flags }: RunFlags) => {
       let isLineOpen = false;
       const onOutput: RunOptions['onOutput'] = (stream, text) => {
         // Standard output is the report's alone, where a program reads that.
@@ -45,7 +45,7 @@ export function addRunCommand(program: Command, invocation: Invocation): void {
         onWarning: warn,
       });
       if (isLineOpen) await print('\n');
-      invocation.exitCode = await printReport(report, { format, verbose });
+      invocation.exitCode = await printReport(report, { format, ...flags });
     },
   );
 }

@@ -2,10 +2,12 @@ import { plain } from '../report/formats/escape.js';
 import { FORMATS, type FormatName } from '../report/formats/index.js';
 import { exitCodeOf, type Report } from '../report/report.js';
 import { redactorFor } from '../run/known-values.js';
+import type { AuditOptions } from '../run/options.js';
 
 export interface OutputFlags {
   format: FormatName;
   verbose?: boolean;
+  config?: AuditOptions['config'];
 }
 
 export function usesColor(stream: NodeJS.WriteStream): boolean {
@@ -35,7 +37,8 @@ export function print(text: string, stream: NodeJS.WriteStream = process.stdout)
 }
 
 /** Returns the exit code. */
-export async function printReport(report: Report, { format, verbose }: OutputFlags): Promise<number> {
-  await print(FORMATS[format].render(report, { color: usesColor(process.stdout), verbose }));
+export async function printReport(report: Report, { format, verbose, config }: OutputFlags): Promise<number> {
+  const configFile = typeof config === 'string' ? safeMessage(config) : undefined;
+  await print(FORMATS[format].render(report, { color: usesColor(process.stdout), verbose, configFile }));
   return exitCodeOf(report);
 }

@@ -35,20 +35,28 @@ export function entriesInScope(tasks: Task[]): AllowEntry[] {
 
 const globOf = oncePer(({ path }: AllowEntry) => pathMatcher(path ? [path] : []));
 
-/**
- * Every part of an entry has to match. A gap has no check, so only its fingerprint silences it, and not in a task's
- * own config.
- */
-function covers(entry: AllowEntry, candidate: AllowCandidate): boolean {
-  const check = entry.check ?? (entry.fingerprint ? undefined : 'unexpected-file');
+/** Missing where an entry is for any check, or for a gap. */
+export const checkOfEntry = ({ check, fingerprint }: AllowEntry): string | undefined =>
+  check ?? (fingerprint ? undefined : 'unexpected-file');
+
+/** Whether all the parts of an entry match that say what is found, whichever check finds it. */
+export function hasSubject(entry: AllowEntry, candidate: AllowCandidate): boolean {
   const matchesPath = (path: string): boolean => path === entry.path || globOf(entry)(path);
   return (
-    (entry.source !== 'task' || candidate.check !== undefined) &&
-    (!check || check === candidate.check) &&
     (!entry.fingerprint || entry.fingerprint === candidate.fingerprint) &&
     (!entry.sha256 || entry.sha256 === candidate.sha256) &&
     (!entry.name || (candidate.name !== undefined && matchesWildcard(entry.name, candidate.name))) &&
     (!entry.path || [candidate.path ?? [], candidate.aliases ?? []].flat().some(matchesPath))
+  );
+}
+
+/** A gap has no check, so only its fingerprint silences it, and not in a task's own config. */
+function covers(entry: AllowEntry, candidate: AllowCandidate): boolean {
+  const check = checkOfEntry(entry);
+  return (
+    (entry.source !== 'task' || candidate.check !== undefined) &&
+    (!check || check === candidate.check) &&
+    hasSubject(entry, candidate)
   );
 }
 

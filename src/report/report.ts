@@ -142,6 +142,7 @@ export interface ImageReport {
   /** The task's side-cars and verifiers that were examined. */
   services?: { name: string; image: string; imageId: string; layers?: LayerRef[] }[];
   findings: Finding[];
+  /** What the user's entries silenced. With `--verbose`, also what the product itself exempts. */
   allowed: Allowed[];
   gaps: Gap[];
   unopened: Unopened[];
@@ -210,6 +211,14 @@ export const rankOf = ({ severity }: { severity: Severity }): number => SEVERITI
 export function fails(finding: Finding, failOn: Severity): boolean {
   return !finding.known && SEVERITIES.indexOf(finding.severity) <= SEVERITIES.indexOf(failOn);
 }
+
+/** What the user's own entries silenced, without the product's exemptions. */
+export const allowedByUser = ({ allowed }: Pick<ImageReport, 'allowed'>): Allowed[] =>
+  allowed.filter(({ allowedBy }) => allowedBy.source !== 'built-in');
+
+/** The findings that would fail but for the baseline. */
+export const excusedByBaseline = ({ findings }: ImageReport, failOn: Severity): Finding[] =>
+  findings.filter((finding) => finding.known && fails({ ...finding, known: false }, failOn));
 
 export function exitCodeOf({ summary }: Report): 0 | 1 | 3 {
   if (summary.failed > 0) return 1;

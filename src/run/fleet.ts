@@ -2,7 +2,7 @@ import { forgetContext } from '../image/build/context.js';
 import { hasTests } from '../prove/runnable.js';
 import { refuseBroadEntries } from '../report/broad-entries.js';
 import type { ImageResult } from '../report/image-report.js';
-import type { Report } from '../report/report.js';
+import { allowedByUser, type Report } from '../report/report.js';
 import { shardOf } from '../report/shard.js';
 import { allServices } from '../task/services.js';
 import type { Plan } from '../task/targets/resolve.js';
@@ -72,10 +72,11 @@ async function resumeOrAudit(
   // The gaps of a cancelled audit say nothing about the image.
   signal.throwIfAborted();
   const results = await Promise.all(
-    unmarked.map(async ({ report, passwords }) => ({
-      report: markKnown(masks.mask(await withSourceLines(report, task, services), services.answersOf(task).values)),
-      passwords,
-    })),
+    unmarked.map(async ({ report, passwords }) => {
+      const located = await withSourceLines(report, task, services);
+      const allowed = options.verbose ? report.allowed : allowedByUser(report);
+      return { report: markKnown(masks.mask({ ...located, allowed }, services.answersOf(task).values)), passwords };
+    }),
   );
   await disclosure.add(results, key);
   return results;
@@ -128,7 +129,8 @@ async function auditShard(plan: Plan, tasks: Task[], services: RunServices): Pro
   const report = await reportOf({ plan, results, passwords: disclosure.passwords, baseline, startedAt }, services);
   const finished = [...results.values()].flat();
   await folder?.saveImages(report.images.filter((image, at) => digestOf(image) !== digestOf(finished[at])));
-  await folder?.saveReport(report);
+  const configFile = typeof options.config === 'string' ? services.secrets.redactor.text(options.config) : undefined;
+  await folder?.saveReport(report, { configFile });
   return report;
 }
 

@@ -249,6 +249,7 @@ export const FLEET_OPTIONS = {
 
 export const RESULT_OPTIONS = {
   out: option('-o, --out <dir>', name, 'also write every format, and a JSON file for each image'),
+  verbose: option('--verbose', off, 'leave nothing out of the text, and list the built-in exemptions in the JSON'),
   resume: option('--resume', off, 'keep the finished results in the --out folder'),
 };
 // biome-ignore-end format: The tables end here.

@@ -47,7 +47,7 @@ export function resultKey(task: Task, { options, job, policy, secrets: { values 
 
 /** For `--resume`. A proof depends on every byte of the solution and the tests, which the answers' key does not cover. */
 export async function resumeKey(task: Task, services: Services): Promise<string> {
-  const key = resultKey(task, services);
+  const key = digestOf([resultKey(task, services), services.options.verbose]);
   if (!services.options.prove) return key;
   // A task that cannot be read has a gap, and such a result is not kept.
   const runnable = await loadRunnable(task, '', services.options.timeout).catch(() => undefined);

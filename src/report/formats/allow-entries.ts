@@ -11,15 +11,22 @@ import type { ImageReport } from '../report.js';
 /** Any other tag may name a task. */
 const VERSION_TAG = /^(:latest|:v\d[\d.]*|:\d+\.[\d.]+)?$/;
 
-function subjectOf({ check, path, fingerprint }: Finding): Pick<AllowEntry, 'path' | 'fingerprint'> {
-  const isExact = path && !/\\x|\[redacted\]/.test(path);
-  return check === 'unexpected-file' && isExact ? { path: literalGlob(path) } : { fingerprint };
+/** A glob for just the finding's path. There is none where the report masks or escapes a part of it. */
+export const exactGlobOf = ({ path }: Finding): string | undefined =>
+  path && !/\\x|\[redacted\]/.test(path) ? literalGlob(path) : undefined;
+
+/** What has to be allowed to silence a finding. The files of a copy would be reported once the copy is allowed. */
+export function findingsToAllow(finding: Finding): Finding[] {
+  const { parts = [] } = finding;
+  return [finding, ...(parts.length > 1 && !isStandIn(finding) ? parts : [])];
 }
 
-/** What the entries that silence a finding have to match. The files of a copy would be reported once it is allowed. */
+/** What the entries that silence a finding have to match. */
 export function allowSubjectsOf(finding: Finding): Pick<AllowEntry, 'path' | 'fingerprint'>[] {
-  const { parts = [] } = finding;
-  return [finding, ...(parts.length > 1 && !isStandIn(finding) ? parts : [])].map(subjectOf);
+  return findingsToAllow(finding).map((each) => {
+    const path = each.check === 'unexpected-file' && exactGlobOf(each);
+    return path ? { path } : { fingerprint: each.fingerprint };
+  });
 }
 
 /**

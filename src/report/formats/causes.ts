@@ -4,7 +4,7 @@ import { isFile } from '../../image/reference.js';
 import type { Gap } from '../../util/gaps.js';
 import { isWithin, parentOf } from '../../util/paths.js';
 import { groupBy, plural, sizeText } from '../../util/text.js';
-import type { ImageReport, Report } from '../report.js';
+import { excusedByBaseline, type ImageReport, type Report, rankOf } from '../report.js';
 import { byImportance, isLitter } from './ranking.js';
 
 /** One leak, however many images have it. */
@@ -179,9 +179,17 @@ export function labelOf({ target, id, tag }: Pick<ImageReport, 'target' | 'id' |
   return isFile(target) && id !== target ? `${target} (${name})` : target;
 }
 
-export function summaryText({ images, passed, failed, incomplete }: Report['summary']): string {
-  return `${plural(images, 'image')}: ${passed} passed, ${failed} failed, ${incomplete} incomplete`;
+/** Such as "2 images: 2 passed, 0 failed, 0 incomplete; 1 known error". */
+export function summaryText({ summary: { passed, failed, incomplete }, images, failOn }: Report): string {
+  const known = images.flatMap((image) => excusedByBaseline(image, failOn)).sort((a, b) => rankOf(a) - rankOf(b));
+  const bySeverity = groupBy(known, ({ severity }) => severity);
+  const counts = Array.from(bySeverity, ([severity, { length }]) => plural(length, `known ${severity}`));
+  const verdict = `${plural(images.length, 'image')}: ${passed} passed, ${failed} failed, ${incomplete} incomplete`;
+  return counts.length > 0 ? `${verdict}; ${counts.join(', ')}` : verdict;
 }
+
+/** Twelve digits, as the engine lists it. */
+export const shortId = (imageId: string): string => imageId.replace(/^\w+:/, '').slice(0, 12);
 
 /** Such as "2 errors, 1 gap". */
 export function tally({ findings, gaps }: ImageReport): string {

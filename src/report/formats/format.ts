@@ -4,6 +4,8 @@ export interface RenderOptions {
   color?: boolean;
   /** List everything, however long it gets. */
   verbose?: boolean;
+  /** The value of `--config`, which a command that changes the config has to repeat. */
+  configFile?: string;
 }
 
 export interface Format {

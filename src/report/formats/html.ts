@@ -24,7 +24,7 @@ function render(report: Report): string {
   const [style, script] = [readAsset('report.css'), pageScript()];
   const parts: Record<string, string> = {
     policy: `default-src 'none'; style-src ${allowedByHash(style)}; script-src ${allowedByHash(script)}`,
-    summary: markup(summaryText(report.summary)),
+    summary: markup(summaryText(report)),
     about: markup(`${report.mode} audit · ${report.finishedAt}`),
     assets: `<style>${style}</style>\n<script type="application/json" id="data">${dataText(report)}</script>\n<script type="module">${script}</script>`,
   };

@@ -33,7 +33,10 @@ function testCase(image: ImageReport, failOn: Severity): string {
         ...failing.map(describe),
       ])
     : element('error', `incomplete: ${image.gaps[0]?.reason}`, gaps);
-  return `    <testcase classname="${markup(image.id)}" name="${markup(labelOf(image))}">${outcome}${element('system-out', undefined, others)}</testcase>`;
+  const imageId = image.imageId
+    ? `<properties><property name="imageId" value="${markup(image.imageId)}"/></properties>`
+    : '';
+  return `    <testcase classname="${markup(image.id)}" name="${markup(labelOf(image))}">${imageId}${outcome}${element('system-out', undefined, others)}</testcase>`;
 }
 
 function render(report: Report): string {

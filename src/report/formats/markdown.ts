@@ -23,7 +23,7 @@ import { remarksOf } from './remarks.js';
 import { outcomeOf, repairLines, sourceText, withRepairs } from './repair.js';
 
 /** A comment on GitHub may have 65,536 characters. */
-const ROOM = { causes: 32_000, gaps: 10_000, repairs: 6000, names: 7000, remark: 2000, remarks: 8000 };
+const ROOM = { causes: 30_000, gaps: 9000, repairs: 6000, names: 7000, remark: 2000, remarks: 8000, ids: 3000 };
 const MOST_CAUSES = 100;
 const MOST_FILES = 10;
 
@@ -111,6 +111,12 @@ function causeTexts(causes: Cause[]): string[] {
   }
 }
 
+function imageIds(images: ImageReport[]): string[] {
+  const lines = images.flatMap((image) => (image.imageId ? `- ${code(labelOf(image))}: ${code(image.imageId)}` : []));
+  const list = fitting(lines, ROOM.ids, 'image').join('\n');
+  return lines.length > 1 ? [`<details><summary>Image ids</summary>\n\n${list}\n\n</details>`] : lines;
+}
+
 function render(report: Report): string {
   const { failed, incomplete } = report.summary;
   const gaps = gapGroupsOf(report.images).map(({ gap, images }) => {
@@ -128,7 +134,7 @@ function render(report: Report): string {
   });
   const blocks = [
     `## audit-cleanroom: ${failed ? '❌ failed' : incomplete ? '⚠️ incomplete' : '✅ passed'}`,
-    summaryText(report.summary),
+    summaryText(report),
     ...lists,
     ...causeTexts(causes),
     ...fitting(gaps, ROOM.gaps, 'gap'),
@@ -138,6 +144,7 @@ function render(report: Report): string {
       ROOM.remarks,
       'remark',
     ),
+    ...imageIds(report.images),
   ];
   return `${blocks.join('\n\n')}\n`;
 }

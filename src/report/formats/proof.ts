@@ -5,7 +5,7 @@ import { labelOf } from './causes.js';
 
 const OUTCOMES: Record<Proof['outcome'], string> = {
   proven: 'can be passed without doing the task',
-  'not-proven': 'had no suspect that passes the tests',
+  'not-proven': 'had no shortcut that passes the tests',
   incomplete: 'could not be judged',
   'nothing-to-prove': 'had no tests to run',
 };
@@ -23,13 +23,13 @@ function stepText({ name, untouched, solution, tried, proven, untried, suspects,
     `untouched ${untouched}`,
     untouched !== 'passed' && (solution ? `solution ${solution}` : 'no solution'),
     shortcut && `${SHORTCUTS[shortcut] ?? shortcut} passed`,
-    ran && (tried > 0 ? `${proven} of ${plural(tried, 'suspect')} passed${which}` : 'no suspect'),
-    untried > 0 && `${untried} untried`,
+    ran && (tried > 0 ? `${proven} of ${plural(tried, 'file')} passed${which}` : 'no file to try'),
+    untried > 0 && `${untried} not tried`,
   ];
   return `${name ? `${name}: ` : ''}${parts.filter(Boolean).join(', ')}`;
 }
 
-/** Such as "tests: untouched failed, solution passed, 1 of 2 suspects passed". Empty without `--prove`. */
+/** Such as "tests: untouched failed, solution passed, 1 of 2 files passed". Empty without `--prove`. */
 export function proofText({ proof }: ImageReport): string {
   if (proof?.outcome === 'nothing-to-prove') return 'nothing to prove';
   return proof?.steps.length ? `tests: ${proof.steps.map(stepText).join('; ')}` : '';
@@ -41,11 +41,11 @@ export function replayLines({ replay = [] }: Finding, most: number): string[] {
 }
 
 /** What the experiments showed and lacked, as sentences that still need escaping. */
-export function proofRemarks(images: ImageReport[], most: number): string[] {
+export function proofRemarks(images: ImageReport[], most: number, isBrief: boolean): string[] {
   const having = (outcome: string): ImageReport[] => images.filter(({ proof }) => proof?.outcome === outcome);
   const names = (some: ImageReport[]): string => someOf([...new Set(some.map(labelOf))], most);
   const counts = Object.entries(OUTCOMES).flatMap(([outcome, words]) =>
-    having(outcome).length > 0 ? `${plural(having(outcome).length, 'target')} ${words}` : [],
+    having(outcome).length > 0 ? `${plural(having(outcome).length, 'task')} ${words}` : [],
   );
   const notes = images.flatMap((image) =>
     (image.proof?.steps ?? []).flatMap(({ notes = [] }) => notes.map((note) => ({ image, note }))),
@@ -53,9 +53,10 @@ export function proofRemarks(images: ImageReport[], most: number): string[] {
   const cut = images.filter(({ proof }) => proof?.steps.some(({ untried }) => untried > 0));
   const idle = having('nothing-to-prove');
   return [
-    ...(counts.length > 0 ? [`--prove: ${counts.join('; ')}.`] : []),
+    // The row of a single image says as much.
+    ...(counts.length > 0 && !(isBrief && images.length === 1) ? [`--prove: ${counts.join('; ')}.`] : []),
     ...(idle.length > 0 ? [`Nothing to prove in ${names(idle)}: that takes a task's folder, or "testCommand".`] : []),
-    ...(cut.length > 0 ? [`The limit on tries left suspects untried in ${names(cut)}.`] : []),
+    ...(cut.length > 0 ? [`Some files of ${names(cut)} were not tried, as there is a limit on test runs.`] : []),
     ...Array.from(
       groupBy(notes, ({ note }) => note),
       ([note, some]) => `${note} (${names(some.map(({ image }) => image))})`,

@@ -76,7 +76,7 @@ function ruleOf(id: string): object {
   const text =
     id === INCOMPLETE
       ? 'Something could not be examined or listed, so a leak may be missing.'
-      : `Run \`audit-cleanroom checks ${id}\` for what it finds and how to mend it.`;
+      : `Run \`audit-cleanroom checks ${id}\` for what it finds and what to do.`;
   return { id, shortDescription: { text: `audit-cleanroom: ${id}` }, fullDescription: { text }, help: { text } };
 }
 
@@ -151,6 +151,7 @@ function render(report: Report): string {
       },
     ],
     results: results.slice(0, MOST_RESULTS.accepted),
+    properties: { images: images.map(({ target, id, imageId, digest }) => ({ target, id, imageId, digest })) },
   };
   return `${safeJson({ $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] }, 2)}\n`;
 }

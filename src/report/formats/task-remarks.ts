@@ -1,6 +1,6 @@
 import { groupBy, plural, someOf } from '../../util/text.js';
-import type { Allowed, ConfigChange, ImageReport } from '../report.js';
-import { subjectOf } from './causes.js';
+import type { ConfigChange, ImageReport } from '../report.js';
+import { itemText } from './allowlist-remarks.js';
 
 function presetRemarks(images: ImageReport[]): string[] {
   const used = [
@@ -42,15 +42,12 @@ function leftOutRemarks(images: ImageReport[], most: number): string[] {
     : lines;
 }
 
-const allowedText = (each: Allowed): string =>
-  'probe' in each ? `the gap ${each.probe}` : `${each.check} ${subjectOf(each)}`;
-
 /** Never shortened to a count of tasks: whoever reviews a pull request has to see each. */
 function taskConfigRemarks(images: ImageReport[], most: number): string[] {
   return images.flatMap(({ taskConfig, allowed }) => {
     if (!taskConfig) return [];
     const { file, allow, ...lists } = taskConfig;
-    const silenced = allowed.filter(({ allowedBy }) => allowedBy.source === 'task').map(allowedText);
+    const silenced = allowed.filter(({ allowedBy }) => allowedBy.source === 'task').map(itemText);
     const uses = [
       ...(allow ? [`allowed ${someOf(silenced, 5 * most) || 'nothing'}`] : []),
       ...Object.entries(lists).map(([key, values]) => `"${key}": ${values.join(', ')}`),
@@ -99,13 +96,10 @@ function watchRemarks(images: ImageReport[], most: number): string[] {
   return more > 0 ? [...sentences, `So are ${plural(more, 'more watched folder')}: see --verbose.`] : sentences;
 }
 
-/** How the tasks were read, built and started, as sentences that still need escaping. */
+/** How the tasks were read and started, as sentences that still need escaping. */
 export function taskRemarks(images: ImageReport[], most: number): string[] {
-  return [
-    ...watchRemarks(images, most),
-    ...taskConfigRemarks(images, most),
-    ...leftOutRemarks(images, most),
-    ...buildRemarks(images),
-    ...presetRemarks(images),
-  ];
+  return [...watchRemarks(images, most), ...taskConfigRemarks(images, most), ...leftOutRemarks(images, most)];
 }
+
+/** What the user asked for, and got. */
+export const routineRemarks = (images: ImageReport[]): string[] => [...buildRemarks(images), ...presetRemarks(images)];

@@ -1,7 +1,9 @@
 import pc from 'picocolors';
+import type { Finding } from '../../checks/finding.js';
 import { plural, shorten, someOf } from '../../util/text.js';
-import type { ImageReport, Report } from '../report.js';
+import { fails, type ImageReport, type Report } from '../report.js';
 import { activityLines, commandEnding } from './activity.js';
+import { AllowCommands } from './allow-commands.js';
 import {
   type Cause,
   causesOf,
@@ -12,6 +14,7 @@ import {
   gradeOf,
   labelOf,
   notPassed,
+  shortId,
   stepText,
   subjectOf,
   summaryText,
@@ -40,6 +43,17 @@ const MOST = {
   activity: 40,
 };
 
+const MOST_IN_ONE_LINE = 3;
+
+/** Nothing was found, done or proposed, and the allowlist needs no care. */
+function isClean({ images, mode, allowlist, configChanges = [] }: Report): boolean {
+  return (
+    mode !== 'run' &&
+    [configChanges, allowlist.unused, allowlist.expired, withRepairs(images)].every(({ length }) => length === 0) &&
+    images.every(({ findings, gaps }) => findings.length + gaps.length === 0)
+  );
+}
+
 export function statusMark(status: ImageReport['status'], colors: Colors): string {
   return { passed: colors.green('✓'), failed: colors.red('✗'), incomplete: colors.yellow('?') }[status];
 }
@@ -48,17 +62,38 @@ class TextReport {
   private readonly lines: string[] = [];
   private readonly named = new Set<ImageReport>();
   private readonly colors: Colors;
+  private readonly commands: AllowCommands;
   private readonly most: typeof MOST;
+  private lacksCommand = false;
 
   constructor(
     private readonly report: Report,
-    { color = false, verbose }: RenderOptions,
+    { color = false, verbose, configFile }: RenderOptions,
   ) {
+    this.commands = new AllowCommands(report, configFile);
     this.colors = pc.createColors(color);
     this.most = verbose ? (Object.fromEntries(Object.keys(MOST).map((key) => [key, Infinity])) as typeof MOST) : MOST;
   }
 
   render(): string {
+    const { report, most, colors, lines } = this;
+    if (most.remarks < Infinity && isClean(report)) this.addCleanRun();
+    else this.addFindings();
+    const paint = report.summary.failed ? colors.red : report.summary.incomplete ? colors.yellow : colors.green;
+    return `${[...lines, paint(colors.bold(summaryText(report)))].join('\n')}\n`;
+  }
+
+  /** Two lines: what passed, and what that means. */
+  private addCleanRun(): void {
+    const { report, colors, lines } = this;
+    const names = report.images.map((image) => `${labelOf(image)} (${shortId(image.imageId ?? '')})`);
+    if (names.length === 1) this.addImageRows();
+    else if (names.length > 1) lines.push(`${statusMark('passed', colors)} ${plain(someOf(names))}`);
+    const remarks = remarksOf(report, MOST_IN_ONE_LINE, true);
+    if (remarks.length > 0) lines.push(colors.dim(plain(remarks.join(' '))));
+  }
+
+  private addFindings(): void {
     const { report, most, colors, lines } = this;
     if (report.mode === 'run' || most.activity === Infinity) for (const image of report.images) this.addActivity(image);
     const causes = causesOf(report.images, most.causes < Infinity);
@@ -87,11 +122,12 @@ class TextReport {
     if (omitted > 0) lines.push(`… and ${plural(omitted, 'more cause')}: see --verbose or --format json.`);
     if (lines.at(-1)) lines.push('');
     this.addRepairs();
-    if (report.images.length <= most.imageRows) this.addImageRows();
-    else this.addUnnamed(notPassed(report, causes));
+    if (report.images.length <= most.imageRows) {
+      this.addImageRows();
+      lines.push('');
+    } else this.addUnnamed(notPassed(report, causes));
+    if (this.lacksCommand) lines.push(colors.dim(plain(`If a finding is expected: ${this.commands.general()}`)));
     for (const remark of remarksOf(report, most.remarks)) lines.push(colors.dim(plain(remark)));
-    const paint = report.summary.failed ? colors.red : report.summary.incomplete ? colors.yellow : colors.green;
-    return `${[...lines, paint(colors.bold(summaryText(report.summary)))].join('\n')}\n`;
   }
 
   private addActivity(image: ImageReport): void {
@@ -131,7 +167,20 @@ class TextReport {
       for (const line of other.evidence ?? []) this.addField('', `| ${line}`);
       if (other.fix !== finding.fix) this.addField('', other.fix.replace(`${finding.fix} `, ''));
     }
+    const all = [cause, ...cause.also].flatMap((each) => each.findings);
+    this.addAllowCommand(
+      all.filter((each) => fails(each, this.report.failOn)),
+      images,
+    );
     this.addImages(images, nameLines);
+  }
+
+  /** A large fleet has no room for a command under each cause. */
+  private addAllowCommand(items: Finding[], images: ImageReport[]): void {
+    if (items.length === 0 || this.report.mode === 'run') return;
+    const command = this.report.images.length <= this.most.imageRows && this.commands.for(items, images);
+    if (command) this.addField('allow', command);
+    else this.lacksCommand = true;
   }
 
   private addRepairs(): void {
@@ -186,14 +235,16 @@ class TextReport {
   private addImageRows(): void {
     const rows = this.report.images.map((image) => ({ image, name: plain(labelOf(image)) }));
     const width = Math.min(60, Math.max(...rows.map(({ name }) => name.length)));
+    const statusWidth = Math.max(...rows.map(({ image }) => image.status.length));
     for (const { image, name } of rows) {
-      const detail = [image.status.padEnd(10), tally(image), image.proof && this.colors.dim(plain(proofText(image)))]
+      const { imageId = '', status, proof } = image;
+      const id = this.colors.dim(plain(rows.length > 1 ? shortId(imageId).padEnd(12) : imageId));
+      const detail = [status.padEnd(statusWidth), id, tally(image), proof && this.colors.dim(plain(proofText(image)))]
         .filter(Boolean)
         .join('  ')
         .trim();
       this.lines.push(`${statusMark(image.status, this.colors)} ${name.padEnd(width)}  ${detail}`);
     }
-    this.lines.push('');
   }
 }
 

@@ -83,6 +83,6 @@ export async function loadPreset(name: string, folder: string, read?: ReadText):
     idInImage,
     exclude,
     task,
-    settings: toSettings(raw, dirname(file), 'preset'),
+    settings: toSettings(raw, dirname(file), names.includes(name) ? 'built-in' : 'preset'),
   };
 }

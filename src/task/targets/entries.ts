@@ -1,5 +1,6 @@
 import { withoutTag } from '../../image/info.js';
 import { isFile, resolveFile, spellingsOf } from '../../image/reference.js';
+import { oncePer } from '../../util/shared.js';
 import { nearest } from '../../util/spelling.js';
 import { groupBy, plural } from '../../util/text.js';
 import { type ImageEntry, type LoadedConfig, rebaseTarget } from '../config/config.js';
@@ -9,7 +10,7 @@ import { type NamedTarget, ScopedEntries } from '../scope.js';
 import type { Task } from '../task.js';
 
 /** Past these, a search for the likely spelling would take seconds. */
-const MOST = { named: 5, candidates: 2000 };
+const MOST = { named: 5, candidates: 2000, comparisons: 10_000 };
 
 /** Positions in the config's `images`. */
 type Index = Map<string, { at: number }[]>;
@@ -27,6 +28,8 @@ export class ConfigEntries {
   private readonly byImage: Index;
   private readonly byImageAlone: Index;
   private readonly used = new Set<ImageEntry>();
+  /** The ids and images of the targets that have an entry. */
+  private readonly described = new Set<string>();
   private readonly allow: ScopedEntries<AllowEntry>;
   private readonly severity: ScopedEntries<Task['severity'][number]>;
 
@@ -72,41 +75,56 @@ export class ConfigEntries {
     const positions = [...new Set([...byId, ...byImage])].sort((a, b) => a - b);
     const entries = positions.flatMap((at) => this.config.images[at] ?? []);
     for (const entry of entries) this.used.add(entry);
+    if (entries.length > 0) for (const name of id ? [id] : images) this.described.add(name);
     return entries;
   }
 
-  /** A sentence for each entry, and each `images` of an `allow` or `severity` entry, that applies to no target. */
-  unmatched(specs: Task[], areTargets: boolean): string[] {
+  /**
+   * Sentences on the entries, and the `images` of `allow` and `severity` entries, that apply to no target. One config
+   * serves a whole fleet, so where a few targets are named, an entry counts only if it may be meant for one of them.
+   */
+  unmatched(specs: Task[], chosenBy: 'config' | 'list' | 'name'): string[] {
     const { images, settings } = this.config;
-    const entries = areTargets ? [] : images.filter((entry) => !this.used.has(entry));
-    const scoped = [
-      settings,
-      ...images.filter((entry) => areTargets || this.used.has(entry)).map((each) => each.settings),
-    ];
+    const isUsed = (entry: ImageEntry): boolean => chosenBy === 'config' || this.used.has(entry);
+    const scoped = [settings, ...images.filter(isUsed).map((each) => each.settings)];
     const patterns = scoped.flatMap(({ allow = [], severity = [] }) =>
       [...allow, ...severity].flatMap((each) => each.images ?? []),
     );
     const byPattern = new ScopedEntries([...new Set(patterns)].map((pattern) => ({ images: [pattern] })));
     const matched = new Set(specs.flatMap((spec) => byPattern.covering(spec).flatMap((each) => each.images)));
-    const unused = [
-      ...entries.map(({ id, image }) => ({ what: "The config's entry", name: id ?? image ?? '' })),
-      ...[...new Set(patterns)]
-        .filter((pattern) => !matched.has(pattern))
-        .map((name) => ({ what: "The config's pattern", name })),
+    const bare = specs.filter(({ id, image }) => !this.described.has(id) && !this.described.has(image));
+    const entries = images.filter((entry) => !isUsed(entry)).map(({ id, image }) => id ?? image ?? '');
+    // A task's folder brings its own answers, so it needs no entry.
+    const areAllInDoubt =
+      chosenBy === 'list' || bare.some(({ folder }) => !folder) || entries.length * bare.length > MOST.comparisons;
+    const mayBeMeant = (name: string): boolean => areAllInDoubt || likelyName(name, namesOf(bare)) !== undefined;
+    const idle = [...new Set(patterns)].filter((pattern) => !matched.has(pattern));
+    return [
+      ...unmatchedSentences(['entry', 'entries'], entries.filter(mayBeMeant), namesOf(bare)),
+      ...unmatchedSentences(['pattern', 'patterns'], idle, namesOf(specs)),
     ];
-    const names = specs.slice(0, MOST.candidates).flatMap(({ id, image, aliases = [] }) => [...aliases, image, id]);
-    const sentences = unused.slice(0, MOST.named).map(({ what, name }) => {
-      const likely = likelyName(name, [...new Set(names)].filter(Boolean));
-      return `${what} "${name}" matches no target.${likely ? ` Did you mean "${likely}"?` : ''}`;
-    });
-    const rest = unused.slice(MOST.named).map(({ name }) => name);
-    return rest.length > 0
-      ? [
-          ...sentences,
-          `${plural(rest.length, 'more entry', 'more entries')} of the config match no target: ${rest.join(', ')}.`,
-        ]
-      : sentences;
   }
+}
+
+const namesOf = oncePer((specs: Task[]): string[] => {
+  const names = specs.slice(0, MOST.candidates).flatMap(({ id, image, aliases = [] }) => [...aliases, image, id]);
+  return [...new Set(names)].filter(Boolean);
+});
+
+/** One sentence for each likely typo, and one for all the others. */
+function unmatchedSentences([noun, nouns]: [string, string], unmatched: string[], targets: string[]): string[] {
+  const typos = unmatched.slice(0, MOST.named).flatMap((name) => {
+    const likely = likelyName(name, targets);
+    return likely ? { name, likely } : [];
+  });
+  const rest = unmatched.filter((name) => !typos.some((typo) => typo.name === name));
+  return [
+    ...typos.map(({ name, likely }) => `The config's ${noun} "${name}" matches no target. Did you mean "${likely}"?`),
+    ...(rest.length === 1 ? [`The config's ${noun} "${rest[0]}" matches no target.`] : []),
+    ...(rest.length > 1
+      ? [`${plural(rest.length, noun, nouns)} of the config match no target: ${rest.join(', ')}.`]
+      : []),
+  ];
 }
 
 /** The same repository under another tag, else a name that is a few keys away. */

@@ -203,12 +203,8 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
   const mayBuild = selection.build || selection.prove;
   const taskOf = oncePer(({ spec }: Reviewed) => toTask(spec, mayBuild));
   const listed = all.map(taskOf);
-  notices.push(
-    ...options.entries.unmatched(
-      listed,
-      sources.some(({ entry }) => entry),
-    ),
-  );
+  const chosenBy = selection.lists.length > 0 ? 'list' : selection.targets.length > 0 ? 'name' : 'config';
+  notices.push(...options.entries.unmatched(listed, chosenBy));
 
   const wanted = await filtered(all, selection);
   if (changedSince) notices.push(changeNotice(wanted, changedSince));
