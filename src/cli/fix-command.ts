@@ -8,7 +8,7 @@ import { type OutputFlags, printReport } from './terminal.js';
 
 export function addFixCommand(program: Command, invocation: Invocation): void {
   const command = program.command('fix').description('write a repaired image under a new name, and audit it');
-  addFlags(command.argument('[target...]', 'as for audit, but for a container'), 'Repair:', {
+  addFlags(command.argument('[target...]', 'as for audit, except a container'), 'Repair:', {
     tag: {
       flag: '--tag <template>',
       help: "the new name, with {id}, {name} or {tag}: '{id}:clean', docker-archive:FILE[:NAME] or oci:FOLDER[:NAME]",

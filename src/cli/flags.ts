@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { FORMATS } from '../report/formats/index.js';
+import { PRINTED_FORMATS } from '../report/formats/index.js';
 import {
   CHECK_OPTIONS,
   FLEET_OPTIONS,
@@ -36,7 +36,9 @@ export function addFlags(command: Command, heading: string, flags: Record<string
 
 export function addOutputFlags(command: Command): Command {
   return addFlags(command, 'Results:', { out: RESULT_OPTIONS.out, verbose: RESULT_OPTIONS.verbose }).addOption(
-    new Option('-f, --format <name>', 'what goes to standard output').choices(Object.keys(FORMATS)).default('text'),
+    new Option('-f, --format <name>', 'what goes to standard output')
+      .choices(Object.keys(PRINTED_FORMATS))
+      .default('text'),
   );
 }
 

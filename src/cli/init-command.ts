@@ -31,9 +31,7 @@ function commandFor(targets: string[] | undefined, command: Command): string {
     if (value === undefined || IN_CONFIG.includes(key) || (!targets && SELECTING.includes(key))) return [];
     return [value].flat().flatMap((each) => (each === true ? `${option.long}` : [`${option.long}`, String(each)]));
   });
-  const readsAsCommand = ['help', ...(command.parent?.commands ?? []).map((each) => each.name())].includes(
-    targets?.[0] ?? '',
-  );
+  const readsAsCommand = command.parent?.commands.some((each) => each.name() === targets?.[0]);
   return ['audit-cleanroom', ...(readsAsCommand ? ['audit'] : []), ...(targets ?? []), ...flags]
     .map(shellWord)
     .join(' ');

@@ -52,7 +52,7 @@ async function main(): Promise<number> {
     return invocation.exitCode;
   } catch (error) {
     if (error instanceof CommanderError) {
-      if (error.exitCode === 0 || invocation.exitCode === 0) return 0;
+      if (error.exitCode === 0) return 0;
       await markOutStale(process.argv.slice(2), stopper.signal);
       return WRONG_USAGE;
     }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { withOutFolder } from '../run/out-folder.js';
 
-const COMMANDS_WITHOUT_OUT = ['init', 'diff', 'checks', 'help'];
+const COMMANDS_WITHOUT_OUT = ['allow', 'init', 'diff', 'checks', 'help'];
 /** The other short options are named so that `-fjson` is not read as ending in `-on`. */
 const OPTIONS = {
   out: { type: 'string', short: 'o' },

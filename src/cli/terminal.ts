@@ -1,8 +1,11 @@
+import { labelOf } from '../report/formats/causes.js';
 import { plain } from '../report/formats/escape.js';
-import { FORMATS, type FormatName } from '../report/formats/index.js';
+import { hasStatement } from '../report/formats/in-toto.js';
+import { type FormatName, PRINTED_FORMATS } from '../report/formats/index.js';
 import { exitCodeOf, type Report } from '../report/report.js';
 import { redactorFor } from '../run/known-values.js';
 import type { AuditOptions } from '../run/options.js';
+import { someOf } from '../util/text.js';
 
 export interface OutputFlags {
   format: FormatName;
@@ -39,6 +42,9 @@ export function print(text: string, stream: NodeJS.WriteStream = process.stdout)
 /** Returns the exit code. */
 export async function printReport(report: Report, { format, verbose, config }: OutputFlags): Promise<number> {
   const configFile = typeof config === 'string' ? safeMessage(config) : undefined;
-  await print(FORMATS[format].render(report, { color: usesColor(process.stdout), verbose, configFile }));
+  await print(PRINTED_FORMATS[format].render(report, { color: usesColor(process.stdout), verbose, configFile }));
+  const unstated = format === 'in-toto' ? report.images.filter((image) => !hasStatement(image, report)) : [];
+  if (unstated.length > 0)
+    warn(`no statement for ${someOf(unstated.map(labelOf))}: only the audit of an image that could be opened has one`);
   return exitCodeOf(report);
 }

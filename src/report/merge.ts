@@ -66,6 +66,7 @@ export function mergeReports(reports: Report[]): Report {
   const entries = reports.flatMap(({ allowlist }) => [...allowlist.unused, ...allowlist.expired]);
   const merged: Report = {
     ...shared,
+    version: reports.every(({ version }) => version === first.version) ? first.version : undefined,
     notices: notices.length > 0 ? notices : undefined,
     configChanges: joinConfigChanges(reports.flatMap(({ configChanges = [] }) => configChanges)),
     caveats: caveatsOf(images),

@@ -9,11 +9,13 @@ import { messageOf, UsageError } from '../util/errors.js';
 import type { GapDraft } from '../util/gaps.js';
 import { decodeText, readUserFile, toText } from '../util/text-file.js';
 import { AnswerReader, answerFiles, originOf } from './answer-files.js';
+import { AnswersHash } from './answers-hash.js';
 import { loadBrief } from './briefs.js';
 
 /** A target's answers. `key` is missing where it has none, and `gaps` has those that could not be read. */
 export interface Answers {
   key?: AnswerKey;
+  sha256?: string;
   /** The literal ones. A report masks them also where they are not looked for. */
   values: string[];
   /** For a terminal task. */
@@ -30,9 +32,15 @@ async function readPatch(origin: string, source: PatchSource, id: string): Promi
   return [bytes, text];
 }
 
-async function addPatch(key: AnswerKey, origin: string, source: PatchSource, id: string): Promise<void> {
+interface Loading {
+  key: AnswerKey;
+  hash: AnswersHash;
+}
+
+async function addPatch({ key, hash }: Loading, origin: string, source: PatchSource, id: string): Promise<void> {
   const [bytes, text] = await readPatch(origin, source, id);
   key.origins.add(origin);
+  hash.add(bytes);
   key.addPatch(origin, bytes, text, source.isReversed);
 }
 
@@ -44,11 +52,12 @@ const patchesOf = ({ patch, testPatch }: Task): [origin: string, source: PatchSo
 const asUsageError = (error: unknown): UsageError =>
   error instanceof UsageError ? error : new UsageError(messageOf(error));
 
-async function addAnswers(key: AnswerKey, path: string, task: Task, reader: AnswerReader): Promise<GapDraft[]> {
+async function addAnswers({ key, hash }: Loading, path: string, task: Task, reader: AnswerReader): Promise<GapDraft[]> {
   const origin = originOf(path, task);
   const { names, broken } = await reader.list(path);
   for (const name of names) {
     const { bytes, text } = await reader.read(join(path, name));
+    hash.add(bytes);
     key.addFile(origin, name || basename(path), bytes, text);
   }
   key.origins.add(origin);
@@ -80,7 +89,7 @@ async function valuesInList(path: string, gaps: GapDraft[]): Promise<string[]> {
 }
 
 async function loadKey(task: Task, values: string[], reader: AnswerReader): Promise<Omit<Answers, 'values'>> {
-  const key = new AnswerKey();
+  const [key, hash] = [new AnswerKey(), new AnswersHash()];
   const gaps: GapDraft[] = [];
   // One task's broken file does not stop the others.
   const orTaskGap = (error: unknown): never[] => {
@@ -88,15 +97,17 @@ async function loadKey(task: Task, values: string[], reader: AnswerReader): Prom
     gaps.push({ probe: 'answers', reason: messageOf(error) });
     return [];
   };
-  for (const [origin, source] of patchesOf(task)) await addPatch(key, origin, source, task.id).catch(orTaskGap);
+  for (const [origin, source] of patchesOf(task))
+    await addPatch({ key, hash }, origin, source, task.id).catch(orTaskGap);
   for (const path of task.answers) {
-    const broken = await addAnswers(key, path, task, reader).catch(orTaskGap);
+    const broken = await addAnswers({ key, hash }, path, task, reader).catch(orTaskGap);
     gaps.push(...broken);
   }
   for (const [at, value] of values.entries())
     key.addLiteral(values.length > 1 ? `answer value ${at + 1}` : 'the answer value', value);
   key.addFailingTests(task.failingTests ?? []);
-  return { key, gaps };
+  for (const value of values) hash.add(value);
+  return { key, sha256: hash.value, gaps };
 }
 
 export async function loadAnswers(task: Task, readsLayers: boolean): Promise<Answers> {

@@ -8,6 +8,7 @@ import type { PasswordDigest } from '../scan/entry.js';
 import type { Plan } from '../task/targets/resolve.js';
 import type { Task } from '../task/task.js';
 import { sortedBy } from '../util/text.js';
+import { VERSION } from '../util/version.js';
 import { type Baseline, knownAmong } from './baseline.js';
 import type { RunServices } from './services.js';
 import { shardDigests } from './shard-digests.js';
@@ -56,6 +57,7 @@ export async function reportOf(run: FinishedRun, services: RunServices): Promise
   const notices = [...refusal.notices, ...plan.notices];
   return {
     schemaVersion: 1,
+    version: VERSION,
     mode: job.mode,
     failOn: policy.failOn,
     lookedFor: lookedFor.length > 0 ? lookedFor : undefined,

@@ -56,11 +56,11 @@ async function resumeOrAudit(
   folder: ResultsFolder | undefined,
   { disclosure, masks }: { disclosure: Disclosure; masks: AnswerMasks },
   markKnown: MarkKnown,
-  isOneOfMany: boolean,
+  plan: Plan,
   services: Services,
 ): Promise<ImageResult[]> {
   const { signal, options, job } = services;
-  const breadth = { fleetAllow: task.fleetAllow, isPartial: isOneOfMany, failOn: options.failOn };
+  const breadth = { fleetAllow: task.fleetAllow, isPartial: plan.listed.length > 1, failOn: options.failOn };
   const judgeForRepair: MarkKnown = (image) => markKnown(refuseBroadEntries([image], breadth).images[0] ?? image);
   signal.throwIfAborted();
   const key = folder && job.mode !== 'run' ? await resumeKey(task, services) : undefined;
@@ -71,11 +71,14 @@ async function resumeOrAudit(
       : await auditTarget(task, judgeForRepair, services);
   // The gaps of a cancelled audit say nothing about the image.
   signal.throwIfAborted();
+  const answers = services.answersOf(task);
+  const sha256 =
+    plan.configSha256 || answers.sha256 ? { config: plan.configSha256, answers: answers.sha256 } : undefined;
   const results = await Promise.all(
     unmarked.map(async ({ report, passwords }) => {
       const located = await withSourceLines(report, task, services);
       const allowed = options.verbose ? report.allowed : allowedByUser(report);
-      return { report: markKnown(masks.mask({ ...located, allowed }, services.answersOf(task).values)), passwords };
+      return { report: markKnown(masks.mask({ ...located, allowed, sha256 }, answers.values)), passwords };
     }),
   );
   await disclosure.add(results, key);
@@ -93,14 +96,7 @@ async function auditShard(plan: Plan, tasks: Task[], services: RunServices): Pro
   const progress = { done: 0, total: tasks.length };
   const auditOne = async (task: Task, ofRound: Services): Promise<ImageResult[]> => {
     try {
-      const results = await resumeOrAudit(
-        task,
-        folder,
-        { disclosure, masks },
-        markKnown,
-        plan.listed.length > 1,
-        ofRound,
-      );
+      const results = await resumeOrAudit(task, folder, { disclosure, masks }, markKnown, plan, ofRound);
       progress.total += results.length - 1;
       for (const { report } of results)
         options.onProgress?.({ done: ++progress.done, total: progress.total, image: outlineOf(report) });

@@ -119,7 +119,7 @@ export const IMAGE_OPTIONS = {
     z.custom<string | Config>().optional(),
     'default: ./audit.config.json where it exists',
   ),
-  preset: option('--preset <name>', name, 'a built-in preset or a preset file'),
+  preset: option('--preset <name>', name, 'the format of a dataset, such as swe-bench, or a preset file'),
   image: option('--image <template>', name, "the image of each task, such as 'acme/{id}:rc'"),
   source: option(
     '--source <from>',
@@ -152,14 +152,14 @@ export const IMAGE_OPTIONS = {
 
 export const CHECK_OPTIONS = {
   patch: option('--patch <file>', name, 'the gold patch of the targets on the command line', 'once'),
-  testPatch: option('--test-patch <file>', name, 'their patch with the hidden tests', 'once'),
+  testPatch: option('--test-patch <file>', name, 'the patch with the hidden tests', 'once'),
   answers: option(
     '--answers <path>',
     texts.optional(),
-    'a file or folder that must not be in them (repeats)',
+    'a solution or hidden tests, as a file or folder (repeats)',
     'repeats',
   ),
-  baseCommit: option('--base-commit <id>', commitId.optional(), 'the commit that they start from', 'once'),
+  baseCommit: option('--base-commit <id>', commitId.optional(), 'the commit that the task starts from', 'once'),
   requireAnswers: option('--require-answers', off, 'a target with no answer to compare is incomplete'),
   user: option('--user <user>', name, "whom the agent runs as (default: the preset's, else the image's USER)"),
   allowEnv: option(
@@ -200,7 +200,7 @@ export const TASK_OPTIONS = {
     duration(1).optional(),
     'limit for each build (default: --timeout where that is given, else 1h)',
   ),
-  prove: option('--prove', off, "run each task's solution and tests, and try whether a file of the image passes them"),
+  prove: option('--prove', off, "run each task's tests, to see whether they pass without doing the task"),
   proveJobs: option('--prove-jobs <n>', count.default(4), 'tasks that are proved at once (default: 4)', 'number'),
   review: option(
     '--review <provider/model>',
@@ -243,7 +243,12 @@ export const FLEET_OPTIONS = {
   filter: option('--filter <regex>', z.string().optional(), 'only the targets that match'),
   exclude: option('--exclude <regex>', z.string().optional(), 'not the targets that match'),
   shard: option('--shard <i/n>', shard.optional(), 'only the i-th of n parts of the targets'),
-  jobs: option('-j, --jobs <n>', count.default(defaultJobs), 'images at once', 'number'),
+  jobs: option(
+    '-j, --jobs <n>',
+    count.default(defaultJobs),
+    'images at once (default: four for each core, up to 16)',
+    'number',
+  ),
   pullJobs: option('--pull-jobs <n>', count.default(3), 'pulls at once (default: 3)', 'number'),
 };
 

@@ -49,6 +49,7 @@ export interface SeverityEntry {
 /** The `audit.config.json` in a task's folder, and the keys that it sets. Host paths are as it writes them. */
 export interface TaskConfig {
   file: string;
+  sha256?: string;
   allow?: AllowEntry[];
   protect?: string[];
   forbid?: string[];

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import * as jsonc from 'jsonc-parser';
 import type * as z from 'zod';
 import { UsageError } from './errors.js';
@@ -42,6 +43,21 @@ export class JsonDocument {
     const node = this.root && jsonc.findNodeAtLocation(this.root, path as (string | number)[]);
     if (!node && path.length > 0) return this.locate(path.slice(0, -1));
     return this.placeOf((node?.parent?.type === 'property' ? node.parent : node)?.offset ?? 0);
+  }
+
+  /** Of its text, in which each value of that key is replaced by `null`. */
+  sha256Without(key: string): string {
+    const hash = createHash('sha256');
+    let from = 0;
+    const visit = ({ type, children = [] }: jsonc.Node): void => {
+      const [name, value] = children;
+      if (type === 'property' && name?.value === key && value) {
+        hash.update(`${this.text.slice(from, value.offset)}null`);
+        from = value.offset + value.length;
+      } else children.forEach(visit);
+    };
+    if (this.root) visit(this.root);
+    return hash.update(this.text.slice(from)).digest('hex');
   }
 
   private placeOf(offset: number): string {

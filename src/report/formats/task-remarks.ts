@@ -46,7 +46,7 @@ function leftOutRemarks(images: ImageReport[], most: number): string[] {
 function taskConfigRemarks(images: ImageReport[], most: number): string[] {
   return images.flatMap(({ taskConfig, allowed }) => {
     if (!taskConfig) return [];
-    const { file, allow, ...lists } = taskConfig;
+    const { file, sha256: _, allow, ...lists } = taskConfig;
     const silenced = allowed.filter(({ allowedBy }) => allowedBy.source === 'task').map(itemText);
     const uses = [
       ...(allow ? [`allowed ${someOf(silenced, 5 * most) || 'nothing'}`] : []),

@@ -17,11 +17,16 @@ export interface ImageEntry {
 export interface LoadedConfig {
   /** Absolute. Missing where the config is no file. */
   file?: string;
+  /** Missing where there is no config. */
+  sha256?: string;
   folder: string;
   preset?: string;
   settings: Settings;
   images: ImageEntry[];
 }
+
+/** The hash is published, and must not confirm a guess at a literal answer. */
+export const publicHashOf = (config: JsonDocument): string => config.sha256Without('answerValues');
 
 /** An archive named in a config or a list is found from that file's folder. */
 export function rebaseTarget(target: string, folder: string): string {
@@ -46,6 +51,7 @@ export async function loadConfig(
   });
   return {
     file: isFile ? resolve(given) : undefined,
+    sha256: isFile || Object.keys(given).length > 0 ? publicHashOf(document) : undefined,
     folder,
     preset,
     settings: toSettings(top, folder, 'config'),

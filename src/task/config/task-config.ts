@@ -3,6 +3,7 @@ import { benchmarkOf, isInFolder } from '../../util/host-paths.js';
 import { JsonDocument } from '../../util/json-file.js';
 import { type ReadText, readTextFile } from '../../util/text-file.js';
 import type { TaskConfig } from '../policy.js';
+import { publicHashOf } from './config.js';
 import { taskConfigSchema } from './schema.js';
 import { type Settings, toSettings } from './settings.js';
 
@@ -30,5 +31,5 @@ export async function loadTaskConfig(
   refuseStrayAnswers(settings, folder, (at) => document.locate(['answers', at]));
   // A report is often published.
   const shown = { ...raw, answerValues: undefined };
-  return { settings, shown: { file, ...shown, allow: settings.allow } };
+  return { settings, shown: { file, sha256: publicHashOf(document), ...shown, allow: settings.allow } };
 }
