@@ -21,10 +21,18 @@ runs:
         OUT: ${{ inputs.out }}
       run: |
         # Used from a checkout of its repository, it has yet to be built.
-        [ -f "$GITHUB_ACTION_PATH/dist/cli/main.js" ] || node "$GITHUB_ACTION_PATH/scripts/build.mjs"
+        if [ ! -f "$GITHUB_ACTION_PATH/dist/cli/main.js" ]; then
+          if [ ! -f "$GITHUB_ACTION_PATH/scripts/build.mjs" ]; then
+            echo "::error::audit-cleanroom came from a git URL and was not built. Use the Install step of its recipes/pull-request.yml."
+            exit 2
+          fi
+          node "$GITHUB_ACTION_PATH/scripts/build.mjs"
+        fi
         read -r -d '' -a args <<< "$ARGS" || true
+        format=(--format github)
+        for arg in "${args[@]}"; do case $arg in -f* | --format*) format=() ;; esac; done
         code=0
-        node "$GITHUB_ACTION_PATH/dist/cli/main.js" "${args[@]}" --out "$OUT" || code=$?
+        node "$GITHUB_ACTION_PATH/dist/cli/main.js" "${args[@]}" "${format[@]}" --out "$OUT" || code=$?
         echo "exit-code=$code" >> "$GITHUB_OUTPUT"
         if [ "$code" != 2 ] && [ -f "$OUT/report.md" ]; then cat "$OUT/report.md" >> "$GITHUB_STEP_SUMMARY"; fi
         exit "$code"

@@ -5,7 +5,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { delimiter, resolve } from 'node:path';
 import { CurrentDocker } from './lib/current-docker.mjs';
-import { ensureHarnesses } from './lib/harnesses.mjs';
+import { cosignFolders, ensureHarnesses } from './lib/harnesses.mjs';
 import { ensurePrograms, findBrowser } from './lib/host-tools.mjs';
 import { PrivateEngine, PrivatePodman } from './lib/private-engine.mjs';
 
@@ -22,6 +22,7 @@ const TEST_TOOLS = {
   ...(!findBrowser() && { chromium: 'chromium' }),
   docker: 'docker.io',
   iptables: 'iptables',
+  jq: 'jq',
 };
 
 async function engineThatAnswers() {
@@ -55,7 +56,8 @@ try {
     host = privateEngine.host;
   }
   const [program, ...args] = process.argv.slice(process.argv.indexOf('--') + 1);
-  const PATH = `${resolve('node_modules/.bin')}${delimiter}${process.env.PATH}`;
+  const cosign = process.argv.includes('--test-tools') ? cosignFolders() : [];
+  const PATH = [resolve('node_modules/.bin'), ...cosign, process.env.PATH].join(delimiter);
   const child = spawn(program, args, { stdio: 'inherit', env: { ...process.env, PATH, DOCKER_HOST: host } });
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => child.kill(signal));
   process.exitCode = (await once(child, 'exit'))[0] ?? 1;

@@ -56,3 +56,10 @@ export const ensureHarnesses = () => ({
   INSPECT: given('INSPECT', 'bin/inspect') || installed('inspect-ai', '0.3.299', fromPypi),
   TERMINAL_BENCH: given('TERMINAL_BENCH', 'bin/tb') || installed('terminal-bench', '0.2.18', fromPypi),
 });
+
+/** The folder of the cosign that the pre-publish recipe names. Without micromamba, the tests take the one on PATH. */
+export function cosignFolders() {
+  if (which('micromamba')) return [join(installed('cosign', '3.0.4', fromCondaForge), 'bin')];
+  if (!which('cosign')) console.error('Neither cosign nor micromamba is on PATH, so the test of signing is skipped.');
+  return [];
+}

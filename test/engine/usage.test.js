@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { ALL_OPTIONS } from '../../src/run/options.js';
 import { cli } from '../support/command.js';
 import { fileWith } from '../support/files.js';
 import { bash, projectWith } from '../support/project.js';
@@ -35,6 +36,13 @@ describe.concurrent('wrong usage is exit 2, with the cause', () => {
 test('where WebAssembly cannot run, nothing is examined and the cause is named', async () => {
   const { code, stderr } = await cli(['a/b'], { env: { NODE_OPTIONS: '--jitless' } });
   expect([code, stderr]).toEqual([3, expect.stringContaining("the scanner's WebAssembly cannot run here")]);
+});
+
+test('--help shows a dozen options, and `help all` every one', async () => {
+  const [short, all] = await Promise.all([['--help'], ['help', 'all']].map((args) => cli(args)));
+  const missing = Object.values(ALL_OPTIONS).filter(({ flag }) => !all.stdout.includes(flag));
+  expect([short.stdout.match(/^ {2}-/gm).length, missing, short.code, all.code]).toEqual([12, [], 0, 0]);
+  expect(all.stdout).toMatch(/--all-images.*--dry-run.*--pass-env/s);
 });
 
 test.each([

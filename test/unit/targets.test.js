@@ -164,6 +164,20 @@ describe('an entry of "images"', () => {
       `The config's pattern "acme/othre" matches no target. Did you mean "acme/other"?`,
     ]);
   });
+
+  test('for another image of the fleet is named only if a named target has no entry, or a list was given', async () => {
+    const config = { images: ['acme/task-1', 'acme/task-2', 'acme/task-3'] };
+    const noticesOf = async (options) => (await planRun(checkOptions({ config, ...options }))).notices;
+    expect([
+      await noticesOf({ targets: ['acme/task-1'] }),
+      await noticesOf({ targets: ['acme/task-1', 'acme/task-2', 'quite/another'] }),
+      await noticesOf({ targetLists: [fileWith('list.txt', 'acme/task-1')] }),
+    ]).toEqual([
+      [],
+      [`The config's entry "acme/task-3" matches no target.`],
+      ['2 entries of the config match no target: acme/task-2, acme/task-3.'],
+    ]);
+  });
 });
 
 describe('presets', () => {

@@ -1,0 +1,6 @@
+// For `cosign verify-attestation --policy`: the image passed an audit that read its layers and compared its answers.
+predicate!: {
+	status!:          "passed"
+	mode!:            "full" | "no-start"
+	answersCompared!: >0
+}
