@@ -77,19 +77,33 @@ export const TASK_SETTINGS = {
     ...LIST,
     schema: z
       .array(imagePath.regex(/^[^*?]*$/, 'takes folders, not globs'))
-      .describe('Any file here that is not allowed fails. Default: /tmp, /var/tmp, /dev/shm.'),
+      .describe(
+        'Any file in these folders that is not allowed fails. {a,b} names several; * and ? are refused, and ' +
+          'any other pattern is a gap. Default: /tmp, /var/tmp, /dev/shm.',
+      ),
     resolve: (paths: string[]): string[] =>
       paths.flatMap((path) => braceExpand(path)).flatMap((path) => unicodeFormsOf(absolute(path))),
   },
-  protect: { ...LIST, schema: ruleGlobs.describe('Files that the agent may run but never read.'), inTaskConfig: true },
+  protect: {
+    ...LIST,
+    schema: ruleGlobs.describe(
+      'Files that the agent may run but never read. Every execute-only file counts without being listed.',
+    ),
+    inTaskConfig: true,
+  },
   dockerfile: {
-    schema: hostPath.describe('For --build: a Dockerfile, relative to the config. Its folder is the context.'),
+    schema: hostPath.describe(
+      'For --build: a Dockerfile or its folder, relative to the config. The folder is the context.',
+    ),
     resolve: (path: string, { folder }: Origin): string => resolve(folder, path),
   },
   compose: {
     schema: z
       .union([hostPath, z.looseObject({ services: z.looseObject({}) })], 'must be a path, or an object with "services"')
-      .describe("The task's Compose file, relative to the config, or what such a file holds."),
+      .describe(
+        'The Compose file, relative to the config, or what such a file holds. The agent is in the service ' +
+          'with x-default: true, else in the only one, else in default, main or client.',
+      ),
     resolve: (raw: string | object, { folder }: Origin): { document: string | object; folder: string } => ({
       document: typeof raw === 'string' ? resolve(folder, raw) : raw,
       folder,
@@ -99,20 +113,37 @@ export const TASK_SETTINGS = {
   files: {
     schema: z
       .record(text, hostPath)
-      .describe('What the harness uploads: each path in the container, with a path on the host or a base64 data: URL.'),
+      .describe(
+        'What the harness uploads: each path in the container, with a file or folder on the host or a base64 ' +
+          'data: URL. A relative path starts at the work folder, and SERVICE:path is in a side-car. The copies ' +
+          'belong to the user that the container starts as, and anyone may read them.',
+      ),
     resolve: (files: Record<string, string>, { folder }: Origin): Mount[] =>
       Object.entries(files).map(([target, from]) => uploadOf(target, from, folder)),
     merge: 'append',
   },
-  instruction: { schema: text.describe('What the agent is told.') },
+  instruction: {
+    schema: text.describe('What the agent is told. Unless there is a patch, the rules for terminal tasks then apply.'),
+  },
   entrypoint: { schema: z.array(z.string()).describe('How the harness starts the image.') },
   command: { schema: z.array(z.string()).describe('The arguments of the entrypoint.') },
   env: { schema: z.record(text, z.string()).describe('Variables that the harness sets.'), default: {} },
   startUser: { schema: text.describe('Whom the harness starts the container as.'), inPresetTask: true },
   startWorkdir: { schema: imagePath.describe('The folder that the harness starts the container in.') },
-  setup: { schema: text.describe("The harness's start-up step: a shell script, run as root before the probes.") },
-  agentSetup: { schema: text.describe('The same, but run after it, as the agent and in its folder.') },
-  baseCommit: { ...COMMIT, schema: commitId.describe('The commit that the task starts from. Default: HEAD.') },
+  setup: {
+    schema: text.describe("The harness's start-up step: a script that /bin/sh runs as root, after the uploads."),
+  },
+  agentSetup: {
+    schema: text.describe(
+      'A script that runs after "setup", as the agent and in its folder. Under --no-start it is a gap.',
+    ),
+  },
+  baseCommit: {
+    ...COMMIT,
+    schema: commitId.describe(
+      'The commit that the task starts from. Default: the last one of HEAD that the build did not make.',
+    ),
+  },
   fixCommit: { ...COMMIT, schema: commitId.describe('The commit that solves the task.') },
   branch: {
     schema: text.describe("The branch that the harness checks out in the task's folder before the agent starts."),
@@ -145,12 +176,16 @@ export const TASK_SETTINGS = {
   },
   answerValues: {
     ...LIST,
-    schema: texts.describe('Literal answers, such as a flag.'),
+    schema: texts.describe(
+      'Literal answers, such as a flag. An empty column of them is a gap in a row with "dockerfile" or "compose".',
+    ),
     inTaskConfig: true,
     inPresetTask: true,
   },
   allowEnv: {
-    schema: texts.describe('Once set, any other variable fails. `*` is a wildcard, and `-NAME` takes a name out.'),
+    schema: texts.describe(
+      'Once set, any other variable fails. `*` is a wildcard, and `-NAME` takes a name out wherever it stands.',
+    ),
     merge: 'union',
   },
   allowProcesses: {

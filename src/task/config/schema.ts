@@ -10,16 +10,19 @@ const checkId = z.enum(CHECK_IDS, {
 });
 const imageScope = z
   .union([text, texts], 'must be a pattern or a list of them')
-  .describe('Only in these images or tasks.');
+  .describe('Only in these images or task ids. `*` is a wildcard.');
 
 const allowObject = strict({
-  path: imageGlob.describe('A glob. `**` also matches dotfiles.'),
+  path: imageGlob.describe(
+    'A glob, with *, ?, [a-z], [!a], {a,b}, (a|b) and **. Wildcards match dotfiles, and an accented ' +
+      'letter matches in both Unicode forms. The path of an archive covers what is in it.',
+  ),
   name: text.describe('The name of a variable, or a command line. `*` stands for any text.'),
   fingerprint: z
     .string()
     .regex(/^[0-9a-f]+$/, 'must be a fingerprint from a report')
-    .describe('Of a finding or a gap.'),
-  check: checkId.describe('The check to silence. Default: unexpected-file.'),
+    .describe('Of a finding or a gap. It survives a rebuild, and nothing else silences a gap.'),
+  check: checkId.describe('The check to silence. Default: unexpected-file, or any check if there is a fingerprint.'),
   sha256: z
     .string()
     .regex(/^(sha256:)?[0-9a-fA-F]{64}$/, 'must be 64 hex digits')
@@ -38,7 +41,10 @@ const severityEntry = strict({
   check: checkId
     .describe('Without it, the entry raises any finding, and lowers only those of unexpected-file.')
     .optional(),
-  exposure: z.enum(['readable', 'unreadable', 'lower-layer']).optional(),
+  exposure: z
+    .enum(['readable', 'unreadable', 'lower-layer'])
+    .describe('Whether the agent can read the file. One in a lower layer was deleted or replaced by a later one.')
+    .optional(),
   path: imageGlob.optional(),
   images: imageScope.optional(),
   reason: z.string().optional(),
@@ -63,7 +69,7 @@ export const SETTINGS = {
     ...LIST,
     schema: z
       .array(z.union([imageGlob, allowObject], 'must be a path or an object'))
-      .describe('Findings and gaps to silence.'),
+      .describe('Findings and gaps to silence. All parts of an entry have to match. A string is a path.'),
     resolve: (entries: (string | z.infer<typeof allowObject>)[], { source }: Origin): AllowEntry[] =>
       entries.map((entry) => allowEntry(entry, source)),
     inTaskConfig: true,
@@ -93,7 +99,10 @@ export const configSchema = strict({
   $schema: z.string().optional(),
   preset: text.describe('A built-in preset, or a preset file.').optional(),
   ...settingsSchema.shape,
-  images: z.array(z.union([text, imageEntry], 'must be an image name or an object')).optional(),
+  images: z
+    .array(z.union([text, imageEntry], 'must be an image name or an object'))
+    .describe('The targets if none is given, and settings for each target that matches an entry by image or id.')
+    .optional(),
 });
 
 /** What the `audit.config.json` in a task's folder may set. */
