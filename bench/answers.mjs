@@ -1,3 +1,5 @@
+// Times the cold fleet with a patch for each image, and without. The patches are not JavaScript: a run with such a
+// patch also outlines every text file, which slows the scanner.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { random } from '../test/support/tokens.js';

@@ -1,3 +1,14 @@
+// Audits images that share a Debian base with gcc, git and Python, beside `trivy image --scanners secret`. It also
+// times the export with only the digests that an audit needs, as a floor. The pipes to openssl add a little to that.
+//
+// The engine bounds it. For one image on Docker 20.10 the floor is 5.0 s, about trivy's whole scan, and the engine
+// stages the export for about 3 s before its first byte. For the cold fleet the target leaves 20 s of CPU there, while
+// in a run of 17 s the engine and its containers take 19 s of CPU and the audit 10 s. On Docker 28.5 it leaves 24 s,
+// while in a run of 21 s they take 26 s and 12 s.
+//
+// To list a container's changes the engine walks its whole image, which the audit skips for a container that wrote
+// nothing. On the containerd store it can tell so only as root on the engine's machine, with runc. With the walks, the
+// cold fleet takes 39 s there.
 import { which } from '../scripts/lib/host-tools.mjs';
 import { fleet } from './fleets.mjs';
 import { audit, newFolder, seconds, sideBySide, timed, verdict } from './measure.mjs';

@@ -1,3 +1,5 @@
+// Audits one row of a long list with as many config entries, which shows how planning grows. Then it audits 50,000
+// tasks with patches on 128 small images, for the memory. It reads archives, so the engine has no part in it.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { archiveParts, dockerArchive } from '../test/support/tars.js';

@@ -1,4 +1,12 @@
 // Usage: npm run bench [-- NAME...]. Exits 1 where a figure misses its target.
+// For a current Docker: node scripts/with-engine.mjs --current-docker -- node bench/main.mjs
+//
+// `fleet` needs trivy on PATH, and a part of `noise` needs micromamba. `quick`, `scanner` and `tasks` build version 0.1
+// from the repository's history.
+//
+// Contenders run in turn, and a time is the median of three. Trivy's cold fleet, `lists`, `scale`, `memory` and the
+// rows with many repositories run once. Memory is the peak resident size. docs/benchmarks.md has the results. The
+// shares of time in these scripts' headers are from single runs on the same machine, by `node --cpu-prof` and /proc.
 import { availableParallelism, cpus } from 'node:os';
 import { docker } from '../test/support/images.js';
 

@@ -1,3 +1,5 @@
+// Times --quick on the fleet, beside a loop of `docker run … find` and beside version 0.1. The engine bounds it: on
+// Docker 28.5 the audit has 1.4 s of the machine's 17 s of CPU.
 import { fleet } from './fleets.mjs';
 import { audit, seconds, sideBySide, timed, verdict } from './measure.mjs';
 import { buildRelease } from './released.mjs';

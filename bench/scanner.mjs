@@ -1,3 +1,6 @@
+// Times the scanner on one core, with no engine in the way, beside version 0.1, which did not open the base's static
+// libraries. The target leaves 1.5 s of a pass of 2.1 s. Hashing takes 0.8 s, the WebAssembly loops 0.35 s, and reading
+// and inflating 0.3 s. The rest is spread over the work for each file.
 import { join } from 'node:path';
 import { compressionOf, decompress } from '../dist/scan/archives/compression.js';
 import { readTar } from '../dist/scan/archives/tar.js';
