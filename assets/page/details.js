@@ -24,6 +24,16 @@ export function detailsOf({ severity, message, log, evidence, replay, facts, fix
   ];
 }
 
+export function allowCommand({ fingerprint }) {
+  const command = `audit-cleanroom allow ${fingerprint} --report report.json --reason "…"`;
+  return element('p', 'allow-command quiet', 'Or allow it in each image of this report that has it: ', code(command));
+}
+
+function imagesText(images) {
+  if (!images) return 'all images';
+  return images.length === 1 ? images[0].shortName : `these ${plural(images.length, 'image')}`;
+}
+
 /** The entries of "allow" that silence these items in these images, or with no `images` in all. */
 export function allowEntries(items, images) {
   const subjects = [...new Set(items.flatMap(({ allow = [] }) => allow))];
@@ -41,11 +51,10 @@ export function allowEntries(items, images) {
     );
   };
   const label = subjects.length === 1 ? 'Copy allow entry' : `Copy ${subjects.length} allow entries`;
-  const some = images?.length === 1 ? images[0].name : `these ${plural(images?.length, 'image')}`;
   return element(
     'div',
     'allow',
-    element('p', '', button(label, copy), ` for ${images ? some : 'all images'}`),
+    element('p', '', button(label, copy), ` for ${imagesText(images)}`),
     element('pre', '', entries),
   );
 }

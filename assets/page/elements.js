@@ -1,12 +1,12 @@
 // The page's building blocks. Text from an image reaches the page as text nodes only.
 
-const PAGE = 50;
 /** A command in backticks, or the one that ends a message. */
 const COMMAND = /`(\w[\w-]* [^`]+)`|(?<= See: )(git .+)$/;
 
 export const byId = (id) => document.getElementById(id);
 
-export const plural = (count, noun) => `${count} ${noun}${count === 1 ? '' : 's'}`;
+export const numberText = (count) => count.toLocaleString('en-US');
+export const plural = (count, noun) => `${numberText(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 export function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -27,17 +27,4 @@ export function button(label, action) {
   const node = element('button', '', label);
   node.addEventListener('click', () => action(node));
   return node;
-}
-
-/** The elements of the first items and of those that are pinned, then a button for more. */
-export function paged(items, render, { size = PAGE, isPinned = () => false } = {}) {
-  const isShown = (item, at) => at < size || isPinned(item);
-  const rest = items.filter((item, at) => !isShown(item, at));
-  const showMore = (node) => {
-    const added = paged(rest, render);
-    node.replaceWith(...added);
-    (added[0].querySelector('summary, button') ?? added[0]).focus();
-  };
-  const shown = items.filter(isShown).map(render);
-  return rest.length > 0 ? [...shown, button(`Show more (${rest.length} left)`, showMore)] : shown;
 }

@@ -1,35 +1,29 @@
 // Fills the page from the address, and answers its controls.
-import { FILTERS, readAddress, setFilter, setOpen, state } from './address.js';
-import { byId, element, paged } from './elements.js';
-import { causeRow, imageRow } from './rows.js';
-import { images, items, remarks, rows, STATUSES, select, worstFirst } from './selection.js';
+import { FILTERS, readAddress, rememberView, restoreFocus, setFilter, setOpen, state } from './address.js';
+import { byId, element, numberText } from './elements.js';
+import { buildFleet, showFleet } from './fleet.js';
+import { showLead } from './lead.js';
+import { extendTo, paged } from './paging.js';
+import { causeRow, imageRow, summaryOfRow } from './rows.js';
+import { images, items, remarks, rows, STATUSES, select } from './selection.js';
 
-/** Gaps stand above the causes, so fewer are shown at first. */
-const FIRST_ROWS = { gaps: 10 };
-const LARGE_FLEET = 500;
+const GRADES = ['error', 'warning', 'note', 'known error', 'known warning', 'known note', 'gap', 'allowed'];
+const HIDDEN_IF_EMPTY = ['gaps', 'allowed'];
 
-const squares = new Map(worstFirst.map((image) => [image, element('i', image.status)]));
-
-function showList(id, shown, total, render) {
-  const isPinned = ({ key }) => state.open.has(key);
-  const none = element('p', 'quiet', total > 0 ? 'Nothing matches.' : 'None.');
-  byId(`${id}-count`).textContent = shown.length === total ? total : `${shown.length} of ${total}`;
-  byId(id).replaceChildren(...(shown.length > 0 ? paged(shown, render, { size: FIRST_ROWS[id], isPinned }) : [none]));
-  byId(id).parentElement.hidden = id === 'gaps' && shown.length === 0;
-}
-
-function showFleet(shown) {
-  for (const [image, square] of squares) square.classList.toggle('filtered', !shown.has(image));
-  const entries = STATUSES.map((status) => {
-    const count = [...shown.keys()].filter((image) => image.status === status).length;
-    return element('span', '', element('i', status), `${count} ${status}`);
-  });
-  const hidden = images.length - shown.size;
-  if (hidden > 0) entries.push(element('span', '', element('i', 'filtered'), `${hidden} filtered out`));
-  byId('legend').replaceChildren('Each square is an image:', ...entries);
-}
-
-function showAll() {
+/** The lists grow until they have the rows whose keys are `wanted`. */
+function showAll(wanted = new Set()) {
+  const showList = (id, shown, total, render) => {
+    extendTo(
+      id,
+      shown.findLastIndex(({ key }) => wanted.has(key)),
+    );
+    const none = element('p', 'quiet', total > 0 ? 'Nothing matches.' : 'None.');
+    byId(`${id}-count`).textContent = [...new Set([shown.length, total])].map(numberText).join(' of ');
+    byId(id).replaceChildren(...(shown.length > 0 ? paged(id, shown, render) : [none]));
+    const isHidden = shown.length === 0 && HIDDEN_IF_EMPTY.includes(id);
+    for (const node of [byId(id).parentElement, ...document.querySelectorAll(`nav [href="#${id}"]`)])
+      node.hidden = isHidden;
+  };
   const selected = select(state.filters);
   for (const section of ['gaps', 'causes', 'allowed']) {
     const own = rows.filter((row) => row.section === section);
@@ -43,43 +37,56 @@ function showAll() {
 }
 
 function goTo(node) {
-  node?.focus({ preventScroll: true });
-  node?.scrollIntoView();
+  node.focus({ preventScroll: true });
+  node.scrollIntoView();
+  rememberView();
 }
-
-const summaryOf = (key) => [...document.querySelectorAll('details')].find((row) => row.dataset.key === key)?.firstChild;
 
 function showImage(image) {
   setOpen(image.key, true);
-  showAll();
-  goTo(summaryOf(image.key));
+  showAll(new Set([image.key]));
+  goTo(summaryOfRow(image.key));
 }
 
 function showAddress() {
-  readAddress();
+  const { saved, linkedKey } = readAddress();
   for (const name of FILTERS) {
     byId(name).value = state.filters[name];
     // A list does not take a value that this report lacks, as from another report's link.
     state.filters[name] = byId(name).value;
   }
+  if (saved) {
+    showAll();
+    if (saved.focus) restoreFocus(saved.focus);
+    return;
+  }
+  showAll(linkedKey ? state.open : undefined);
+  const linked = summaryOfRow(linkedKey);
+  if (linked) goTo(linked);
+  else scrollTo(0, 0);
+  rememberView();
+}
+
+/** The lists change their lengths, so a reader who has scrolled into one is kept at its start. */
+function applyFilter({ target }) {
+  const current = [...document.querySelectorAll('section:not([hidden])')].findLast(
+    (section) => scrollY > 0 && section.getBoundingClientRect().top < innerHeight / 4,
+  );
+  setFilter(target.id, target.value);
   showAll();
+  current?.scrollIntoView();
 }
 
 const choices = {
   status: STATUSES,
-  severity: ['error', 'warning', 'note', 'gap', 'allowed'].filter((each) =>
-    items.some(({ severity }) => severity === each),
-  ),
+  severity: GRADES.filter((each) => items.some(({ grade }) => grade === each)),
   check: [...new Set(items.map(({ check }) => check))].sort(),
 };
 for (const [name, values] of Object.entries(choices)) byId(name).append(...values.map((value) => new Option(value)));
-for (const [image, square] of squares) {
-  square.title = `${image.name}: ${image.status}`;
-  square.addEventListener('click', () => square.classList.contains('filtered') || showImage(image));
-  byId('fleet').append(square);
-}
-byId('fleet').classList.toggle('large', images.length > LARGE_FLEET);
+showLead();
+buildFleet(showImage);
 byId('remarks').append(...remarks.map((remark) => element('p', '', remark)));
+for (const node of document.querySelectorAll('footer, nav [href="#remarks"]')) node.hidden = remarks.length === 0;
 
 for (const link of document.querySelectorAll('nav a')) {
   link.addEventListener('click', (event) => {
@@ -88,10 +95,7 @@ for (const link of document.querySelectorAll('nav a')) {
     goTo(byId(link.hash.slice(1)).previousElementSibling);
   });
 }
-document.addEventListener('input', ({ target }) => {
-  setFilter(target.id, target.value);
-  showAll();
-});
+document.addEventListener('input', applyFilter);
 document.addEventListener('keydown', (event) => {
   if (event.key !== '/' || event.target === byId('search')) return;
   event.preventDefault();
@@ -99,4 +103,3 @@ document.addEventListener('keydown', (event) => {
 });
 addEventListener('popstate', showAddress);
 showAddress();
-goTo(summaryOf([...state.open].at(-1)));

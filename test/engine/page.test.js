@@ -10,23 +10,30 @@ import { fleetFrom, HOSTILE, INCOMPLETE, PASSED } from '../support/reports.js';
 import { archiveParts, dockerArchive } from '../support/tars.js';
 
 const TASKS = ['acme/env:task-1', 'acme/env:task-10', 'acme/env:task-2'];
-const LITTER = Object.fromEntries([1, 2, 3, 4, 5].map((at) => [`tmp/build/part-${at}.o`, `${at}`]));
+const LEFTOVERS = Object.fromEntries([1, 2, 3, 4, 5].map((at) => [`tmp/build/part-${at}.o`, `${at}`]));
 const CONFIG = { forbid: ['/opt/**'], allow: [{ path: '/var/tmp/input.csv', reason: 'the task reads it' }] };
 
 let browser;
 let context;
 let trouble;
-/** One image with two findings; and three tags of one repository, each with litter, a forbidden file and an input. */
+/** One image with two findings; and three tags of one repository, each with leftovers, a forbidden file and an input. */
 let single;
 let tags;
 const mixed = (count) => fleetFrom(single.report, count, (at) => (at < 187 ? {} : at < 190 ? INCOMPLETE : PASSED));
+
+const findingWith = (fields) => ({
+  ...single.image.findings[0],
+  layer: undefined,
+  fingerprint: fields.path,
+  ...fields,
+});
 
 beforeAll(async () => {
   const name = await makeImage({
     layers: [{ 'tmp/_inject_exe': 'x' }, { [`var/tmp/${HOSTILE}`]: '' }],
     steps: ['COPY reference /tmp/_inject_exe', `RUN </script>${HOSTILE}`],
   });
-  const layers = [LITTER, { 'opt/key': 'k' }, { 'var/tmp/input.csv': '1' }];
+  const layers = [LEFTOVERS, { 'opt/key': 'k' }, { 'var/tmp/input.csv': '1' }];
   for (const tag of TASKS) await makeImage({ tag, layers });
   [single, tags, browser] = await Promise.all([noStart(name), noStart(TASKS, { config: CONFIG }), launchBrowser()]);
   context = await browser.newContext({ permissions: ['clipboard-read', 'clipboard-write'] });
@@ -72,7 +79,7 @@ test('works by keyboard, from the search to an allow entry that silences the fin
   expect([await page.locator('#fleet i').count(), await page.locator('#images details').count()]).toEqual([2000, 50]);
   await page.keyboard.press('/');
   await page.keyboard.type('task-17:');
-  await expect.poll(() => page.textContent('#images-count')).toBe('1 of 2000');
+  await expect.poll(() => page.textContent('#images-count')).toBe('1 of 2,000');
   // Three filters, two causes, and then the image.
   for (const key of [...Array(6).fill('Tab'), 'Enter']) await page.keyboard.press(key);
   await expect
@@ -91,7 +98,7 @@ test('works by keyboard, from the search to an allow entry that silences the fin
 test('the first link jumps past the causes to the images', async () => {
   const page = await open(mixed(200));
   for (const key of ['Tab', 'Enter', 'Tab']) await page.keyboard.press(key);
-  expect(await page.locator('#images summary:focus').textContent()).toBe('failedacme/task-0:v12 errors');
+  expect(await page.locator('#images summary:focus').textContent()).toMatch(/^failedacme\/task-0:v1 .*2 errors$/);
 });
 
 test('a reload, a shared address and Back each give the same view', async () => {
@@ -99,7 +106,7 @@ test('a reload, a shared address and Back each give the same view', async () => 
     page.evaluate(() => ({
       controls: [...document.querySelectorAll('input, select')].map(({ value }) => value),
       page: document.querySelector('main').textContent,
-      open: [...document.querySelectorAll('[open]')].map(({ dataset }) => dataset.key),
+      open: [...document.querySelectorAll('[open]')].map(({ id }) => id),
     }));
   const page = await open(mixed(200));
   const views = [await view(page)];
@@ -114,7 +121,7 @@ test('a reload, a shared address and Back each give the same view', async () => 
   const last = await view(page);
   expect([last.controls, last.open]).toEqual([
     ['inject task-1', 'failed', '', ''],
-    [single.image.findings[0].fingerprint, 'acme/task-186:v1'],
+    [`row:${single.image.findings[0].fingerprint}`, 'row:acme/task-186:v1'],
   ]);
 
   expect(await view(await visit(page.url()))).toEqual(last);
@@ -125,6 +132,130 @@ test('a reload, a shared address and Back each give the same view', async () => 
     await page.goBack();
     await expect.poll(() => view(page)).toEqual(earlier);
   }
+});
+
+describe('the place in a long list', () => {
+  const place = (page) =>
+    page.evaluate(() => {
+      const { top, bottom } = document.activeElement.getBoundingClientRect();
+      return {
+        rows: document.querySelectorAll('#images details').length,
+        focus: document.activeElement.closest('details')?.id,
+        isInSight: top > document.querySelector('search').getBoundingClientRect().bottom && bottom < innerHeight,
+      };
+    });
+  const AT_ROW = { rows: 100, focus: 'row:acme/task-80:v1', isInSight: true };
+
+  test('stays after "Show more" through a reload and Back, with the focus', async () => {
+    const page = await open(mixed(200));
+    await page.click('#images > button');
+    await openRow(page, 'images', 'task-80:');
+    await page.reload();
+    await expect.poll(() => place(page)).toEqual(AT_ROW);
+    await page.goBack();
+    await expect.poll(() => place(page)).toEqual(AT_ROW);
+    expect(await page.locator('[open]').count()).toBe(0);
+  });
+
+  test('is where a link to a row leads, also in an open tab, and not where a link to a filter leads', async () => {
+    const page = await open(mixed(200));
+    const link = `${page.url()}#open=acme/task-80:v1`;
+    for (const time of ['first', 'second']) {
+      await page.evaluate(() => scrollTo(0, 0));
+      await page.goto(link);
+      await expect.poll(() => place(page), { message: time }).toEqual(AT_ROW);
+    }
+    await openRow(page, 'images', 'task-40:');
+    await page.selectOption('#status', 'failed');
+    expect((await page.locator('#images-heading').boundingBox()).y).toBeGreaterThan(0);
+    const shared = await visit(page.url());
+    expect([await counts(shared), await shared.evaluate(() => scrollY)]).toEqual([['2', '187 of 200'], 0]);
+  });
+
+  test("of a cause's images is where Back returns to from one of them", async () => {
+    const page = await open(mixed(200));
+    const row = await openRow(page, 'causes');
+    await row.getByRole('button', { name: 'Show more' }).click();
+    await row.getByRole('button', { name: 'acme/task-80:v1' }).press('Enter');
+    await expect.poll(() => place(page)).toEqual(AT_ROW);
+    await page.goBack();
+    await expect.poll(() => texts(page, 'button:focus')).toEqual(['acme/task-80:v1']);
+    await expect.poll(() => place(page)).toMatchObject({ rows: 50, isInSight: true });
+  });
+});
+
+test('the cause that fails most images is named under the headline, and leads to its row', async () => {
+  const known = findingWith({ path: '/tmp/old', known: true });
+  const warning = findingWith({ path: '/tmp/mild', severity: 'warning' });
+  const own = (at) => (at < 60 ? [findingWith({ check: 'secret', path: `/key-${at}` })] : []);
+  const common = (at) => (at >= 50 ? [findingWith({ path: '/tmp/common' })] : []);
+  const page = await open(
+    fleetFrom(single.report, 70, (at) => ({ findings: [...own(at), ...common(at), warning, known] })),
+  );
+  expect(await page.textContent('h1 + #lead')).toBe(
+    'Fails the most images: unexpected-file /tmp/common is in 20 of the 70 failed images. For 10 it is the only reason.',
+  );
+  await page.selectOption('#check', 'secret');
+  await page.click('#lead a');
+  await expect.poll(() => texts(page, '[open] > summary:focus .title')).toEqual(['unexpected-file /tmp/common']);
+});
+
+test('a filter counts as failed only the images that fail on what it shows', async () => {
+  const secret = findingWith({ check: 'secret', path: '/key' });
+  const failing = single.image.findings;
+  const variants = [
+    { findings: [...failing, { ...secret, known: true }] },
+    { findings: [...failing, { ...secret, severity: 'note' }] },
+    { allowed: [{ ...secret, allowedBy: { source: 'config', path: '/key' } }] },
+    { allowed: [{ ...secret, allowedBy: { source: 'built-in', reason: 'a test key' } }] },
+    { findings: [secret] },
+  ];
+  const page = await open(fleetFrom(single.report, variants.length, (at) => variants[at]));
+  await page.selectOption('#check', 'secret');
+  expect([await texts(page, '#legend span'), await texts(page, '#images .aside')]).toEqual([
+    ['1 failed', '3 failed only on other findings', '0 incomplete', '0 passed', '1 filtered out'],
+    ['1 error', ...['1 known error', '1 note', '1 allowed'].map((tally) => `${tally}fails on other findings`)],
+  ]);
+  await page.selectOption('#severity', 'error');
+  expect(await counts(page)).toEqual(['1 of 5', '1 of 5']);
+});
+
+test("a row shows its task and its image's id, after a repair both ids, and the search finds each", async () => {
+  const [original, repaired] = ['a', 'b'].map((digit) => `sha256:${digit.repeat(64)}`);
+  const removal = { check: 'secret', path: '/key', message: 'Remove it.', mustRevoke: true };
+  const repair = { image: 'acme/env:clean', original, actions: [removal], left: [] };
+  const variants = [{ id: 'sums-1', imageId: repaired, repair, ...PASSED }, { id: 'sums-10' }];
+  const page = await open(fleetFrom(single.report, 2, (at) => ({ target: 'acme/env:v1', ...variants[at] })));
+  expect(await texts(page, '#causes .aside')).toEqual(['sums-10', 'sums-10']);
+  expect(await page.textContent('#lead')).toContain('must still be revoked');
+  for (const search of ['sums-1', original, 'b'.repeat(12)]) {
+    await page.fill('#search', search);
+    expect(await texts(page, '#images .title > *')).toEqual([
+      'sums-1',
+      'b'.repeat(12),
+      'acme/env:v1',
+      'fix: repaired as acme/env:clean',
+    ]);
+  }
+  const row = await openRow(page, 'images');
+  expect((await texts(row, 'dt, dd > code')).slice(0, 4)).toEqual([
+    'Repaired image',
+    repaired,
+    'Original image',
+    original,
+  ]);
+});
+
+test("a side-car's finding stands under the side-car's own layer", async () => {
+  const layers = Array.from({ length: 9 }, (_, index) => ({ index, createdBy: `COPY part-${index} /www` }));
+  const services = [{ name: 'depot', image: 'acme/depot', imageId: 'sha256:0123', layers }];
+  const findings = [1, 8].map((at) => findingWith({ service: 'depot', path: `/www/${at}`, layer: layers[at] }));
+  const row = await openRow(await open(fleetFrom(single.report, 1, () => ({ services, findings }))), 'images');
+  expect(await texts(row, 'h3, .layer:has(.finding) :is(.step, .title)')).toEqual([
+    'Service depot',
+    ...[1, 8].flatMap((at) => [`Layer ${at}COPY part-${at} /www`, `unexpected-file depot:/www/${at}`]),
+  ]);
+  expect(await row.textContent()).toContain('sha256:0123');
 });
 
 describe('an allow entry', () => {
@@ -148,6 +279,8 @@ describe('an allow entry', () => {
       'acme/env:task-11 of 3 images',
       'Copy allow entry for acme/env:task-1',
     ]);
+    const { fingerprint } = tags.image.findings.find(({ path }) => path === '/opt/key');
+    expect(await row.textContent()).toContain(`audit-cleanroom allow ${fingerprint} `);
     expect(await left(await copyEntries(page, row))).toEqual([5, 6, 6]);
   });
 
@@ -155,7 +288,9 @@ describe('an allow entry', () => {
     const alone = await open({ ...tags.report, images: tags.report.images.slice(0, 1) });
     expect(await left(await copyEntries(alone, await openRow(alone, 'images', 'task-1')))).toEqual([5, 6, 6]);
 
-    const parts = await Promise.all(TASKS.map(async (tag) => ({ ...(await archiveParts({ layers: [LITTER] })), tag })));
+    const parts = await Promise.all(
+      TASKS.map(async (tag) => ({ ...(await archiveParts({ layers: [LEFTOVERS] })), tag })),
+    );
     const archive = `docker-archive:${fileWith('all.tar', await dockerArchive(parts))}`;
     const page = await open((await noStart(archive)).report);
     expect(await left(await copyEntries(page, await openRow(page, 'images', 'task-1')), archive)).toEqual([4, 5, 5]);
@@ -206,8 +341,12 @@ test('the search finds a fingerprint, two words, a folded file and a 301st findi
   expect(await counts(page)).toEqual(['0 of 3', '0 of 4']);
 });
 
-test('what was allowed is listed with its entry and reason', async () => {
-  const page = await open(tags.report);
+test("what the user's entries allowed is listed with entry and reason, and nothing that the product exempts", async () => {
+  const exempt = ['built-in', 'preset'].map((source) => findingWith({ path: '/tmp/exempt', allowedBy: { source } }));
+  const images = tags.report.images.map((image) => ({ ...image, allowed: [...exempt, ...image.allowed] }));
+  const page = await open({ ...tags.report, images });
+  expect(await texts(page, '#allowed-count, #images details:first-child .aside')).toEqual(['6 errors, 1 allowed', '1']);
+  expect(await page.content()).not.toMatch(/\/tmp\/exempt|9 findings/);
   const row = await openRow(page, 'allowed');
   expect(await texts(row, 'summary')).toEqual(['allowedunexpected-file /var/tmp/input.csvthe task reads it3 images']);
   expect(await row.textContent()).toContain(`Allowed by (config): ${JSON.stringify(CONFIG.allow[0])}`);
@@ -224,6 +363,19 @@ test('commands are code, and evidence is shown', async () => {
   expect(await texts(row, 'code')).toEqual(
     expect.arrayContaining(['git --git-dir /app/.git show 1a2b', 'pip cache purge', 'return total\n<b>']),
   );
+});
+
+test('the squares of 2,000 images are all in sight, in a wide window and a narrow one', async () => {
+  const page = await open(fleetFrom(single.report, 2000, (at) => (at < 1500 ? {} : PASSED)));
+  const isLastInSight = () =>
+    page.evaluate(() => {
+      const last = document.querySelector('#fleet i.passed:last-child');
+      const { x, y, width, height } = last.getBoundingClientRect();
+      return document.elementFromPoint(x + width / 2, y + height / 2) === last && y < 500;
+    });
+  expect(await isLastInSight()).toBe(true);
+  await page.setViewportSize({ width: 390, height: 700 });
+  await expect.poll(isLastInSight).toBe(true);
 });
 
 test('on a phone, with 2,000 images, the search stays in sight and each count in its row', async () => {

@@ -7,7 +7,18 @@ import type { Format } from './format.js';
 import { pageDataOf } from './page-data.js';
 
 /** The page's modules, each after those that it imports. */
-const MODULES = ['elements', 'address', 'selection', 'details', 'rows', 'main'];
+const MODULES = [
+  'elements',
+  'address',
+  'paging',
+  'selection',
+  'details',
+  'image-body',
+  'rows',
+  'fleet',
+  'lead',
+  'main',
+];
 
 const allowedByHash = (source: string): string => `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
 
@@ -20,12 +31,17 @@ function dataText(report: Report): string {
   return json.replaceAll('<', '\\u003c');
 }
 
+function aboutText({ mode, failOn, finishedAt }: Report): string {
+  const time = finishedAt.replace(/T(\d\d:\d\d).*Z$/, ' $1 UTC');
+  return [`${mode} audit`, ...(failOn === 'error' ? [] : [`${failOn}s fail too`]), time].join(' · ');
+}
+
 function render(report: Report): string {
   const [style, script] = [readAsset('report.css'), pageScript()];
   const parts: Record<string, string> = {
     policy: `default-src 'none'; style-src ${allowedByHash(style)}; script-src ${allowedByHash(script)}`,
     summary: markup(summaryText(report)),
-    about: markup(`${report.mode} audit · ${report.finishedAt}`),
+    about: markup(aboutText(report)),
     assets: `<style>${style}</style>\n<script type="application/json" id="data">${dataText(report)}</script>\n<script type="module">${script}</script>`,
   };
   return readAsset('report.html').replace(

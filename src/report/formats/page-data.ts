@@ -2,23 +2,23 @@ import type { Finding } from '../../checks/finding.js';
 import type { Severity } from '../../task/policy.js';
 import type { Gap } from '../../util/gaps.js';
 import { concernsAnswer } from '../broad-entries.js';
-import type { Allowed, ImageReport, Repair, Report, Status } from '../report.js';
-import { activityLines } from './activity.js';
+import { type Allowed, fails, type ImageReport, type Report } from '../report.js';
 import { allowScopesIn, allowSubjectsOf } from './allow-entries.js';
-import { causeKey, causesOf, factsOf, gapKey, gapLines, labelOf, stepText, subjectOf } from './causes.js';
-import { comparedText } from './compared.js';
+import { causeKey, causesOf, factsOf, gapKey, gapLines, stepText, subjectOf } from './causes.js';
 import { safeJson } from './escape.js';
-import { proofText } from './proof.js';
+import { describeImage, type ImageDescription } from './page-image.js';
 import { remarksOf } from './remarks.js';
-import { outcomeOf, repairLines, sourceText } from './repair.js';
+import { repairRemarks, sourceText } from './repair.js';
 
-const MOST_LINES = 300;
+const MOST_NAMES = 10;
 
 /** A finding, a gap, or either of them allowed. Images that have the very same one share it. */
-interface PageItem extends Partial<Pick<Finding, 'known' | 'proven' | 'evidence' | 'replay' | 'fix'>> {
+interface PageItem extends Partial<Pick<Finding, 'service' | 'known' | 'proven' | 'evidence' | 'replay' | 'fix'>> {
   /** Its position in `rows`. */
   row: number;
   severity: Severity | 'gap' | 'allowed';
+  /** It fails each image that has it. */
+  fails?: boolean;
   check: string;
   subject: string;
   message: string;
@@ -50,35 +50,30 @@ interface PageRow {
   varies?: boolean;
 }
 
-interface PageImage {
+interface PageImage extends ImageDescription {
   key: string;
-  name: string;
-  aliases: string[];
   /** The `images` of an allow entry for it, as JSON. */
   scope: string;
-  status: Status;
-  about: string;
-  layers: string[];
   /** Positions in `items`. */
   items: number[];
-  activity: string[];
-  /** With `fix`: its outcome, and then what was done and left. */
-  repair?: string[];
 }
 
 export interface PageData {
   items: PageItem[];
   rows: PageRow[];
   images: PageImage[];
+  /** The remarks that stand under the headline, and those at the foot. */
+  leadRemarks: string[];
   remarks: string[];
 }
 
 type Unplaced = Omit<PageItem, 'row'>;
 
 function findingItem(finding: Finding, { user }: ImageReport): Unplaced {
-  const { check, severity, known, proven, message, evidence, replay, fix, layer, fingerprint, parts } = finding;
+  const { check, severity, service, known, proven, message, evidence, replay, fix, layer, fingerprint, parts } =
+    finding;
   return {
-    ...{ check, severity, known, proven, message, evidence, replay, fix, fingerprint },
+    ...{ check, severity, service, known, proven, message, evidence, replay, fix, fingerprint },
     subject: subjectOf(finding),
     facts: [factsOf(finding, user), finding.source && `from ${sourceText(finding.source)}`].filter(Boolean).join(', '),
     layer: layer?.index,
@@ -105,11 +100,11 @@ function allowedItem(allowed: Allowed, image: ImageReport): Unplaced {
   };
 }
 
-const repairText = (repair: Repair): string[] => [
-  outcomeOf(repair),
-  ...repairLines(repair, MOST_LINES).map((parts) => parts.join(': ')),
-  ...(repair.diff?.trimEnd().split(/\r?\n/) ?? []),
-];
+/** The product's own exemptions are no decision of the user's. */
+const withUsersAllowed = (image: ImageReport): ImageReport => ({
+  ...image,
+  allowed: image.allowed.filter(({ allowedBy: { source } }) => source === 'config' || source === 'task'),
+});
 
 class PageBuilder {
   readonly items: PageItem[] = [];
@@ -146,7 +141,8 @@ class PageBuilder {
 }
 
 /** All that the HTML page shows. It leaves no finding out, so that the search reaches each. */
-export function pageDataOf(report: Report): PageData {
+export function pageDataOf(whole: Report): PageData {
+  const report = { ...whole, images: whole.images.map(withUsersAllowed) };
   const page = new PageBuilder();
   for (const { finding, findings, subject, varies } of causesOf(report.images).flatMap((each) => [each, ...each.also]))
     page.addRow(
@@ -155,29 +151,25 @@ export function pageDataOf(report: Report): PageData {
     );
   const scopeOf = allowScopesIn(report.images);
   const images = report.images.map((image): PageImage => {
-    const { id, status, platform, user, imageId, layers = [], activity, repair } = image;
     const items = [
-      ...image.findings.map((finding) => page.addItem('causes', causeKey(finding), findingItem(finding, image))),
+      ...image.findings.map((finding) =>
+        page.addItem('causes', causeKey(finding), {
+          ...findingItem(finding, image),
+          fails: fails(finding, report.failOn),
+        }),
+      ),
       ...image.gaps.map((gap) => page.addItem('gaps', gapKey(gap, image), gapItem(gap))),
       ...image.allowed.map((each) =>
         page.addItem('allowed', JSON.stringify([each.fingerprint, each.allowedBy]), allowedItem(each, image)),
       ),
     ];
     page.countImageOf(items);
-    return {
-      key: page.uniqueKey(labelOf(image)),
-      name: labelOf(image),
-      aliases: [id, image.image, image.tag].filter((alias) => alias !== undefined),
-      scope: safeJson(scopeOf(image)),
-      status,
-      about: [platform, user && `agent: ${user}`, imageId?.slice(0, 19), comparedText(image), proofText(image)]
-        .filter(Boolean)
-        .join(' · '),
-      layers: layers.map(({ createdBy }) => stepText(createdBy)),
-      items,
-      repair: repair && repairText(repair),
-      activity: activity ? activityLines(activity, false).slice(0, MOST_LINES) : [],
-    };
+    const description = describeImage(image);
+    const key = page.uniqueKey(description.task ?? description.name);
+    return { ...description, key, scope: safeJson(scopeOf(image)), items };
   });
-  return { items: page.items, rows: page.rows, images, remarks: remarksOf(report, 10) };
+  // After `fix` the headline counts the repaired images, which a reader must not take for the originals.
+  const leadRemarks = repairRemarks(report.images, MOST_NAMES);
+  const remarks = remarksOf(report, MOST_NAMES).filter((remark) => !leadRemarks.includes(remark));
+  return { items: page.items, rows: page.rows, images, leadRemarks, remarks };
 }
