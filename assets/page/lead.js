@@ -27,7 +27,7 @@ function causeSentence({ row, check, count, failed, alone }) {
   link.href = addressOfRow(row.key);
   link.addEventListener('click', rememberView);
   const share = `${count === failed ? 'all' : `${numberText(count)} of the`} ${plural(failed, 'failed image')}`;
-  const onlyCause = alone > 0 && ` For ${numberText(alone)} it is the only reason.`;
+  const onlyCause = alone > 0 && ` For ${numberText(alone)} of them it is the only reason.`;
   return labelled('Fails the most images', link, ` is in ${share}.`, onlyCause);
 }
 

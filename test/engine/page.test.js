@@ -193,7 +193,7 @@ test('the cause that fails most images is named under the headline, and leads to
     fleetFrom(single.report, 70, (at) => ({ findings: [...own(at), ...common(at), warning, known] })),
   );
   expect(await page.textContent('h1 + #lead')).toBe(
-    'Fails the most images: unexpected-file /tmp/common is in 20 of the 70 failed images. For 10 it is the only reason.',
+    'Fails the most images: unexpected-file /tmp/common is in 20 of the 70 failed images. For 10 of them it is the only reason.',
   );
   await page.selectOption('#check', 'secret');
   await page.click('#lead a');
