@@ -4,6 +4,7 @@ import { parquetWriteBuffer } from 'hyparquet-writer';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
+import { CHECK_IDS } from '../../src/task/policy.js';
 import { fileWith } from '../support/files.js';
 import { docker, imageParts, makeImage } from '../support/images.js';
 import { descriptorOf, ociImage } from '../support/layouts.js';
@@ -12,11 +13,30 @@ import { ENGINE, startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
 import { GOLD } from '../support/repos.js';
 import { dockerArchive } from '../support/tars.js';
-import { COMMIT_ALL, harborTask } from '../support/tasks.js';
+import { COMMIT_ALL, FROM, harborTask } from '../support/tasks.js';
 
-const PAGES = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)];
+const PAGES = ['README.md', 'CHANGELOG.md', ...readdirSync('docs').map((name) => `docs/${name}`)];
 const blocks = (page, language) =>
   [...readFileSync(page, 'utf8').matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 'gs'))].map((match) => match[1]);
+
+/** The anchors that GitHub gives a page's headings. */
+function anchorsOf(page) {
+  const prose = readFileSync(page, 'utf8').replace(/```.*?```/gs, '');
+  return [...prose.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+}
+
+function leadsSomewhere(page, link) {
+  const [path, anchor] = link.split('#');
+  const file = path ? join(dirname(page), path) : page;
+  return existsSync(file) && (!anchor || anchorsOf(file).includes(anchor));
+}
+
+const addTask = (name) => `mkdir -p tasks; cp -r node_modules/audit-cleanroom/tasks/${name} tasks`;
 
 let registry;
 let engine;
@@ -30,7 +50,11 @@ beforeAll(async () => {
   );
   const parts = await imageParts({ architecture: 'amd64' });
   await registry.push('task', 'v1', parts);
-  for (const tag of ['acme/task:v1', 'swebench/sweb.eval.x86_64.a_1776_b-1:latest']) await makeImage({ tag });
+  await makeImage({ tag: 'acme/task:v1' });
+  await makeImage({
+    tag: 'swebench/sweb.eval.x86_64.a_1776_b-1:latest',
+    layers: [{ 'opt/notes': readFileSync(GOLD, 'utf8') }],
+  });
   await makeImage({ tag: 'acme/old:v1', layers: [{ 'tmp/leak': '' }] });
   await makeImage({
     tag: 'programbench/bellard_1776_quickjs.d7ae12a:task_cleanroom_v6',
@@ -57,6 +81,9 @@ beforeAll(async () => {
     ...harborTask('tasks/sum'),
     'gold.patch': readFileSync(GOLD, 'utf8'),
     'solve.sh': 'echo 42',
+    'rows.jsonl': blocks('docs/presets.md', 'json')[0],
+    'door/Dockerfile': FROM,
+    'door/lock.bin': 'The flag is CTF{quiet_harbour_42}\n',
   };
 });
 afterAll(() => Promise.all([registry.close(), engine.close(), container.remove({ force: true })]));
@@ -66,6 +93,7 @@ describe.concurrent.each(PAGES)('%s', (page) => {
     'the commands of block %i end as it says',
     async (_, block) => {
       const cwd = projectWith(files);
+      if (block.includes('late-trams')) await bash(addTask('late-trams'), cwd);
       if (block.includes('--changed-since')) await bash(COMMIT_ALL, cwd);
       for (const line of block.trim().split('\n')) {
         const command = line
@@ -78,8 +106,8 @@ describe.concurrent.each(PAGES)('%s', (page) => {
   );
 
   test('its links lead somewhere', () => {
-    const links = [...readFileSync(page, 'utf8').matchAll(/\]\(([^):#]+)\)/g)].map((match) => match[1]);
-    expect(links.filter((link) => !existsSync(join(dirname(page), link)))).toEqual([]);
+    const links = [...readFileSync(page, 'utf8').matchAll(/\]\(([^):]+)\)/g)].map((match) => match[1]);
+    expect(links.filter((link) => !leadsSomewhere(page, link))).toEqual([]);
   });
 });
 
@@ -91,12 +119,19 @@ describe.concurrent("the README's examples print what it shows", () => {
       'targets.txt': images.map((name) => `cleanroom-sample/${name}\n`).join(''),
       'gold.patch': files['gold.patch'],
     });
-    const addTask = (name) => `mkdir -p tasks; cp -r node_modules/audit-cleanroom/tasks/${name} tasks`;
     await bash([addTask('late-trams-clean'), COMMIT_ALL, addTask('late-trams')].join('\n'), cwd);
     const { output } = await bash(`${command} 2> /dev/null`, cwd, { NO_COLOR: '1' });
     // A line of "…" stands for lines that are left out.
     for (const part of shown.split(/^…\n/m)) expect(output).toContain(part.trimEnd());
   });
+});
+
+test('the manual links to the rules of each check, which fit a terminal', () => {
+  const list = readFileSync('docs/findings.md', 'utf8');
+  for (const file of CHECK_IDS.map((id) => `assets/checks/${id}.md`)) {
+    expect(list).toContain(file);
+    expect(readFileSync(file, 'utf8')).not.toMatch(/.{101}/);
+  }
 });
 
 test("the library's example runs", async () => {
@@ -106,6 +141,6 @@ test("the library's example runs", async () => {
 
 test('the example config is valid', async () => {
   expect(
-    (await planRun(checkOptions({ config: fileWith('c.json', blocks('docs/config.md', 'jsonc')[0]) }))).tasks,
+    (await planRun(checkOptions({ config: fileWith('c.json', blocks('docs/usage.md', 'jsonc')[0]) }))).tasks,
   ).toHaveLength(2);
 });
