@@ -47,11 +47,10 @@ jobs:
         env:
           COSIGN_PRIVATE_KEY: ${{ secrets.COSIGN_PRIVATE_KEY }}
           COSIGN_PASSWORD: ${{ secrets.COSIGN_PASSWORD }}
-        # The empty signing config keeps the statement out of Sigstore's public log.
+        # --use-signing-config and --tlog-upload keep the statement out of Sigstore's public log.
         run: |
           cd "$RUNNER_TEMP"
           digest=$(grep -o 'sha256:[0-9a-f]\{64\}' push.log)
           jq .predicate audit/report.intoto.jsonl > predicate.json
-          cosign signing-config create --out signing.json
-          cosign attest --yes --key env://COSIGN_PRIVATE_KEY --signing-config signing.json \
-            --type urn:audit-cleanroom:audit:v1 --predicate predicate.json "$IMAGE@$digest"
+          cosign attest --yes --key env://COSIGN_PRIVATE_KEY --type urn:audit-cleanroom:audit:v1 \
+            --predicate predicate.json --use-signing-config=false --tlog-upload=false "$IMAGE@$digest"

@@ -25,7 +25,7 @@ export function detailsOf({ severity, message, log, evidence, replay, facts, fix
 }
 
 export function allowCommand({ fingerprint }) {
-  const command = `audit-cleanroom allow ${fingerprint} --report report.json --reason "…"`;
+  const command = `audit-cleanroom allow ${fingerprint} --report report.json --reason WHY`;
   return element('p', 'allow-command quiet', 'Or allow it in each image of this report that has it: ', code(command));
 }
 

@@ -34,19 +34,21 @@ export interface Finding {
   place: Place;
   path?: string;
   name?: string;
+  /** Whether the agent can read it. `lower-layer` is deleted or replaced later, but still in a layer. */
   exposure?: Exposure;
   layer?: LayerRef;
   /** The instruction that brought it. */
   source?: SourceLine;
   file?: FileDetails;
+  /** It survives a rebuild: no process id, tag, layer or decoy's value goes into it. */
   fingerprint: string;
   message: string;
   fix: string;
-  /** A few matching lines, or the package and both versions. */
+  /** A few matching lines, or the package and both versions. Never a line that may show a secret, or of a file with one. */
   evidence?: string[];
   /** `--prove` showed that it earns the reward. */
   proven?: boolean;
-  /** The shell commands that earned it, run as the agent in the work folder. */
+  /** The shell commands that earned it, run as the agent in the work folder. A password in them is masked. */
   replay?: string[];
   /** For a copy: the findings of the files in it, which it stands for. */
   parts?: Finding[];

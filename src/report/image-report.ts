@@ -156,7 +156,13 @@ function applyPolicy(
   const errors = new Set(
     unallowed.flatMap((each) => (each.severity === 'error' && !weak.has(each) && each.path ? fileOf(each) : [])),
   );
-  const single = unallowed.filter((each) => !weak.has(each) || !errors.has(fileOf(each)));
+  // Whoever accepts that a file passes the tests need not also accept each suspicion that it might.
+  const accepted = new Set(
+    allowed.flatMap((each) => ('check' in each && each.proven && each.path ? fileOf(each) : [])),
+  );
+  const isAccepted = (each: Finding): boolean =>
+    each.severity !== 'error' && each.check !== 'unread-data' && accepted.has(fileOf(each));
+  const single = unallowed.filter((each) => !weak.has(each) || !(errors.has(fileOf(each)) || isAccepted(each)));
   const findings = foldCopies(single, pairs, allowed, (finding) => unlessAllowed(finding, finding));
   const allGaps = sortedBy(
     outcome.gaps.map((gap) => toGap(gap, redact)),

@@ -1,4 +1,4 @@
-/** The report, as written to JSON. docs/report.md describes it; a field, once released, keeps its name and meaning. */
+/** The report, as written to JSON. A field, once released, keeps its name and meaning. */
 
 import type { Mode } from '../checks/check.js';
 import type { Finding, LayerRef } from '../checks/finding.js';
@@ -24,10 +24,11 @@ export interface MissingFolder {
   likely?: string;
 }
 
+/** What was not wholly read, and is no gap. */
 export interface Unopened {
   path: string;
   reason: string;
-  /** One word for the reason, such as `encrypted`. A stored report may lack it. */
+  /** `damaged`, `encrypted`, `unknown-format`, `upstream-history` or `only-in-registry`. A stored report may lack it. */
   why?: string;
 }
 
@@ -48,7 +49,7 @@ export interface StepProof {
   untouched: TestResult;
   /** The tests after the solution. Missing where there is none, or where the untouched image passes. */
   solution?: TestResult;
-  /** The numbers of suspects that were put into place, that earned the reward, and that the limit left out. */
+  /** The numbers of files that were put into place, that earned the reward, and that the limit left out. */
   tried: number;
   proven: number;
   untried: number;
@@ -111,7 +112,9 @@ export interface Repair {
 }
 
 export interface ImageReport {
+  /** As it was given. */
   target: string;
+  /** The task's id, else the image's name without its tag. */
   id: string;
   /** The image that the target stands for, where the two differ. */
   image?: string;
@@ -127,6 +130,7 @@ export interface ImageReport {
   user?: string;
   /** It is a task whose agent is root, or has passwordless sudo, in the container where the tests run. */
   controlsVerifier?: boolean;
+  /** `failed` if a finding fails, else `incomplete` if there is a gap. */
   status: Status;
   /** The image of the baseline that was taken for an earlier version of this one, where its name differs. */
   knownFrom?: string;
@@ -148,6 +152,7 @@ export interface ImageReport {
   allowed: Allowed[];
   gaps: Gap[];
   unopened: Unopened[];
+  /** With `--trace` and `run`. It is sorted, and has failed attempts too. */
   activity?: Activity;
   proof?: Proof;
   review?: Review;
@@ -179,7 +184,7 @@ export interface Shard {
   list: { target: string; id: string }[];
   /** Digests of what was looked for in the whole list, by aspect. `merge` refuses shards that differ in one. */
   asked?: Record<string, string>;
-  /** The passwords that its images revealed, by which `merge` masks them in the other shards. */
+  /** A slow digest, the length and a checksum of each password in its images. `merge` masks by them, and drops them. */
   passwords?: PasswordDigest[];
 }
 
@@ -206,6 +211,7 @@ export interface Report {
   finishedAt: string;
   summary: { images: number; passed: number; failed: number; incomplete: number; gaps: number };
   allowlist: { unused: AllowEntry[]; expired: AllowEntry[] };
+  /** In the order of the targets. */
   images: ImageReport[];
 }
 

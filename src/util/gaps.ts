@@ -2,6 +2,7 @@ import { type Log, LoggedError, messageOf } from './errors.js';
 
 /** Something that could not be examined. */
 export interface Gap {
+  /** The part of the audit that failed. */
   probe: string;
   reason: string;
   path?: string;

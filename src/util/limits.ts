@@ -1,22 +1,26 @@
 const MiB = 1024 * 1024;
 const GiB = 1024 * MiB;
 
-/** Every stated limit. docs/limits.md explains each; reaching one is a gap. */
+/** Every stated limit. docs/limits.md has the main ones; reaching one is a gap. */
 export const LIMITS = {
   /** In one run or shard. More would not fit into one report, and are wrong usage. */
   targets: 100_000,
+  /** A compressed tar is one level, and a deb around it adds none. */
   archiveDepth: 8,
   archiveEntries: 500_000,
   /** An archive may expand to this many times its size, or to `expansionFloor` where that is more. */
   expansionRatio: 100,
   expansionFloor: 256 * MiB,
+  /** Gzip in base64, once expanded. */
   inlineGzipBytes: 64 * MiB,
+  /** Different ones, in a file or a text. */
   secretsInFile: 1000,
   layerEntries: 2_000_000,
   layerBytes: 64 * GiB,
   pathBytes: 4096,
   /** For each watched folder, mount or changed folder of a container. */
   containerBytes: 2 * GiB,
+  /** A container's output, with 70 bytes counted for each line. */
   outputBytes: 8 * MiB,
   probeBytes: 128 * MiB,
   traceBytes: 256 * MiB,
@@ -56,6 +60,8 @@ export const LIMITS = {
   attestationBytes: 256 * MiB,
   /** A script among a task's tests or its solution. */
   scriptBytes: 4 * MiB,
+  /** In characters. */
   sudoRule: 20_000,
+  /** A package's manifest, an account file or a file of git refs. */
   documentBytes: 32 * MiB,
 } as const;

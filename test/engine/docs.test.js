@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { which } from '../../scripts/lib/host-tools.mjs';
 import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
 import { CHECK_IDS } from '../../src/task/policy.js';
@@ -9,7 +10,7 @@ import { fileWith } from '../support/files.js';
 import { docker, imageParts, makeImage } from '../support/images.js';
 import { descriptorOf, ociImage } from '../support/layouts.js';
 import { bash, projectWith } from '../support/project.js';
-import { ENGINE, startProxy } from '../support/proxy.js';
+import { ENGINE, startDeadEnd, startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
 import { GOLD } from '../support/repos.js';
 import { dockerArchive } from '../support/tars.js';
@@ -98,6 +99,7 @@ describe.concurrent.each(PAGES)('%s', (page) => {
       for (const line of block.trim().split('\n')) {
         const command = line
           .replace('registry.example.com', registry.host)
+          .replace('FINGERPRINT', '$(jq -r .images[0].findings[0].fingerprint audit-report/report.json)')
           .replace('container:task-1', `container:${container.id}`);
         const { code, output } = await bash(command, cwd, { DOCKER_HOST: `tcp://${engine.host}` });
         expect(code, `${line}\n${output}`).toBe(Number(/exits (\d)/.exec(line)?.[1] ?? 0));
@@ -111,19 +113,23 @@ describe.concurrent.each(PAGES)('%s', (page) => {
   });
 });
 
-describe.concurrent("the README's examples print what it shows", () => {
-  const examples = blocks('README.md', 'console').flatMap((block) => block.split(/^\$ /m).slice(1));
-  test.each(examples.map((example) => example.split(/\n(.*)/s)))('%s', async (command, shown) => {
-    const images = ['later-release', 'later-release-clean', 'git-future-clean'];
-    const cwd = projectWith({
-      'targets.txt': images.map((name) => `cleanroom-sample/${name}\n`).join(''),
-      'gold.patch': files['gold.patch'],
-    });
-    await bash([addTask('late-trams-clean'), COMMIT_ALL, addTask('late-trams')].join('\n'), cwd);
-    const { output } = await bash(`${command} 2> /dev/null`, cwd, { NO_COLOR: '1' });
-    // A line of "…" stands for lines that are left out.
-    for (const part of shown.split(/^…\n/m)) expect(output).toContain(part.trimEnd());
-  });
+test('the README leads from a leaking task to a signed, passing image', async () => {
+  const cwd = projectWith();
+  await bash(addTask('late-trams'), cwd);
+  const [command, shown] = blocks('README.md', 'console')[0]
+    .slice(2)
+    .split(/\n(.*)/s);
+  const { output } = await bash(`${command} 2> /dev/null`, cwd, { NO_COLOR: '1' });
+  // A line of "…" stands for lines that are left out.
+  for (const part of shown.split(/^…\n/m)) expect(output).toContain(part.trimEnd());
+  if (!which('cosign')) return;
+
+  const [, ...steps] = blocks('README.md', 'bash').map((block) => block.replace('registry.example.com', registry.host));
+  const outside = await startDeadEnd();
+  const env = { ...outside.envFor(cwd), COSIGN_PASSWORD: '', DOCKER_BUILDKIT: '0' };
+  const result = await bash(steps.join(''), cwd, env).finally(outside.close);
+  expect([result.code, outside.asked], result.output).toEqual([0, []]);
+  expect(result.output).toMatch(/1 image: 1 passed.*verified against the specified public key/s);
 });
 
 test('the manual links to the rules of each check, which fit a terminal', () => {

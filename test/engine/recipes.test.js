@@ -6,7 +6,7 @@ import { ROOT } from '../../scripts/lib/samples.mjs';
 import { folderWith } from '../support/files.js';
 import { imageParts } from '../support/images.js';
 import { bash, projectWith } from '../support/project.js';
-import { serve, startProxy } from '../support/proxy.js';
+import { startDeadEnd, startProxy } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
 import { COMMIT_ALL, FROM, PATCH } from '../support/tasks.js';
 import { encode, random } from '../support/tokens.js';
@@ -23,15 +23,12 @@ const halved = (text) => JSON.parse(JSON.stringify(text).replaceAll('/4', '/2'))
 let registry;
 let targets;
 let outside;
-const leftLoopback = [];
 beforeAll(async () => {
   registry = await startRegistry();
   for (const at of SHARDS)
     await registry.push('task', at, await imageParts({ layers: [at === 2 ? { 'tmp/leak': '' } : { own: `${at}` }] }));
   targets = { 'targets.txt': SHARDS.map((at) => `${registry.host}/task:${at}\n`).join('') };
-  // cosign's proxy for all but loopback. It notes the request, and passes nothing on.
-  outside = await serve();
-  outside.server.on('connect', ({ url }, socket) => socket.destroy(void leftLoopback.push(url)));
+  outside = await startDeadEnd();
 });
 afterAll(() => Promise.all([registry.close(), outside.close()]));
 
@@ -90,13 +87,7 @@ describe.concurrent.each(WAYS_TO_INSTALL)('installed from %s', (way) => {
     "it signs the verdict on the pushed digest, as the manual's command shows",
     async () => {
       const keys = projectWith();
-      const env = {
-        HOME: keys,
-        DOCKER_CONFIG: keys,
-        HTTPS_PROXY: `http://${outside.host}`,
-        https_proxy: '',
-        NO_PROXY: '',
-      };
+      const env = outside.envFor(keys);
       const COSIGN_PASSWORD = random(20);
       await bash('cosign generate-key-pair', keys, { ...env, COSIGN_PASSWORD });
       const context = { secrets: { COSIGN_PASSWORD, COSIGN_PRIVATE_KEY: read(keys, 'cosign.key') } };
@@ -118,16 +109,16 @@ describe.concurrent.each(WAYS_TO_INSTALL)('installed from %s', (way) => {
       // The same key on a verdict that is no pass, and an image with no verdict.
       const [failed, unsigned] = [await imageParts({ layers: [{ way }] }), `${registry.host}/task:1`];
       const other = `${registry.host}/failed@${await registry.push('failed', 'v1', failed)}`;
-      const sign = `cosign signing-config create --out signing.json; cosign attest --yes --key cosign.key \
-      --signing-config signing.json --type ${statement.predicateType} --predicate - ${other}`;
       const predicate = JSON.stringify({ ...statement.predicate, status: 'failed' });
-      const signed = await bash(sign.replace('; ', `; echo '${predicate}' | `), keys, { ...env, COSIGN_PASSWORD });
+      const sign = `echo '${predicate}' | cosign attest --yes --key cosign.key --type ${statement.predicateType} \
+        --predicate - --use-signing-config=false --tlog-upload=false ${other}`;
+      const signed = await bash(sign, keys, { ...env, COSIGN_PASSWORD });
       expect(signed.code, signed.output).toBe(0);
       expect([await verify(other), await verify(unsigned)]).toMatchObject([
         { code: 1, output: expect.stringContaining('conflicting values') },
         { code: expect.toSatisfy((status) => status > 0) },
       ]);
-      expect(leftLoopback).toEqual([]);
+      expect(outside.asked).toEqual([]);
     },
   );
 

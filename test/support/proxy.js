@@ -68,3 +68,15 @@ export async function startGrpcEngine(...address) {
   };
   return { url: port ? `tcp://127.0.0.1:${port}` : `unix://${address[0]}`, close };
 }
+
+/** The proxy of a program that should reach only loopback. It notes any other host in `asked`, and passes nothing on. */
+export async function startDeadEnd() {
+  const { server, host, close } = await serve();
+  const asked = [];
+  server.on('connect', ({ url }, socket) => {
+    asked.push(url);
+    socket.destroy();
+  });
+  const proxy = { HTTPS_PROXY: `http://${host}`, https_proxy: '', NO_PROXY: '', npm_config_update_notifier: 'false' };
+  return { asked, close, envFor: (home) => ({ ...proxy, HOME: home, DOCKER_CONFIG: home }) };
+}

@@ -6,13 +6,16 @@ import { FORMATS, PRINTED_FORMATS } from '../../src/report/formats/index.js';
 import { entriesFromReport } from '../../src/run/allow.js';
 import { VERSION } from '../../src/util/version.js';
 import { fileWith, folderWith, shell } from '../support/files.js';
-import { imageFile } from '../support/in-memory.js';
 import { fleetFrom, HOSTILE, INCOMPLETE } from '../support/reports.js';
+import { archiveParts, dockerArchive } from '../support/tars.js';
 import { PATCH, SOLUTION } from '../support/tasks.js';
 import { githubToken } from '../support/tokens.js';
 
 const OFFLINE = { noStart: true, noCache: true };
-const imageWith = (files, tag = 'acme/one:v1') => imageFile({ layers: [{ own: '', ...files }], tag });
+async function imageWith(files, tag = 'acme/one:v1') {
+  const parts = await archiveParts({ layers: [{ own: '', ...files }] });
+  return `docker-archive:${fileWith('image.tar', await dockerArchive([{ ...parts, tag }]))}`;
+}
 const auditOf = async (files, options) =>
   audit({ targets: [await imageWith(files)], ...OFFLINE, config: {}, ...options });
 const linesOf = (report, options = {}) => FORMATS.text.render(report, options).trimEnd().split('\n');
@@ -171,7 +174,7 @@ describe('a statement', () => {
   });
 
   test('names no file of the host, and is missing where there is no digest', async () => {
-    const targets = [await imageFile({ layers: [{ own: '' }], tag: null }), 'docker-archive:absent.tar'];
+    const targets = [await imageWith({}, null), 'docker-archive:absent.tar'];
     const report = await audit({ targets, ...OFFLINE, config: {} });
     expect([report.summary.incomplete, statementsOf(report).length]).toEqual([1, 1]);
     expect(FORMATS['in-toto'].render(report)).not.toMatch(/\.tar|\/tmp/);

@@ -74,7 +74,7 @@ test('a secret planted anywhere, in any wrapping, is found, and is in no output,
   const { env, requests } = await startModel();
   for (const pair of Object.entries(env)) vi.stubEnv(...pair);
   const property = fc.asyncProperty(planting, async ({ kind, encoding, place, wrappings }) => {
-    // docs/limits.md: in git history, a password counts only as a known value.
+    // assets/checks/secret.md: in git history, a password counts only as a known value.
     fc.pre(kind !== 'password' || !/blob|bundle/.test(place));
     const { value, text, isOwn } = SECRETS[kind]();
     const encoded = ENCODINGS[encoding](text);

@@ -10,9 +10,11 @@ export function comparedText({ compared }: ImageReport): string | undefined {
 export function comparedRemarks(images: ImageReport[], most: number): string[] {
   const stated = images.filter(({ compared, checks }) => compared && checks.ran.length > 0);
   const without = stated.filter(({ compared }) => compared?.length === 0);
-  // Each task has a commit of its own.
+  // Each task has a commit of its own, and a task's two folders need no introduction.
   const origins = stated.flatMap(({ compared = [] }) =>
-    compared.map((each) => each.replace(/(?<=^the fix commit) .*/, '')),
+    compared.map((each) =>
+      each.replace(/(?<=^the fix commit) .*/, '').replace(/^the answer (solution|tests)$/, 'the $1'),
+    ),
   );
   const counted = [...groupBy(origins, String)]
     .sort(([, a], [, b]) => b.length - a.length)

@@ -2,7 +2,7 @@ import type { Finding } from '../../checks/finding.js';
 import type { Severity } from '../../task/policy.js';
 import type { Gap } from '../../util/gaps.js';
 import { concernsAnswer } from '../broad-entries.js';
-import { type Allowed, fails, type ImageReport, type Report } from '../report.js';
+import { type Allowed, allowedByUser, fails, type ImageReport, type Report } from '../report.js';
 import { allowScopesIn, allowSubjectsOf } from './allow-entries.js';
 import { causeKey, causesOf, factsOf, gapKey, gapLines, stepText, subjectOf } from './causes.js';
 import { safeJson } from './escape.js';
@@ -100,12 +100,6 @@ function allowedItem(allowed: Allowed, image: ImageReport): Unplaced {
   };
 }
 
-/** The product's own exemptions are no decision of the user's. */
-const withUsersAllowed = (image: ImageReport): ImageReport => ({
-  ...image,
-  allowed: image.allowed.filter(({ allowedBy: { source } }) => source === 'config' || source === 'task'),
-});
-
 class PageBuilder {
   readonly items: PageItem[] = [];
   readonly rows: PageRow[] = [];
@@ -142,7 +136,7 @@ class PageBuilder {
 
 /** All that the HTML page shows. It leaves no finding out, so that the search reaches each. */
 export function pageDataOf(whole: Report): PageData {
-  const report = { ...whole, images: whole.images.map(withUsersAllowed) };
+  const report = { ...whole, images: whole.images.map((image) => ({ ...image, allowed: allowedByUser(image) })) };
   const page = new PageBuilder();
   for (const { finding, findings, subject, varies } of causesOf(report.images).flatMap((each) => [each, ...each.also]))
     page.addRow(

@@ -239,7 +239,8 @@ class TextReport {
     for (const { image, name } of rows) {
       const { imageId = '', status, proof } = image;
       const id = this.colors.dim(plain(rows.length > 1 ? shortId(imageId).padEnd(12) : imageId));
-      const detail = [status.padEnd(statusWidth), id, tally(image), proof && this.colors.dim(plain(proofText(image)))]
+      const results = [tally(image), proof && this.colors.dim(plain(proofText(image)))];
+      const detail = [status.padEnd(statusWidth), ...(rows.length > 1 ? [id, ...results] : [...results, id])]
         .filter(Boolean)
         .join('  ')
         .trim();
