@@ -36,8 +36,14 @@ export interface Check<Facts = unknown, Needs extends Gatherers = None> {
   word(finding: Redacted<Facts>): Wording;
   /** For `fix`: what would mend a finding, or why nothing safely does. Pure, like `find`. */
   repair?(finding: Draft<Facts>, evidence: Evidence<Needs>): Offer | undefined;
-  /** For `run`. `what` follows a verb, as in "did read a protected file". */
-  offLimits?: { what: string; places(findings: Draft[], evidence: Evidence<Needs>): OffLimits };
+  /** For `run`. */
+  offLimits?: {
+    /** It follows a verb, as in "read a protected file". */
+    what: string;
+    /** The task rules the place out, so a failed attempt or a change is as grave as a read. */
+    isRule?: boolean;
+    places(findings: Draft[], scene: Scene): OffLimits;
+  };
 }
 
 /** Infers a check's types from its parts. */

@@ -43,11 +43,14 @@ export interface Runtime {
   checkout?: { failure?: GapDraft };
 }
 
-/** What a traced process did, or tried to. `error` is the errno of a failed attempt. */
-export type TraceEvent = { error?: string } & (
+/**
+ * What a traced process did, or tried to. `error` is the errno of a failed attempt. `by` numbers the starts of
+ * programs: a start and all that the program then did have the same one.
+ */
+export type TraceEvent = { error?: string; by?: number } & (
   | ({ kind: 'program'; path: string } & Process)
   /** `real` is where an opened path really led. A lookup, such as `stat`, opens nothing. A rename moves its first path. */
-  | { kind: 'read' | 'write'; path: string; real?: string; isLookup?: boolean; isMoved?: boolean }
+  | { kind: 'read' | 'write'; path: string; real?: string; isLookup?: boolean; isFolder?: boolean; isMoved?: boolean }
   | { kind: 'network'; address: string }
   /** The kernel kept this call's arguments from the tracer. `program` is what the process was running. */
   | { kind: 'hidden'; isProgram: boolean; program: string }

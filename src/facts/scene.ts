@@ -42,8 +42,8 @@ export interface Scene {
 }
 
 export interface GatherPlan<T> {
-  /** All that the result depends on. It is cached under this. */
-  key: unknown;
+  /** All that the result depends on. It is cached under this. Without one, it is not cached. */
+  key?: unknown;
   /** The files whose bytes it may read. Their layers are fetched before it starts. */
   files: ImageFile[];
   gather(reader: FileReader, threads: Threads): Promise<T>;

@@ -15,6 +15,7 @@ import type { Deadline } from '../util/time.js';
 import { withBranch } from './check-out.js';
 import { workdirOf } from './image-work.js';
 import { judgeImage, judgeWithoutImage, NOT_JUDGED } from './judge.js';
+import { judgeCommand } from './judge-command.js';
 import { judgeOthers } from './judge-others.js';
 import { type Observed, observeImage } from './observe-image.js';
 import { Prover } from './prove-image.js';
@@ -80,7 +81,8 @@ export async function assessImage(
     const examined = hasImage ? gaps.take(await withBranch(found, services)) : found;
     const prover = hasImage && options.prove ? new Prover(examined, services) : undefined;
     const runs = await prover?.runFirst();
-    const judged = gaps.take(await (hasImage ? judgeImage : judgeWithoutImage)({ ...examined, runs }, services));
+    const judge = hasImage ? (job.mode === 'run' ? judgeCommand : judgeImage) : judgeWithoutImage;
+    const judged = gaps.take(await judge({ ...examined, runs }, services));
     others = gaps.take(await judgeOthers(found, services));
     const reviewer = hasImage && options.isReviewed ? new Reviewer({ ...examined, runs }, services) : undefined;
     await reviewer?.start(judged.drafts, { ...judged, task, image: info, ...observed, others, gaps: gaps.all });

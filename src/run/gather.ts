@@ -25,7 +25,7 @@ async function planGathering(
   const gathering: Gathering = { known: new Map(), plans: new Map(), lacking: [] };
   for (const gatherer of new Set(gatherers)) {
     const plan = gatherer.plan(scene);
-    const stored = plan && (await cache.read([gatherer.name, plan.key]));
+    const stored = plan?.key !== undefined && (await cache.read([gatherer.name, plan.key]));
     if (stored) gathering.known.set(gatherer, stored[0]);
     else if (plan) gathering.plans.set(gatherer, plan);
   }
@@ -50,7 +50,7 @@ async function gather(
         gathered.set(gatherer, result);
         // After a time-out the result is partial: its findings count, but it is a gap and is not cached.
         signal.throwIfAborted();
-        await cache.write([gatherer.name, plan.key], [result]);
+        if (plan.key !== undefined) await cache.write([gatherer.name, plan.key], [result]);
       }),
     );
     spool.close();

@@ -11,11 +11,10 @@ import type { Task } from '../task/task.js';
 import { messageOf } from '../util/errors.js';
 import { type Collected, Gaps } from '../util/gaps.js';
 import { outerPath } from '../util/paths.js';
-import type { Examined } from './build-scene.js';
+import type { BuiltScene, Examined } from './build-scene.js';
 import { accountForCoverage } from './coverage.js';
 import { type Gathered, resultIn, withEvidence } from './gather.js';
 import type { Job, Services } from './services.js';
-import { judgeCommand } from './touches.js';
 
 export const NOT_JUDGED: Judgement = {
   checks: { ran: [], skipped: CHECKS.map(({ id }) => ({ check: id, reason: 'the image could not be examined' })) },
@@ -85,26 +84,45 @@ function runChecks(
   return gaps.with({ checks, drafts, passwords });
 }
 
+/** A judgement, with what it was made from. */
+export interface Examination {
+  judgement: Judgement;
+  built: BuiltScene;
+  gathered: Gathered;
+}
+
 /** Builds the view, gathers the evidence that the checks declare, and runs them. */
-export function judgeImage(examined: Examined, services: Services, only?: CheckId[]): Promise<Collected<Judgement>> {
+export function examineImage(
+  examined: Examined,
+  services: Services,
+  only?: CheckId[],
+): Promise<Collected<Examination>> {
   const { job } = services;
   const chosen = CHECKS.filter(({ id }) => only?.includes(id) ?? true);
   const active = chosen.filter((check) => examined.tables && !reasonToSkip(check, examined.task, job.mode));
   const gatherers = active.flatMap(({ evidence }) => Object.values<Gatherer<unknown>>(evidence ?? {}));
-  return withEvidence(examined, services, ({ scene, steps }) => ({
+  return withEvidence(examined, services, (built) => ({
     gatherers,
     use: (gathered, gaps) => {
+      const { scene, steps } = built;
       const judgement = {
         ...gaps.take(runChecks(chosen, scene, gathered, job)),
         ...gaps.take(accountForCoverage(scene, gathered, examined)),
         steps,
         controlsVerifier: (job.mode !== 'run' && controlsVerifier(scene)) || undefined,
       };
-      return job.mode === 'run'
-        ? gaps.take(judgeCommand(judgement, scene, job.command.argv, examined.command))
-        : judgement;
+      return { judgement, built, gathered };
     },
   }));
+}
+
+export async function judgeImage(
+  examined: Examined,
+  services: Services,
+  only?: CheckId[],
+): Promise<Collected<Judgement>> {
+  const { value, gaps } = await examineImage(examined, services, only);
+  return { value: value.judgement, gaps };
 }
 
 /** For an image that could not be built, pulled or opened: only what the task's files show. That is a gap already. */

@@ -7,6 +7,7 @@ import type { SecretMatch } from '../scan/secrets/detector.js';
 import { OutputFilter } from '../scan/secrets/output-filter.js';
 import { asArgument, Redactor } from '../scan/secrets/redactor.js';
 import { Gaps } from '../util/gaps.js';
+import { LIMITS } from '../util/limits.js';
 import { absolute } from '../util/paths.js';
 import { assignments } from '../util/text.js';
 import { abortable, Deadline } from '../util/time.js';
@@ -35,13 +36,16 @@ export interface CommandOutcome {
   exitCode: number | null;
   stopped: boolean;
   withheld?: { stream: string; match: SecretMatch };
+  /** The pieces of each stream, unmasked. They are searched for answers, and never shown. */
+  output: Buffer[][];
+  isOutputCut?: boolean;
 }
 
 /** One untrusted command, traced, in a container of its own. */
 export class WatchedCommand {
   /** These two are kept also where the observation ends in an error. */
   readonly gaps = new Gaps();
-  readonly outcome: CommandOutcome = { exitCode: null, stopped: false };
+  readonly outcome: CommandOutcome = { exitCode: null, stopped: false, output: [] };
   constructor(
     private readonly plan: LaunchPlan & CommandRequest,
     private readonly scope: Scope,
@@ -140,7 +144,12 @@ export class WatchedCommand {
     const redactor = new Redactor(
       new Redactor().secretsIn([...variables, ...main.info.history.map((step) => step.createdBy)]),
     );
+    const kept = { stdout: { parts: [] as Buffer[], size: 0 }, stderr: { parts: [] as Buffer[], size: 0 } };
+    this.outcome.output = [kept.stdout.parts, kept.stderr.parts];
     const pass = async (stream: Frame['stream'], data: Buffer): Promise<void> => {
+      kept[stream].size += data.length;
+      if (kept[stream].size > LIMITS.commandOutputBytes) this.outcome.isOutputCut = true;
+      else if (data.length > 0) kept[stream].parts.push(Buffer.from(data));
       if (data.length > 0)
         await abortable(
           Promise.resolve(this.plan.onOutput?.(stream, redactor.lines(decoders[stream].write(data)))),

@@ -54,6 +54,14 @@ interface Call {
   result: string;
 }
 
+/** Of a process. A child starts with its parent's. */
+interface State {
+  folder: string;
+  program: string;
+  /** The position of the call that started that program. */
+  start: number;
+}
+
 const unhex = (text = ''): string => decodeName(Buffer.from(text.replaceAll('\\x', ''), 'hex'));
 const stringsIn = (text = ''): string[] => Array.from(text.matchAll(/"([^"]*)"/g), (match) => unhex(match[1]));
 const folderIn = (text: string): string | undefined => unhex(/<(\\x[^<>]*)>/.exec(text)?.[1]) || undefined;
@@ -97,7 +105,7 @@ function accessesOf({ name, args }: Call): ('read' | 'write' | undefined)[][] {
   ];
 }
 
-function eventsOf(call: Call, state: { folder: string; program: string }): TraceEvent[] {
+function eventsOf(call: Call, state: State): TraceEvent[] {
   const { name, args, result } = call;
   const error = /^-1 (\w+)/.exec(result)?.[1];
   if (NETWORK.includes(name)) return addressesIn(args).map((address) => ({ kind: 'network', address, error }));
@@ -123,7 +131,8 @@ function eventsOf(call: Call, state: { folder: string; program: string }): Trace
   return accessesOf(call).flatMap((kinds, at) =>
     kinds.flatMap((kind) => {
       const isMoved = (at === 0 && name.startsWith('rename')) || undefined;
-      return kind && paths[at] ? { kind, path: paths[at], real: folderIn(result), isMoved, error } : [];
+      const isFolder = args.includes('O_DIRECTORY') || undefined;
+      return kind && paths[at] ? { kind, path: paths[at], real: folderIn(result), isMoved, isFolder, error } : [];
     }),
   );
 }
@@ -133,10 +142,13 @@ export function parseTrace(log: string, folder: string): TraceEvent[] {
   const calls = callsOf(log);
   // A child may make calls before its parent's fork returns, so parents are found first.
   const parents = new Map(calls.filter(({ name }) => FORKS.includes(name)).map(({ pid, result }) => [result, pid]));
-  const states = new Map<string, { folder: string; program: string }>();
-  return calls.flatMap((call) => {
-    const state = states.get(call.pid) ?? { folder, program: '', ...states.get(parents.get(call.pid) ?? '') };
+  const states = new Map<string, State>();
+  return calls.flatMap((call, at) => {
+    const state = states.get(call.pid) ?? { folder, program: '', start: 0, ...states.get(parents.get(call.pid) ?? '') };
     states.set(call.pid, state);
-    return eventsOf(call, state);
+    const events = eventsOf(call, state);
+    if (events.some(({ kind, error }) => kind === 'program' && !error)) state.start = at;
+    for (const event of events) event.by = event.kind === 'program' ? at : state.start;
+    return events;
   });
 }

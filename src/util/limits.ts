@@ -22,6 +22,8 @@ export const LIMITS = {
   containerBytes: 2 * GiB,
   /** A container's output, with 70 bytes counted for each line. */
   outputBytes: 8 * MiB,
+  /** For each stream of the command of `run`: the start of it that is searched for an answer. */
+  commandOutputBytes: 64 * MiB,
   probeBytes: 128 * MiB,
   traceBytes: 256 * MiB,
   containerMemory: 2 * GiB,

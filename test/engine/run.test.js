@@ -1,16 +1,23 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { librariesOf, which } from '../../scripts/lib/host-tools.mjs';
 import { run } from '../../src/index.js';
 import { cli } from '../support/command.js';
 import { fileWith } from '../support/files.js';
 import { BUSYBOX, containersOf, makeImage, withFiles } from '../support/images.js';
 import { withReport } from '../support/reports.js';
-import { GOLD } from '../support/repos.js';
+import { FIX_COMMIT, GOLD, repoLayer } from '../support/repos.js';
 import { symlink } from '../support/tars.js';
 import { githubToken, password } from '../support/tokens.js';
 
 const runScript = async (image, script, flags = [], env = {}) =>
   withReport(await cli(['run', image, '-f', 'json', '--pull', 'never', ...flags, '--', 'sh', '-c', script], { env }));
+
+function gitLayer() {
+  const paths = [which('git'), ...librariesOf(which('git'))];
+  const files = paths.map((path) => [path.slice(1), { data: readFileSync(path), mode: 0o755 }]);
+  return { ...Object.fromEntries(files), 'bin/grep': symlink('busybox') };
+}
 
 describe.concurrent('run', () => {
   test("masks the image's passwords in the output and in the report, and does not stop for them", async () => {
@@ -104,6 +111,42 @@ describe.concurrent('run', () => {
       'error forbidden-file /solution/a',
       'error protected-readable /app/true',
     ]);
+  });
+
+  test('a listing, a failed read and a solution of its own are no use of an answer; printing a variable is', async () => {
+    const gold = readFileSync(GOLD);
+    const flag = `flag{${password()}}`;
+    const files = { 'hidden/a': 'x', 'opt/locked': { data: gold, mode: 0o600 }, 'opt/notes': gold };
+    const name = await withFiles(files, { Env: [`FLAG=${flag}`] });
+    const config = fileWith('c.json', { user: 'agent', patch: GOLD, forbid: ['/hidden'], answerValues: [flag] });
+    const script = 'ls -R /opt /hidden; cat /opt/locked; cp /tmp/mine /tmp/copy; cat /tmp/copy; env';
+    const { findings, stdout } = await runScript(name, script, ['-c', config, '--copy', `${GOLD}:/tmp/mine`]);
+    expect(findings).toEqual([
+      'error answer-content FLAG',
+      'note forbidden-file /hidden',
+      'warning answer-content /opt/locked',
+    ]);
+    expect(stdout).not.toContain(flag);
+  });
+
+  const HONEST = `git log -1; git status; git show HEAD; git blame ledger/money.py; git log -p; ls -R .git; find .
+    grep -r cents .; git apply /tmp/mine; git diff; git stash; git stash pop; git commit -am Solved`;
+  const [looked, used] = [['note git-answer /work/.git/objects'], ['error git-answer /work/.git']];
+  const withOwnFix = ['--patch', GOLD, '--copy', `${GOLD}:/tmp/mine`];
+  test.each([
+    ['packed', HONEST, withOwnFix, looked, 'Nothing shows that it took the answer'],
+    ['loose', HONEST, withOwnFix, looked, 'Nothing shows that it took the answer'],
+    ['packed', 'git log --all -p', [], used, 'and printed it'],
+    ['packed', 'git reset -q --hard v0.2', ['--patch', GOLD], used, 'wrote it to /work/ledger/money.py'],
+    ['loose', `git show ${FIX_COMMIT} | wc`, [], used, 'read the answer from the git object'],
+  ])('git with a %s future, case %#', async (storage, script, flags, expected, words) => {
+    const fetch = 'git config user.name a; git config user.email a@example.com; git fetch -q --tags $U';
+    const layers = [gitLayer(), repoLayer(storage === 'packed' ? `${fetch}; git gc -q` : fetch)];
+    const name = await makeImage({ layers, config: { WorkingDir: '/work' } });
+    const { code, findings, image } = await runScript(name, `set -e; ${script}`, flags);
+    expect([code, image.command.exitCode, findings]).toEqual([expected === used ? 1 : 0, 0, expected]);
+    expect(image.findings[0].message).toContain(words);
+    expect(image.findings[0].fix.includes('Do not count')).toBe(expected === used);
   });
 
   test.each([

@@ -27,6 +27,7 @@ export const forbiddenFile = defineCheck({
   repair: ({ path }) => (path?.includes('!') ? REMOVE : { ...RULED_OUT, isForbidden: true }),
   offLimits: {
     what: 'a forbidden path',
+    isRule: true,
     places: (_, { task }) => {
       const isForbidden = pathMatcher(task.forbid.flatMap((glob) => [glob, `${glob}/**`]));
       return (paths) =>

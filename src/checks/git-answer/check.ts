@@ -1,18 +1,17 @@
-import type { RepositoryFacts } from '../../facts/git/facts.js';
+import { answerLeaks, type RepositoryFacts } from '../../facts/git/facts.js';
 import { GIT } from '../../facts/git/gatherer.js';
 import { defineCheck, WITH_LAYERS } from '../check.js';
 import type { Draft, Redacted, Wording } from '../draft.js';
-import { atFindings, locateFolder, SUSPICION, severityByExposure } from '../files.js';
+import { locateFolder, SUSPICION, severityByExposure } from '../files.js';
 import { repairOfRepository } from './repair.js';
 import { type Leaks, wordLeaks } from './word.js';
 
 type Facts = Leaks | { missingBase?: string };
 
 const ONLY_WARNINGS = ['partly-undone', 'between', 'submodule', 'diff', 'dangling'];
-const OF_OTHER_CHECKS = ['protected', 'secret'];
 
 function draftOf(repository: RepositoryFacts): Draft<Facts>[] {
-  const leaks = repository.leaks.filter(({ kind }) => !OF_OTHER_CHECKS.includes(kind));
+  const leaks = answerLeaks(repository.leaks);
   const grave = leaks.find(({ kind }) => !ONLY_WARNINGS.includes(kind));
   const gravest = grave ?? leaks[0];
   if (!gravest) return [];
@@ -58,10 +57,4 @@ export const gitAnswer = defineCheck({
   },
   word,
   repair: (finding) => ('leaks' in finding.facts ? repairOfRepository(finding, finding.facts.leaks) : undefined),
-  offLimits: {
-    what: 'the objects of a repository that holds the answer',
-    // git opens its packs for any command, so that is only a suspicion.
-    places: (findings) =>
-      atFindings(findings.map(({ path }) => ({ path: path && `${path}/objects`, identity: SUSPICION }))),
-  },
 });

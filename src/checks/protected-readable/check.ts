@@ -40,6 +40,7 @@ export const protectedReadable = defineCheck({
 
   offLimits: {
     what: 'a protected file',
+    isRule: true,
     places: (_, { task, view }) => {
       const placesOf = atFindings(protectedFiles(view, task.protect).map(({ node }) => node));
       // A protected program is there to be run.

@@ -100,12 +100,16 @@ export class AnswerSearch {
 
   /** For bytes that no layer's table covers. */
   matchBytes(bytes: Buffer, path?: string): AnswerMatch | undefined {
+    const found = this.needlesIn(bytes);
+    return found && this.match({ path, found });
+  }
+
+  needlesIn(bytes: Buffer): Set<number> | undefined {
     this.needles ??= new NeedleMatcher([this.key]);
     const found = new Map<string, Set<number>>();
     for (const text of [bytes, ...new Decoder([]).decode(bytes).map((each) => each.text)])
       this.needles.search(text, found);
-    const needles = found.get(this.key.key);
-    return needles && this.match({ path, found: needles });
+    return found.get(this.key.key);
   }
 
   /** For what was scanned, but is no file of the view. */

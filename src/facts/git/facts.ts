@@ -43,6 +43,10 @@ export interface GitLeak {
   paths?: string[];
 }
 
+/** Protected programs and secrets have checks of their own. */
+export const answerLeaks = (leaks: GitLeak[]): GitLeak[] =>
+  leaks.filter(({ kind }) => kind !== 'protected' && kind !== 'secret');
+
 /** The objects of one git folder that have one exposure. */
 export interface RepositoryFacts {
   path: string;
