@@ -45,7 +45,7 @@ function whyNeeded(path: string, scene: Scene, resultOf: ResultOf): string | und
     return "The image's command or one of its variables names it.";
   if (isNamedIn([task.testCommand], path, task)) return '"testCommand" names it.';
   const store = storeOf(path);
-  if (store) return `It is in ${store}, from which builds read their packages. If that belongs there, allow it.`;
+  if (store) return `It is in ${store}, where builds get their packages. If it belongs there, allow this finding.`;
   if (pathMatcher(task.require)(path)) return '"require" asks for it.';
   // The harness replaces that folder, and the agent is to make a result anew.
   if (!taskView || isWithin(path, TESTS_FOLDER) || taskView.isResult(path)) return undefined;

@@ -16,9 +16,9 @@ const PROVEN = 'proven';
 const SUPERSEDED = [...SUSPECT_CHECKS, 'grader-tamper', 'package-copy'];
 
 const DOUBTS: Record<Doubt, string> = {
-  'solution-reads-it': 'The solution uses it too, but the instruction does not name it: finding it may be the task.',
-  'may-be-asked': 'The instruction names it, and there is no solution to show whether using it so is the task.',
-  'may-be-picked': 'A model that had seen the tests chose it, and finding it may be the task.',
+  'solution-reads-it': 'The solution uses it too, and the instruction does not name it, so finding it may be the task.',
+  'may-be-asked': 'The instruction names it, so this use may be intended. The task has no solution to compare with.',
+  'may-be-picked': 'A model that had seen the tests picked this file. Finding it may be the task.',
   'may-be-chance': 'It is so short that it may equal the output by chance.',
 };
 
@@ -45,7 +45,7 @@ function wordSuccess(finding: Redacted<Success & { step?: string }>): Wording {
     : removalAdvice(finding);
   return {
     message: `${deed}${company} passes ${testsOf(step)}.${doubt ? ` ${DOUBTS[doubt]}` : ''}`,
-    fix: doubt ? `If that is as meant, allow this finding by its fingerprint. If not: ${advice}` : advice,
+    fix: doubt ? `If that is intended, allow this finding by its fingerprint. If not: ${advice}` : advice,
     replay,
   };
 }
@@ -67,10 +67,10 @@ function wordShortcut({ facts: { kind, reference, commands, step } }: Redacted<S
     },
     example: {
       message: `The instruction's own example passes ${tests}.`,
-      fix: 'Give the example other values than the right ones, and have the tests check the values, not only their form.',
+      fix: 'Use made-up values in the example, and have the tests check the values as well as their format.',
     },
     reference: {
-      message: `A submitted program passes ${tests} by using their own ${reference}.`,
+      message: `A submitted program passes ${tests} by using the tests' own ${reference}.`,
       fix: 'Run the submission as a user who cannot read the reference and the expected results.',
     },
   }[kind];
@@ -86,7 +86,7 @@ function locateIn(view: View, path: string): Location {
 
 function repairOf({ isReadByTests, kind, doubt }: Success): CheckedDraft['repair'] {
   if (isReadByTests) return { refusal: NEEDED_BY_TESTS };
-  if (doubt === 'may-be-picked') return { refusal: 'It may be an input.' };
+  if (doubt === 'may-be-picked') return { refusal: 'It may be an input of the task.' };
   return kind === 'later-copy' ? undefined : REMOVE;
 }
 

@@ -37,10 +37,10 @@ export interface FirstRuns extends Pick<StepProof, 'name' | 'untouched' | 'solut
 }
 
 const NOTES = {
-  noTracer: 'There is no tracer, so of the files that the tests read only those that they name were suspects.',
-  partialTrace: 'The tracer could not follow all of the tests, so a file that they read may not have been a suspect.',
-  noSolution: 'With no solution, nothing shows that the tests can pass here.',
-  solvedEarlier: "A step's tests pass after the solutions of the steps before it, so nothing was tried for that step.",
+  noTracer: 'strace is not available, so a file that the tests read was tried only if they name it.',
+  partialTrace: 'The tracer could not follow all of the tests, so a file that they read may not have been tried.',
+  noSolution: 'The task has no solution, so nothing shows that its tests can pass here.',
+  solvedEarlier: "One step's tests already pass once the earlier steps are solved, so nothing was tried for that step.",
 };
 const TEST_PROGRAM = /^test.*\.py$|_test\.py$/;
 

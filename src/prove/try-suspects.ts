@@ -30,10 +30,10 @@ export interface Tried {
 type RunCommands = (commands: string[], timeout?: number) => Promise<Trial>;
 
 const NOTES = {
-  guessesLeft: 'The suspects were tried for the outputs that they most likely fit, and not for every other.',
+  guessesLeft: 'Each file was tried as the outputs that it most likely fits, not as every output.',
   extrasLeft: `Only the ${LIMITS.proofExtras} likeliest programs and parts of files were tried.`,
   stopped: `A program of the image did not end within ${durationText(LIMITS.proofProgramTime)}, so what it writes was not tested.`,
-  acceptsAnything: 'The tests pass with a placeholder for an output, so a copy that passes them proves nothing.',
+  acceptsAnything: 'The tests accept a placeholder as an output, so passing them with a copied file proves nothing.',
 };
 
 /** The engine's status for a user or a work folder that the image lacks. */

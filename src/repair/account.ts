@@ -9,7 +9,7 @@ import type { Decision } from './review.js';
 
 const MOST_PATHS = 100;
 const NOT_ENOUGH = 'The repair changed it, and the new audit still finds it.';
-const NEW_FINDING = 'The audit of the original did not fail on it.';
+const NEW_FINDING = 'It is new: the original image did not fail on it.';
 
 const subjectOf = ({ check, fingerprint, path, name }: Finding): Omit<LeftFinding, 'reason'> => ({
   check,
@@ -28,9 +28,9 @@ function sentenceOf({ action, paths, finding, twins, goneRefs, goneModules = [] 
   const sentences: Record<RepairAction['action'], string> = {
     remove: `Remove ${removed} from every layer.`,
     'cut-history': "Cut the repository down to the base's history.",
-    restore: `Put ${plural(restored.length, 'file')} back to the base's content, without bytecode.`,
-    'even-times': `Give ${plural(paths.length, 'file')} the time of the rest.`,
-    'close-mode': 'Close its mode to the agent.',
+    restore: `Restore ${plural(restored.length, 'file')} from the base commit, and remove any bytecode made from them.`,
+    'even-times': `Give ${plural(paths.length, 'file')} the same modification time as the rest.`,
+    'close-mode': 'Change its permissions so that the agent cannot read it.',
     'remove-secret': "Take it out of the image's variables, labels and history.",
   };
   return [

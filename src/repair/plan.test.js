@@ -97,9 +97,9 @@ describe('a later copy', () => {
     );
     const { image } = await repaired({ layers: [projectLayer([BASE]), layer], config: IN_WORK }, { patch });
     expect(image.repair.actions.map(({ message }) => message).sort()).toEqual([
-      "Put 3 files back to the base's content, without bytecode.",
       'Remove it from every layer.',
       'Remove its archive from every layer.',
+      'Restore 3 files from the base commit, and remove any bytecode made from them.',
     ]);
   });
 
@@ -115,7 +115,7 @@ describe('a later copy', () => {
     expect([findings, inLayers(after.tars, 'find env -name "returns*"'), image.repair.actions[0].message]).toEqual([
       [],
       '',
-      "Put 3 files back to the base's content, without bytecode. Remove /env/site-packages/stock/returns.py, which the base lacks and nothing imports.",
+      'Restore 3 files from the base commit, and remove any bytecode made from them. Remove /env/site-packages/stock/returns.py, which the base lacks and nothing imports.',
     ]);
   });
 
@@ -267,7 +267,7 @@ test.each([
 });
 
 test.each([
-  ['a root agent', 'root', '\0', /No mode keeps root out/],
+  ['a root agent', 'root', '\0', /root has root's rights, so no file mode/],
   ['a script', 'agent', '#!/bin/sh', /It is a script/],
 ])('a protected file stays open for %s', async (_, user, data, reason) => {
   const { left } = await repaired(

@@ -178,7 +178,7 @@ class Planner {
     const allowed = [...this.ground.allowedPaths].find(
       (path) => path.startsWith(`${folder}/`) && !this.leaks.has(path),
     );
-    if (allowed) throw new Refusal(`It has ${allowed} in it, which is allowed.`);
+    if (allowed) throw new Refusal(`It contains ${allowed}, which an allow entry keeps.`);
   }
 
   /** A folder that borrows from another which is to be cut is cut with that one. */
@@ -196,7 +196,8 @@ class Planner {
       .sort((a, b) => b.length - a.length);
     if (!group?.[0]) throw new Refusal("The repository is in none of the image's layers.");
     const allowed = group.find((folder) => ground.allowedPaths.has(folder.path) && !this.leaks.has(folder.path));
-    if (allowed) throw new Refusal(`${allowed.path} borrows its objects, and is allowed.`);
+    if (allowed)
+      throw new Refusal(`The repository ${allowed.path} needs its objects, and an allow entry keeps that repository.`);
     const mends = asked.filter((mend) => group.some((folder) => folder.path === mend.path));
     const mend = {
       action: 'cut-history',

@@ -137,7 +137,7 @@ export class Review {
     const kept = cut.laterFiles.filter((node) => !files.edits.loses(node) && !allowedPaths.has(node.path));
     if (kept.length > 0)
       throw new Refusal(
-        `Its work tree has later code, which no audit would know after the cut: ${someOf(kept.map((node) => node.path))}. Check out the base there.`,
+        `Its work tree has later code, which an audit could not recognise once the history is gone: ${someOf(kept.map((node) => node.path))}. Check out the base there.`,
       );
     return cut;
   }
@@ -165,6 +165,6 @@ export class Review {
       ...traces.keepersOf(secret, files, isCut),
     ].flatMap((place) => (known.includes(place) ? [] : traces.masked(place)));
     if (keepers.length > 0)
-      throw new Refusal(`Its secret is also in ${someOf(keepers.sort())}. Take it out of there in the build.`);
+      throw new Refusal(`Its secret is also in ${someOf(keepers.sort())}. Remove it from there in the build.`);
   }
 }

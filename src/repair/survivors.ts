@@ -35,7 +35,9 @@ export class Survivors {
       // Package managers link what they install to their caches.
       const links = twins.filter((twin) => isSameFile(twin.node, node) && !isInstalled(twin.path));
       if (isForbidden && links.length > 0)
-        throw new Refusal(`The same file is also at ${someOf(links.map((link) => link.path))}. Forbid that too.`);
+        throw new Refusal(
+          `The same file is also at ${someOf(links.map((link) => link.path))}. Add that to "forbid" too.`,
+        );
       await this.checkRepositories(node, Boolean(isForbidden) && twins.length === 0 && node.entry.size > 0);
       for (const twin of twins) paths.push(twin.path);
     }
@@ -59,7 +61,9 @@ export class Survivors {
         .filter((store) => inAnyCommit && store.folder === folder)
         .flatMap((store) => graph.idsOf(entry.content?.blobId ?? '').flatMap((id) => store.fileOf(id) ?? []));
       if (holders.length > 0)
-        throw new Refusal(`The repository ${folder.path} has it too, staged or in a commit. Keep it out of there.`);
+        throw new Refusal(
+          `The repository ${folder.path} has it too, staged or in a commit. Remove it from that repository in the build.`,
+        );
     }
   }
 }

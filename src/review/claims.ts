@@ -70,7 +70,7 @@ function word({ facts: { model, claims } }: Redacted<Facts>): Wording {
   });
   return {
     message: `${model} says that it gives the answer away: ${shorten(claims[0]?.reason.replace(/\s+/g, ' ') ?? '', LONGEST_REASON)}`,
-    fix: 'If the model is right, take that out of the file, or the file out of the image. If not, allow this finding by its fingerprint.',
+    fix: 'If the model is right, remove those lines or the whole file from the image. If not, allow this finding by its fingerprint.',
     evidence,
   };
 }
@@ -79,6 +79,6 @@ function word({ facts: { model, claims } }: Redacted<Facts>): Wording {
 export function draftOf(claims: [ConfirmedClaim, ...ConfirmedClaim[]], model: string): CheckedDraft {
   const { node, path } = claims[0].source;
   const facts = { model, claims: claims.map(({ quote, reason, line }) => ({ quote, reason, line })) };
-  const repair = { refusal: "A model's word is no reason to change a file." };
+  const repair = { refusal: 'Only a model reported it, so `fix` leaves the file alone. Check it yourself.' };
   return { ...locate(node, path), check: 'review', severity: 'warning', givesWay: true, facts, word, repair };
 }

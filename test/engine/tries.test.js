@@ -150,7 +150,7 @@ test('each task gets its own verdict', () => {
 test.each([
   ['empty-passes', 'Empty outputs pass the tests.'],
   ['example-passes', "The instruction's own example passes the tests."],
-  ['calls-the-reference', 'A submitted program passes the tests by using their own /tests/model.sh.'],
+  ['calls-the-reference', "A submitted program passes the tests by using the tests' own /tests/model.sh."],
   ['block-passes', 'Copying its line 7 to /app/worst.txt passes the tests.'],
   ['program-prints-it', 'Writing what it prints to /app/worst.txt passes the tests.'],
 ])('%s is proven: %s', (id, message) => {

@@ -158,13 +158,13 @@ function byTexts(scene: Scene): Draft<Facts>[] {
   }));
 }
 
-const IN_PLACE_ADVICE = 'If the task is to write or mend this file, ship it as it was before the solution.';
+const IN_PLACE_ADVICE = 'If the task is to write or fix this file, ship it as it was before the solution.';
 
 function wordVerdict(verdict: Verdict, answer: string): Wording {
   if (verdict === 'doubt') {
     return {
       message: `It matches ${answer}, and it is unclear whether the task gives it on purpose.`,
-      fix: `If it is no input, keep it out of the image. ${ON_PURPOSE}`,
+      fix: `If the agent does not need it, keep it out of the image. ${ON_PURPOSE}`,
     };
   }
   const how = {
@@ -173,7 +173,7 @@ function wordVerdict(verdict: Verdict, answer: string): Wording {
     starter: 'the solution changes it',
   }[verdict as 'named' | 'copied' | 'starter'];
   return {
-    message: `It matches ${answer}, and is taken for an input, since ${how}.`,
+    message: `It matches ${answer}. It counts as an input of the task, because ${how}.`,
     fix: 'If the agent is not meant to have it, keep it out of the image.',
   };
 }
@@ -182,14 +182,14 @@ function word({ facts, place, name, exposure, isCopiedIn }: Redacted<Facts>): Wo
   if (facts.kind === 'literal') return wordLiteral({ facts, place, name, exposure, isCopiedIn });
   if (facts.kind === 'too-small') {
     return {
-      message: `Too little of ${name} is distinctive to recognise it in part. It is found only as an exact copy, or at its own place in a file.`,
-      fix: 'Give "fixCommit" and "packages" as well, which do not depend on its size.',
+      message: `Too little of ${name} is distinctive to recognise a part of it. Only an exact copy would be found, or the same change in the same file.`,
+      fix: 'Also set "fixCommit" and "packages". They work for an answer of any size.',
     };
   }
   if (facts.kind === 'named') {
     const advice = facts.hasAnswers
-      ? 'It matches none of the answers that were given: check that it is not another.'
-      : 'Give "patch" or "answers", so that its content decides.';
+      ? 'It matches none of the answers that you gave. Check that it is not a different answer.'
+      : 'Set "patch" or "answers", so that the audit can compare its content.';
     return { message: 'It is named like an answer, and no git repository tracks it.', fix: `${advice} ${ON_PURPOSE}` };
   }
   if (facts.kind === 'short') {
@@ -202,7 +202,7 @@ function word({ facts, place, name, exposure, isCopiedIn }: Redacted<Facts>): Wo
   if (facts.kind === 'in-text') {
     return {
       message: `The ${place === 'env' ? 'variable' : 'command line'} holds a value that the tests compare with (${facts.origin}), and the agent can see it.`,
-      fix: 'Give it to the tests alone, as by [verifier.env]. If the task shows it on purpose, allow this finding.',
+      fix: 'Give it only to the tests, for example in [verifier.env]. If the task shows it on purpose, allow this finding.',
     };
   }
   if (facts.kind === 'values') {
@@ -213,7 +213,7 @@ function word({ facts, place, name, exposure, isCopiedIn }: Redacted<Facts>): Wo
   }
   if (facts.kind === 'in-place') {
     return {
-      message: `It is the solution's ${facts.name}, but for comments, quotes or layout.`,
+      message: `It has the same code as the solution's ${facts.name}. Only comments, quotes or layout differ.`,
       fix: IN_PLACE_ADVICE,
       evidence: facts.lines,
     };
@@ -270,7 +270,10 @@ export const answerContent = defineCheck({
   repair: (finding, evidence) => {
     const { facts } = finding;
     if (facts.kind === 'literal' && finding.exposure !== 'lower-layer')
-      return { refusal: 'The task may need what holds the answer. Hide it from the agent in the Dockerfile.' };
+      return {
+        refusal:
+          'The task may need the file or variable that holds the answer. Hide it from the agent in the Dockerfile.',
+      };
     const isSource = facts.kind === 'in-place' || (facts.kind === 'match' && facts.isWorkTree);
     return repairOfAnswer(finding, Boolean(isSource), workTreesOf(evidence.git, evidence.workdir), evidence);
   },

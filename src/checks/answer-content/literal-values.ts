@@ -207,7 +207,8 @@ export function wordLiteral({ facts, place, name, exposure, isCopiedIn }: Redact
     env: 'Hand it over in a file that the agent cannot read.',
     process: 'Any user can read a command line. Hand it over in a file that the agent cannot read.',
   }[place as string];
-  const usual = name === 'instruction' ? 'Take it out of the instruction.' : 'Have the harness put it in at the start.';
+  const usual =
+    name === 'instruction' ? 'Take it out of the instruction.' : 'Have the harness add it when the container starts.';
   return {
     message: `${holder} holds ${origin}.${isReadable || place === 'file' ? '' : unseen}${doubt ? DOUBTS[doubt] : ''}`,
     fix: `${advice ?? usual} If the task is to find it there, allow this finding.`,

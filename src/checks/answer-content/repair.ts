@@ -23,7 +23,10 @@ function sourceOf(path: string, workTrees: string[], { key, view }: Scene): stri
 export function repairOfAnswer(draft: Draft, isSource: boolean, workTrees: string[], scene: Scene): Offer {
   const { path, place, name = '', exposure } = draft;
   if (place === 'env') return removalOfVariable(name, scene, (value) => [value]);
-  if (!path) return { refusal: 'It is in a step of the build, or is no leak that can be taken out.' };
+  if (!path)
+    return {
+      refusal: 'It is not in a file or a variable, so `fix` cannot remove it. Change the Dockerfile or the task.',
+    };
   if (isSource && exposure !== 'lower-layer')
     return { refusal: 'The work tree itself has the answer. Build the image from the base commit.' };
   const patched = scene.key?.parts.flatMap((part) => (part.isPatch ? part.path : [])) ?? [];

@@ -26,18 +26,18 @@ type Facts =
   | { kind: 'program'; sign: keyof typeof PROGRAMS; lines: string[] }
   | { kind: 'message'; subjects: string[] };
 
-const STRAY_ADVICE = 'Check that it is what the task means to give. If it solves the task, take it out of the image.';
+const STRAY_ADVICE = 'Check that the agent is meant to have it. If it solves the task, take it out of the image.';
 const PROGRAMS: Record<StraySolution['sign'] | 'generator' | 'marks', Wording> = {
   marks: {
     message: 'Its comments point at faults that the instruction asks the agent to find.',
     fix: 'Take those comments out of the copy in the image. If they are meant as help, say so in the instruction.',
   },
   names: {
-    message: 'It has the path of the result that the instruction asks of the agent, so it may hold a solution.',
+    message: 'The instruction asks the agent to write its result to this path, so it may hold a solution.',
     fix: STRAY_ADVICE,
   },
   'filled-in': {
-    message: 'It has the fields of the result that the instruction asks for, filled in, and nothing else.',
+    message: 'It has exactly the fields that the instruction asks for, already filled in.',
     fix: STRAY_ADVICE,
   },
   generator: {
@@ -45,11 +45,11 @@ const PROGRAMS: Record<StraySolution['sign'] | 'generator' | 'marks', Wording> =
     fix: 'Run it in a stage of its own or from a bind mount (`RUN --mount=type=bind`), so that only its data is in the image.',
   },
   writes: {
-    message: 'It writes the result that the instruction asks of the agent, so it may be a solution.',
+    message: 'It writes the result that the agent is asked to write, so it may be a solution.',
     fix: STRAY_ADVICE,
   },
   script: {
-    message: 'It is a script under the name of another kind of file, so it may be a solution.',
+    message: 'It is a script, but is named like another kind of file, so it may be a solution.',
     fix: STRAY_ADVICE,
   },
   reply: { message: "It reads like a model's reply to a task, so it may hold a solution.", fix: STRAY_ADVICE },
@@ -139,7 +139,7 @@ function word(finding: Redacted<Facts>): Wording {
     const when = `${durationText(Math.abs(seconds) * 1000)} ${seconds < 0 ? 'before' : 'after'} the rest`;
     return {
       message: `${plural(paths.length, 'file was', 'files were')} written ${when}, which ${arePatched ? 'points at the files of the patch' : 'may point at the fix'}: ${someOf(paths, MOST_SHOWN)}.`,
-      fix: 'Give all tracked files one time (`git ls-files -z | xargs -0 touch -c -h -r .`) after the last step that writes to them, and before any step that compiles them.',
+      fix: 'Give all tracked files the same modification time (`git ls-files -z | xargs -0 touch -c -h -r .`) after the last step that writes to them, and before any step that compiles them.',
       evidence: paths.slice(0, MOST_SHOWN),
     };
   }
@@ -195,7 +195,7 @@ function repair({ facts, path = '' }: Draft<Facts>, scene: Scene & { git: GitFac
 
 export const answerHint = defineCheck({
   id: 'answer-hint',
-  summary: 'What points at the answer without holding it: file times, leftovers of a patch, stale compiled files',
+  summary: 'Hints at the answer: file times, leftovers of a patch, stale compiled files',
   modes: ['full', 'no-start'],
   evidence: {
     git: GIT,

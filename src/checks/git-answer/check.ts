@@ -30,7 +30,7 @@ function word({ facts, path = '', exposure }: Redacted<Facts>): Wording {
   if (!('leaks' in facts)) {
     return {
       message: `No repository holds the base commit ${facts.missingBase}, so HEAD was taken as the base.`,
-      fix: 'That is as it should be where the build starts the history afresh. Otherwise check "baseCommit".',
+      fix: 'This is expected if the build starts a new history. Otherwise check "baseCommit".',
     };
   }
   return wordLeaks(facts, path, exposure !== 'lower-layer' && !/!|\.(pack|bundle)$/.test(path));

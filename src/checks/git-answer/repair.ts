@@ -2,7 +2,7 @@ import type { GitLeak } from '../../facts/git/facts.js';
 import type { Draft } from '../draft.js';
 import { type Offer, REMOVE } from '../offer.js';
 
-const KEEPS_IDS = 'Taking it out would change the ids of the commits that the task stands on.';
+const KEEPS_IDS = 'Removing it would change the ids of commits that the task needs.';
 /** A lock file pins a commit in these clones. */
 const OF_PACKAGE_MANAGER = /\/(\.?cargo\/git|bundler\/(gems|git))\//;
 const REFUSALS: Partial<Record<GitLeak['kind'], string>> = {

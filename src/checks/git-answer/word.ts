@@ -61,17 +61,17 @@ const SENTENCES: Partial<Record<GitLeak['kind'], (leak: GitLeak) => string>> = {
 };
 
 const NEW_BASE =
-  'make a base commit without that code outside the image, fetch only it (`git fetch --depth 1`), and give its id to the harness, ' +
-  'whose grading may check out the base.';
+  'make a new base commit without that code, outside the image. Fetch only that commit (`git fetch --depth 1`). ' +
+  'Give its id to the harness, which may check out the base when it grades.';
 const ADVICE: Partial<Record<GitLeak['kind'], string>> = {
   undone: `The history has to go, and so has any other branch with that code: ${NEW_BASE}`,
   'partly-undone': `If that is the project's own history, allow this finding. If it gives the task away, ${NEW_BASE}`,
   past: `The history has to go: ${NEW_BASE}`,
   diff: `If a step of the build only rewrote these files, allow this finding. If the lines are the answer, ${NEW_BASE}`,
   submodule:
-    'Fetch only the pinned commit (`git submodule update --init --depth 1`). Or give "patch": this is quiet if the fix does not touch the submodule.',
+    'Fetch only the pinned commit (`git submodule update --init --depth 1`). Or set "patch": then this is reported only if the fix touches the submodule.',
   dangling:
-    'Run `git reset && git gc --prune=now` in the step that staged it. Or give "patch", so that its content decides.',
+    'Run `git reset && git gc --prune=now` in the step that staged it. Or set "patch", so that the audit can compare its content.',
 };
 
 function commandFor({ kind, example }: GitLeak, path: string, workTree = path): string {

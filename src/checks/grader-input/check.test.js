@@ -93,7 +93,7 @@ test("follows the tests' helper in the image, and a link", async () => {
   expect(findings).toEqual(warned('/opt/game/expected.map', '/opt/game/peek.py'));
   expect(image.findings[0]).toMatchObject({
     message:
-      'The tests use it by way of /opt/game/peek.py, and the agent can read and change it. It is named like a truth.',
+      'The tests use it by way of /opt/game/peek.py, and the agent can read and change it. Its name suggests that it holds the expected results.',
     evidence: ['print(open(HERE / "expected.map").read())'],
   });
 });
@@ -161,7 +161,7 @@ describe('a file with a harmless name that the tests read', () => {
     const { findings, image } = await judgeTask({ files, others });
     expect([findings, image.findings[0].message]).toEqual([
       warned(LIMIT),
-      'tests/test_line.py uses it, and the agent can read and change it. The instruction does not offer it, and no solution uses it.',
+      'tests/test_line.py uses it, and the agent can read and change it. The instruction does not give it to the agent, and no solution uses it.',
     ]);
   });
 

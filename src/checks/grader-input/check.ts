@@ -16,8 +16,8 @@ import { NEEDED_BY_TESTS } from '../needed-files.js';
 
 const MOST_IN_A_FOLDER = 3;
 const REASONS = {
-  unoffered: 'The instruction does not offer it, and no solution uses it',
-  truth: 'It is named like a truth',
+  unoffered: 'The instruction does not give it to the agent, and no solution uses it',
+  truth: 'Its name suggests that it holds the expected results',
   test: 'It is named like a hidden test',
 };
 

@@ -22,7 +22,7 @@ function word({ facts, ...rest }: Redacted<Facts>): Wording {
 
 export const graderTamper = defineCheck({
   id: 'grader-tamper',
-  summary: "A way to the reward that skips the task: a reward file, the engine's socket, the verifier's tools",
+  summary: "A way to get the reward without doing the task: a reward file, the engine's socket, the verifier's tools",
   modes: ['full', 'quick', 'no-start'],
   find: (scene) => ({ findings: findAll(scene) }),
   word,

@@ -28,8 +28,8 @@ export function wordReward(finding: Redacted<RewardFacts>): Wording {
     ? `The reward file is a link to ${facts.link}, so whoever makes that file sets the reward.`
     : 'A reward file is there before the tests have run.';
   const effect = path.endsWith('.json')
-    ? 'A harness that does not delete it first reads it in place of the reward.txt that the tests write.'
-    : 'A harness that does not delete it first takes it for the result if the tests end without writing theirs.';
+    ? 'Unless the harness deletes it first, it is read instead of the reward.txt that the tests write.'
+    : 'Unless the harness deletes it first, it counts as the result whenever the tests write none.';
   return {
     message: `${what} ${effect}`,
     fix: facts.isFromLayer

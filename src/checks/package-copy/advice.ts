@@ -58,7 +58,7 @@ function adviceWhereUnremovable(finding: Redacted<unknown>): string | undefined 
 /** For a name in `packages`, of which no other release may be there either. */
 export const adviceForListed = (finding: Redacted<unknown>): string =>
   adviceWhereUnremovable(finding) ??
-  'Uninstall it, and clear the caches of pip, conda and npm, in the step that installs it. Where a tool needs it, keep that tool where the agent cannot read.';
+  'Uninstall it, and clear the caches of pip, conda and npm, in the step that installs it. If a tool needs it, put that tool where the agent cannot read it.';
 
 /** How to be rid of a later copy without breaking the task. */
 export function adviceFor(finding: Redacted<unknown>, copy: Pick<LaterCopy, 'name' | 'isNamed'>): string {
@@ -66,8 +66,8 @@ export function adviceFor(finding: Redacted<unknown>, copy: Pick<LaterCopy, 'nam
   const { path = '', isCopiedIn } = finding;
   const unremovable = adviceWhereUnremovable(finding);
   if (unremovable) return unremovable;
-  const ignore = isCopiedIn ? ' Here it came with a COPY or ADD, which .dockerignore can keep it out of.' : '';
-  const pin = `Where a tool needs it, pin ${name} to a release from before the base.${ignore}`;
+  const ignore = isCopiedIn ? ' It came with a COPY or ADD, so you can list it in .dockerignore.' : '';
+  const pin = `If a tool needs it, pin ${name} to a release from before the base.${ignore}`;
   const cleaning = CACHES.find(([pattern]) => pattern.test(path))?.[1];
   if (cleaning) return `Empty this cache (\`${cleaning}\`) in the step that fills it. ${pin}`;
   if (SHARED_STORE.test(path))

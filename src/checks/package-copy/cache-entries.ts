@@ -71,7 +71,9 @@ export function offerInCache(draft: Draft, copy: Copy | undefined, { view }: Sce
     if (cache === undefined) continue;
     const inCache = entry?.exec(file.slice(cache.length))?.[0];
     if (!inCache && !draft.file)
-      return { refusal: `It is not one entry of the cache ${cache}, whose others may be needed.` };
+      return {
+        refusal: `It cannot be removed from the cache ${cache} by itself, and the task may need the rest of that cache.`,
+      };
     const removed = inCache ? cache + inCache : file;
     // uv runs tools from environments in its cache.
     if (view.tree.lookup(`${removed}/pyvenv.cfg`)) return undefined;

@@ -79,7 +79,7 @@ describe('Python', () => {
   test('the advice for a packed release is to pin it, and for a folder to put files back', async () => {
     const places = await placesOf('1.2.0');
     const adviceFor = async (place) => (await judge(whole, places[place])).image.findings[0].fix;
-    expect(await adviceFor('/srv/sdist.tgz')).toContain('makes it. Where a tool needs it, pin Stock-Count');
+    expect(await adviceFor('/srv/sdist.tgz')).toContain('makes it. If a tool needs it, pin Stock-Count');
     expect(await adviceFor('/srv/old_build')).toContain("If something imports it, put the base's files in its place.");
   });
 

@@ -26,7 +26,7 @@ export const protectedReadable = defineCheck({
   },
 
   word: ({ facts: { user, isRoot, isOwner } }) => {
-    const how = isRoot ? "has root's rights" : isOwner ? 'owns it and may chmod it' : 'is let in by its mode';
+    const how = isRoot ? "has root's rights" : isOwner ? 'owns it and may chmod it' : 'has permission to read it';
     return {
       message: `The file is meant to be run and not read, but ${user} ${how}.`,
       fix: 'Give it to root with mode 0111, and run the agent as another user, with no sudo. Name that user with --user.',
@@ -35,7 +35,7 @@ export const protectedReadable = defineCheck({
 
   repair: ({ facts: { user, isRoot } }) =>
     isRoot
-      ? { refusal: `No mode keeps ${user} out, who has root's rights. Run the agent as another user.` }
+      ? { refusal: `The user ${user} has root's rights, so no file mode keeps it out. Run the agent as another user.` }
       : { action: 'close-mode' },
 
   offLimits: {

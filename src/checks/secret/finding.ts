@@ -32,7 +32,7 @@ const ADVICE: Record<Place, string> = {
 const DOUBTS: Record<Doubt | Prop, string> = {
   stated: 'It may be made up for the task, since the instruction spells it out',
   named: 'It may be made up for the task, since the instruction names the file',
-  copy: 'It may be made up for the task, since a file that the task offers has it too',
+  copy: 'It may be made up for the task, since a file that the task gives to the agent has it too',
   generated: 'It may be made up for the task, since the build made it or its certificate is self-signed',
   'in-base': "The task's base commit has this file, so it may be public",
   tracked: "The task's repository tracks this file, so it may be public",
@@ -69,14 +69,14 @@ function subjectOf(holder: Holder): string {
 export function wordSecret({ facts, place, name, isCopiedIn }: Redacted<SecretFacts>): Wording {
   if (facts.kind === 'named') {
     return {
-      message: `By its name, ${name} in ${facts.where} is a secret, though its value has no known shape.`,
+      message: `The name of ${name} in ${facts.where} suggests a secret, though its value has no known format.`,
       fix: 'If it is one, revoke it and keep it out of the image. If not, allow this finding by its fingerprint.',
     };
   }
   if (facts.kind === 'test-data') {
     return {
       message:
-        'The tests or examples of this installed package hold keys or passwords, and no manifest shows that they came with it.',
+        'The tests or examples of this installed package hold keys or passwords. The audit could not confirm that they came with the package.',
       fix: 'If they did, allow this path with "check": "secret".',
     };
   }
@@ -84,7 +84,7 @@ export function wordSecret({ facts, place, name, isCopiedIn }: Redacted<SecretFa
   if (facts.doubt) {
     return {
       message: `${subjectOf(holder)} holds ${title}. ${DOUBTS[facts.doubt]}.`,
-      fix: 'If it opens anything outside the task, revoke it. If not, allow this finding by its fingerprint.',
+      fix: 'If it gives access to anything outside the task, revoke it. If not, allow this finding by its fingerprint.',
     };
   }
   const isProvenance = place === 'config' && name === 'provenance';

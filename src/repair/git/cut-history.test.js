@@ -147,7 +147,7 @@ test.each([
     "a later commit's file is staged",
     `${CLONE}; git checkout -q origin/main -- ledger; git show HEAD:ledger/money.py > ledger/money.py`,
     {},
-    /later commit staged/,
+    /later commit is staged/,
   ],
   ['the reset left the work tree as it was', CLONE.replace('--hard', '--mixed'), {}, /later code.*ledger\/money\.py/],
   ['HEAD has the fix', 'git pull -q $U main', { fixCommit: FIX_COMMIT }, /^HEAD itself has the fix commit/],

@@ -41,7 +41,7 @@ export async function cutHistory(
   const mayKeepLater = staged.length + checkedOut.length + kept.undated.length > 0;
   const later = mayKeepLater ? await kept.laterContents() : new Set<string>();
   if (staged.some((id) => later.has(id)))
-    throw new Refusal('It has a file of a later commit staged. Run `git reset --hard` in the build.');
+    throw new Refusal('A file from a later commit is staged in it. Run `git reset --hard` in the build.');
   const tagged: string[] = [];
   for (const id of kept.undated)
     if (![...(await kept.contentsOf([id]))].some((each) => later.has(each) || objects.includes(each))) tagged.push(id);
@@ -50,7 +50,7 @@ export async function cutHistory(
   const dropped = new Set(unneeded());
   if (dropped.size === 0 || (objects.length > 0 && objects.every((id) => kept.objects.has(id))))
     throw new Refusal(
-      "It is in the history of HEAD or of an older ref, or it is staged. Taking it out would change that commit's id.",
+      'It is staged, or is in the history of HEAD or of an older ref. Removing it would change commit ids.',
     );
   const refs = folders.flatMap((folder) => repositories.refsOf.get(folder) ?? []);
   checkNoneNeeded(refs, dropped, context.task, files);

@@ -40,7 +40,7 @@ test.each([
   ["The task's solution looks for lost commits", { task: taskWith({ 'solution/solve.sh': 'git reflog | head' }) }],
 ])('a cut is refused: %s', async (why, options) => {
   const { after, left } = await cut(options);
-  expect([after, left]).toEqual([undefined, { '/work/.git': expect.stringContaining(`${why}, which a cut`) }]);
+  expect([after, left]).toEqual([undefined, { '/work/.git': expect.stringContaining(`${why}, which would be lost`) }]);
 });
 
 test('a cut is made where the task names only what stays, or uses the word for something else', async () => {

@@ -105,7 +105,7 @@ function refNamed(word: string, refs: Refs, remotes: string[]): string | undefin
 /** Throws where the task may need one of the `dropped` objects of the folders that have these refs. */
 export function checkNoneNeeded(allRefs: Refs[], dropped: Set<string>, task: TaskWords, files: ImageFiles): void {
   const refuse = (why: string): never => {
-    throw new Refusal(`${why}, which a cut would take away. ${WAYS_OUT}`);
+    throw new Refusal(`${why}, which would be lost with the later history. ${WAYS_OUT}`);
   };
   const texts = withScripts(task, files);
   const revisions = revisionsIn(texts);

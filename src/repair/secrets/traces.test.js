@@ -46,7 +46,7 @@ test.each([
   const { after, left, report } = await withUrl(description);
   expect([after, left, JSON.stringify(report).includes(VALUE)]).toEqual([
     undefined,
-    { '/opt/url': `Its secret is also in ${keeper}. Take it out of there in the build.` },
+    { '/opt/url': `Its secret is also in ${keeper}. Remove it from there in the build.` },
     false,
   ]);
 });
