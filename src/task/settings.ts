@@ -79,7 +79,7 @@ export const TASK_SETTINGS = {
       .array(imagePath.regex(/^[^*?]*$/, 'takes folders, not globs'))
       .describe(
         'Any file in these folders that is not allowed fails. {a,b} names several; * and ? are refused, and ' +
-          'any other pattern is a gap. Default: /tmp, /var/tmp, /dev/shm.',
+          'any other pattern or variable is a gap, unless a folder has just that name. Default: /tmp, /var/tmp, /dev/shm.',
       ),
     resolve: (paths: string[]): string[] =>
       paths.flatMap((path) => braceExpand(path)).flatMap((path) => unicodeFormsOf(absolute(path))),
@@ -87,7 +87,8 @@ export const TASK_SETTINGS = {
   protect: {
     ...LIST,
     schema: ruleGlobs.describe(
-      'Files that the agent may run but never read. Every execute-only file counts without being listed.',
+      'Files that the agent may run but never read. Every execute-only file counts without being listed. An ' +
+        'entry that matches is an answer for --require-answers.',
     ),
     inTaskConfig: true,
   },
@@ -102,7 +103,8 @@ export const TASK_SETTINGS = {
       .union([hostPath, z.looseObject({ services: z.looseObject({}) })], 'must be a path, or an object with "services"')
       .describe(
         'The Compose file, relative to the config, or what such a file holds. The agent is in the service ' +
-          'with x-default: true, else in the only one, else in default, main or client.',
+          'with x-default: true, else in the only one, else in default, main or client. It may use the ' +
+          "files in the config's or list's folder if it lies there, and else those in its own.",
       ),
     resolve: (raw: string | object, { folder }: Origin): { document: string | object; folder: string } => ({
       document: typeof raw === 'string' ? resolve(folder, raw) : raw,
@@ -116,7 +118,8 @@ export const TASK_SETTINGS = {
       .describe(
         'What the harness uploads: each path in the container, with a file or folder on the host or a base64 ' +
           'data: URL. A relative path starts at the work folder, and SERVICE:path is in a side-car. The copies ' +
-          'belong to the user that the container starts as, and anyone may read them.',
+          'belong to the user that the container starts as, and anyone may read them. Those of the config and ' +
+          'of a row add up.',
       ),
     resolve: (files: Record<string, string>, { folder }: Origin): Mount[] =>
       Object.entries(files).map(([target, from]) => uploadOf(target, from, folder)),
@@ -125,13 +128,17 @@ export const TASK_SETTINGS = {
   instruction: {
     schema: text.describe('What the agent is told. Unless there is a patch, the rules for terminal tasks then apply.'),
   },
-  entrypoint: { schema: z.array(z.string()).describe('How the harness starts the image.') },
+  entrypoint: {
+    schema: z.array(z.string()).describe("How the harness starts the image. It drops the command of a task's layout."),
+  },
   command: { schema: z.array(z.string()).describe('The arguments of the entrypoint.') },
   env: { schema: z.record(text, z.string()).describe('Variables that the harness sets.'), default: {} },
   startUser: { schema: text.describe('Whom the harness starts the container as.'), inPresetTask: true },
   startWorkdir: { schema: imagePath.describe('The folder that the harness starts the container in.') },
   setup: {
-    schema: text.describe("The harness's start-up step: a script that /bin/sh runs as root, after the uploads."),
+    schema: text.describe(
+      "The harness's start-up step: a script that /bin/sh runs as root, after the uploads. --no-start skips it, with no gap.",
+    ),
   },
   agentSetup: {
     schema: text.describe(
@@ -144,7 +151,10 @@ export const TASK_SETTINGS = {
       'The commit that the task starts from. Default: the last one of HEAD that the build did not make.',
     ),
   },
-  fixCommit: { ...COMMIT, schema: commitId.describe('The commit that solves the task.') },
+  fixCommit: {
+    ...COMMIT,
+    schema: commitId.describe('The commit that solves the task. It is an answer for --require-answers.'),
+  },
   branch: {
     schema: text.describe("The branch that the harness checks out in the task's folder before the agent starts."),
     inPresetTask: true,
@@ -194,7 +204,7 @@ export const TASK_SETTINGS = {
   },
   packages: {
     ...LIST,
-    schema: texts.describe('What the agent is to write: no other copy may be installed.'),
+    schema: texts.describe('The packages that the agent is to write: no other copy may be installed.'),
     inPresetTask: true,
   },
   forbid: { ...LIST, schema: ruleGlobs.describe('Files that must not be there.'), inTaskConfig: true },

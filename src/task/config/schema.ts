@@ -15,7 +15,8 @@ const imageScope = z
 const allowObject = strict({
   path: imageGlob.describe(
     'A glob, with *, ?, [a-z], [!a], {a,b}, (a|b) and **. Wildcards match dotfiles, and an accented ' +
-      'letter matches in both Unicode forms. The path of an archive covers what is in it.',
+      'letter matches in both Unicode forms. Round brackets also match as text. The path of an archive covers ' +
+      'what is in it.',
   ),
   name: text.describe('The name of a variable, or a command line. `*` stands for any text.'),
   fingerprint: z

@@ -28,6 +28,7 @@ function patchGaps({ folder, record }: TaskFiles): GapDraft[] {
     : [{ probe: 'answers', reason: 'its gold.patch is missing or empty, so the fix was not looked for' }];
 }
 
+/** A task that the dataset marks as deprecated is audited like any other. */
 export const sweBench: Layout = {
   name: 'swe-bench',
   taskFiles: ['task.yaml', 'task.yml'],
