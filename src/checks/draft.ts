@@ -23,7 +23,7 @@ export interface Draft<Facts = unknown>
   isImageVariable?: boolean;
   /** A value of the tests that stands among other data. */
   isAmongData?: boolean;
-  /** It is left out where the same file has an error that is not allowed. */
+  /** It is left out where the same file has an error that is not allowed, or a proven finding that is. */
   givesWay?: boolean;
   /** For a copy: the findings of `check` within it are folded into this one. */
   gathers?: { check: string; isAllowedWithParts: boolean };

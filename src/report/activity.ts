@@ -11,7 +11,7 @@ const sortedOnce = <T>(items: T[]): T[] => sortedBy(uniqueBy(items, JSON.stringi
 export function activityOf(events: TraceEvent[], redactor: Redactor): Activity {
   const activity: Activity = { programs: [], files: [], network: [] };
   const clean = (path: string): string => redactor.text(path.replace(/^\/proc\/\d+(\/task\/\d+)?/, '/proc/PID'));
-  for (const event of sortedOnce(events)) {
+  for (const event of sortedOnce(events.map((each) => ({ ...each, by: undefined })))) {
     const { error } = event;
     if (event.kind === 'program') {
       activity.programs.push({

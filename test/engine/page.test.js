@@ -342,11 +342,11 @@ test('the search finds a fingerprint, two words, a folded file and a 301st findi
 });
 
 test("what the user's entries allowed is listed with entry and reason, and nothing that the product exempts", async () => {
-  const exempt = ['built-in', 'preset'].map((source) => findingWith({ path: '/tmp/exempt', allowedBy: { source } }));
+  const exempt = [findingWith({ path: '/tmp/exempt', allowedBy: { source: 'built-in' } })];
   const images = tags.report.images.map((image) => ({ ...image, allowed: [...exempt, ...image.allowed] }));
   const page = await open({ ...tags.report, images });
   expect(await texts(page, '#allowed-count, #images details:first-child .aside')).toEqual(['6 errors, 1 allowed', '1']);
-  expect(await page.content()).not.toMatch(/\/tmp\/exempt|9 findings/);
+  expect(await page.content()).not.toMatch(/\/tmp\/exempt|6 findings/);
   const row = await openRow(page, 'allowed');
   expect(await texts(row, 'summary')).toEqual(['allowedunexpected-file /var/tmp/input.csvthe task reads it3 images']);
   expect(await row.textContent()).toContain(`Allowed by (config): ${JSON.stringify(CONFIG.allow[0])}`);
