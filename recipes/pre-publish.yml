@@ -28,9 +28,10 @@ jobs:
       - name: Audit
         # "task" is a lasting id, which allow entries and baselines can name. Give each answer that the task has:
         # --patch, --test-patch, --answers. For a terminal task, name its folder in place of the id, and add --prove.
+        # An answer that a later layer deletes is only a warning, and is still there for whoever pulls the image.
         run: >-
           npx --no-install audit-cleanroom task --image "$(cat "$RUNNER_TEMP/image-id")" --pull never
-          --patch gold.patch --require-answers --out "$RUNNER_TEMP/audit"
+          --patch gold.patch --require-answers --fail-on warning --out "$RUNNER_TEMP/audit"
       - uses: docker/login-action@v3
         with:
           registry: ghcr.io

@@ -1,6 +1,7 @@
 # For .github/workflows/. It builds, audits and proves the tasks under tasks/ that a pull request changes.
 # A task's Dockerfile is the pull request's code, so the job has no secret and can write nothing.
-# A pull request can also change this file and package.json, so give both a code owner.
+# A pull request can also change what audits it. So give a code owner to this file, package.json, package-lock.json,
+# .npmrc and any tarball that they name.
 name: Audit the changed tasks
 on:
   pull_request:
@@ -29,7 +30,7 @@ jobs:
         uses: ./node_modules/audit-cleanroom
         with:
           # A maintainer accepts new allow entries by adding the label. That counts only for the run that it starts,
-          # so a later push cannot ride on it: take the label off and add it again.
+          # so a later push cannot ride on it. After a push or another label, take it off and add it again.
           args: >-
             ./tasks --build --prove --fail-on warning --changed-since HEAD^1
             ${{ github.event.label.name == 'accept-allow-entries' && '--accept-config-changes' || '' }}

@@ -38,7 +38,8 @@ function imagesText(images) {
 export function allowEntries(items, images) {
   const subjects = [...new Set(items.flatMap(({ allow = [] }) => allow))];
   if (subjects.length === 0) return undefined;
-  const scopes = [...new Set(images?.map(({ scope }) => scope))];
+  const isAnswer = items.some(({ needsImages }) => needsImages);
+  const scopes = [...new Set(images?.map(({ scope, answerScope }) => (isAnswer && answerScope) || scope))];
   const scope = images ? `"images":${scopes.length === 1 ? scopes[0] : `[${scopes}]`},` : '';
   const text = subjects.map((subject) => `{${subject},${scope}"reason":""}`).join(',\n');
   const entries = code(text);

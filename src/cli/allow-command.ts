@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import * as z from 'zod';
+import { REASON_PLACEHOLDER } from '../report/formats/allow-commands.js';
 import { plain } from '../report/formats/escape.js';
 import { type Decision, entriesByName, entriesFromReport } from '../run/allow.js';
 import { readReport } from '../run/stored-report.js';
@@ -11,7 +12,7 @@ import { UsageError } from '../util/errors.js';
 import { someOf } from '../util/text.js';
 import { addFlags } from './flags.js';
 import type { Invocation } from './invocation.js';
-import { print, safeMessage } from './terminal.js';
+import { print, safeMessage, warn } from './terminal.js';
 
 /** Where the recipes and the manual put it. */
 const USUAL_REPORTS = ['audit-report/report.json', 'report.json'];
@@ -32,14 +33,17 @@ function decisionOf(fingerprints: string[], { reason, expires, images, allImages
   return { fingerprints: [...new Set(fingerprints)], reason, expires, images, allImages };
 }
 
-async function entriesFor(decision: Decision, given: string | undefined): Promise<NewEntry[]> {
+async function entriesFor(decision: Decision, { report: given, config }: AllowFlags): Promise<NewEntry[]> {
   if (given === undefined && (decision.images || decision.allImages)) return entriesByName(decision);
   const file = given ?? USUAL_REPORTS.find(existsSync);
   if (file === undefined)
     throw new UsageError(
       'for which images? Give --report with the JSON report that has the finding, or --image NAME, or --all-images',
     );
-  return entriesFromReport(decision, await readReport(file), file);
+  const report = await readReport(file);
+  if (report.sha256?.config && config === undefined && !existsSync(DEFAULT_CONFIG))
+    throw new UsageError(`that audit had a config, and there is no ${DEFAULT_CONFIG} here. Name it with --config`);
+  return entriesFromReport(decision, report, file);
 }
 
 function entryLine({ fingerprint, check, path, images, expires }: NewEntry): string {
@@ -67,11 +71,13 @@ export function addAllowCommand(program: Command, invocation: Invocation): void 
     expires: { flag: '--expires <day>', help: 'the last day on which it holds, such as 2027-06-30' },
     config: { flag: '-c, --config <file>', help: `default: ./${DEFAULT_CONFIG}, which is made if it is missing` },
   }).action(async (fingerprints: string[], flags: AllowFlags) => {
-    const entries = await entriesFor(decisionOf(fingerprints, flags), flags.report);
+    const entries = await entriesFor(decisionOf(fingerprints, flags), flags);
     const file = flags.config ?? DEFAULT_CONFIG;
     await editConfig(file, (text) => entries.reduce(withEntry, text));
     const lines = [...entries.map(entryLine), `Wrote ${file}.`];
     await print(`${safeMessage(lines.map(plain).join('\n'))}\n`);
+    if (flags.reason === REASON_PLACEHOLDER)
+      warn(`replace the reason "${REASON_PLACEHOLDER}" in ${file} with your own`);
     invocation.exitCode = 0;
   });
 }

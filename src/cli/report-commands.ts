@@ -4,6 +4,7 @@ import { renderDiff } from '../report/formats/diff-text.js';
 import { safeJson } from '../report/formats/escape.js';
 import { mergeReports } from '../report/merge.js';
 import type { Report } from '../report/report.js';
+import { callerOf } from '../run/caller.js';
 import { withOutFolder } from '../run/out-folder.js';
 import { ResultsFolder } from '../run/results-folder.js';
 import { mergeInputIn } from '../run/stale-reports.js';
@@ -11,7 +12,7 @@ import { readReport } from '../run/stored-report.js';
 import { SEVERITIES, type Severity } from '../task/policy.js';
 import { addOutputFlags } from './flags.js';
 import type { Invocation } from './invocation.js';
-import { type OutputFlags, print, printReport, usesColor } from './terminal.js';
+import { type OutputFlags, print, printReport, safeMessage, usesColor } from './terminal.js';
 
 export function addDiffCommand(program: Command, invocation: Invocation): void {
   program
@@ -35,7 +36,7 @@ async function merge(files: string[], out: string | undefined): Promise<Report> 
   const report = mergeReports(await Promise.all(files.map((file) => readReport(mergeInputIn(out, file)))));
   const results = out ? await ResultsFolder.open(out) : undefined;
   await results?.saveImages(report.images);
-  await results?.saveReport(report);
+  await results?.saveReport(report, { caller: callerOf({ out }, safeMessage) });
   return report;
 }
 
@@ -44,7 +45,8 @@ export function addMergeCommand(program: Command, invocation: Invocation): void 
     .command('merge')
     .description('one report from many shards, in any format')
     .argument('<report.json...>');
-  addOutputFlags(command).action(async (files: string[], { out, ...flags }: OutputFlags & { out?: string }) => {
+  addOutputFlags(command).action(async (files: string[], flags: OutputFlags) => {
+    const { out } = flags;
     const report = await withOutFolder({ out, signal: invocation.signal, isMerge: true }, () => merge(files, out));
     invocation.exitCode = await printReport(report, flags);
   });

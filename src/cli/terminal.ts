@@ -3,14 +3,15 @@ import { plain } from '../report/formats/escape.js';
 import { hasStatement } from '../report/formats/in-toto.js';
 import { type FormatName, PRINTED_FORMATS } from '../report/formats/index.js';
 import { exitCodeOf, type Report } from '../report/report.js';
+import { callerOf } from '../run/caller.js';
 import { redactorFor } from '../run/known-values.js';
-import type { AuditOptions } from '../run/options.js';
 import { someOf } from '../util/text.js';
 
 export interface OutputFlags {
   format: FormatName;
   verbose?: boolean;
-  config?: AuditOptions['config'];
+  config?: unknown;
+  out?: string;
 }
 
 export function usesColor(stream: NodeJS.WriteStream): boolean {
@@ -40,9 +41,9 @@ export function print(text: string, stream: NodeJS.WriteStream = process.stdout)
 }
 
 /** Returns the exit code. */
-export async function printReport(report: Report, { format, verbose, config }: OutputFlags): Promise<number> {
-  const configFile = typeof config === 'string' ? safeMessage(config) : undefined;
-  await print(PRINTED_FORMATS[format].render(report, { color: usesColor(process.stdout), verbose, configFile }));
+export async function printReport(report: Report, { format, verbose, ...flags }: OutputFlags): Promise<number> {
+  const caller = callerOf(flags, safeMessage);
+  await print(PRINTED_FORMATS[format].render(report, { color: usesColor(process.stdout), verbose, caller }));
   const unstated = format === 'in-toto' ? report.images.filter((image) => !hasStatement(image, report)) : [];
   if (unstated.length > 0)
     warn(`no statement for ${someOf(unstated.map(labelOf))}: only the audit of an image that could be opened has one`);

@@ -2,6 +2,7 @@ import type { Finding } from '../checks/finding.js';
 import { withoutTag } from '../image/info.js';
 import { isSameName, spellingsOf } from '../image/reference.js';
 import type { Severity } from '../task/policy.js';
+import type { NamedTarget } from '../task/scope.js';
 import { digestOf, groupBy } from '../util/text.js';
 import { type ImageReport, rankOf } from './report.js';
 import { statusOf } from './verdict.js';
@@ -15,6 +16,11 @@ const TASK_TAG = /:([^:/]*[-_.])?(pr|task|instance|issue)[-_.]?\d[^:/]*$|:[^:/]*
 /** A built image's tag depends on where the checkout is, so its task names it. */
 const targetOf = ({ image, target, built }: Named): string => (built ? target : image || target);
 export const imageNameOf = (image: Named): string => image.tag ?? targetOf(image);
+/** As the `images` of an entry know it. */
+export const namedTargetOf = ({ target, id, image = target, tag }: Named): NamedTarget => ({
+  ...{ target, id, image },
+  aliases: tag ? [tag] : [],
+});
 const keyOf = (name: string): string => spellingsOf(name)[0] ?? name;
 
 /** The words of a tag of several parts, less those that tell a version: `fix-ledger-v2` has `fix` and `ledger`. */

@@ -5,24 +5,9 @@ import type { AllowEntry, Severity } from '../task/policy.js';
 import { oncePer } from '../util/shared.js';
 import { groupBy, plural } from '../util/text.js';
 import { keyOfEntry } from './allowlist.js';
-import { allowScopesIn } from './formats/allow-entries.js';
+import { allowScopesIn, concernsAnswer } from './formats/allow-entries.js';
 import { type Allowed, type ImageReport, rankOf } from './report.js';
 import { statusOf } from './verdict.js';
-
-const ANSWER_CHECKS = new Set([
-  'git-answer',
-  'answer-content',
-  'answer-hint',
-  'package-copy',
-  'grader-input',
-  'review',
-  'protected-copy',
-  'protected-readable',
-]);
-
-/** A forbidden file is often an answer. Its path may be an exception to the rule, but its fingerprint is of one task. */
-export const concernsAnswer = ({ check }: { check: string }, { fingerprint }: Partial<AllowEntry>): boolean =>
-  ANSWER_CHECKS.has(check) || (check === 'forbidden-file' && fingerprint !== undefined);
 
 interface Breadth {
   /** The entries at the config's top level. */
@@ -64,7 +49,7 @@ export function refuseBroadEntries(
       ({ allowedBy, ...finding }) => ({
         ...finding,
         message: `${finding.message} Its allow entry names no "images", and was refused.`,
-        fix: `${finding.fix} To allow it in this task, write ${narrowed(allowedBy, scopeOf(image))}.`,
+        fix: `${finding.fix} To allow it in this task, write ${narrowed(allowedBy, scopeOf(image, true))}.`,
       }),
     );
     if (back.length === 0) return image;
@@ -77,7 +62,7 @@ export function refuseBroadEntries(
       tasks > 1
         ? `would silence ${item.check} in ${plural(tasks, 'task')}`
         : `may silence ${item.check} in other tasks of the list`;
-    return `An allow entry with no "images" ${reach}, and was refused. Write one for each task that you have checked, as in ${narrowed(item.allowedBy, scopeOf(image))}.`;
+    return `An allow entry with no "images" ${reach}, and was refused. Write one for each task that you have checked, as in ${narrowed(item.allowedBy, scopeOf(image, true))}.`;
   });
   return { images: images.map(reopened), notices };
 }

@@ -64,9 +64,12 @@ export function mergeReports(reports: Report[]): Report {
     .sort()
     .at(-1) as string;
   const entries = reports.flatMap(({ allowlist }) => [...allowlist.unused, ...allowlist.expired]);
+  const ifShared = <Key extends keyof Report>(key: Key): Report[Key] | undefined =>
+    reports.every((report) => digestOf([report[key]]) === digestOf([first[key]])) ? first[key] : undefined;
   const merged: Report = {
     ...shared,
-    version: reports.every(({ version }) => version === first.version) ? first.version : undefined,
+    version: ifShared('version'),
+    sha256: ifShared('sha256'),
     notices: notices.length > 0 ? notices : undefined,
     configChanges: joinConfigChanges(reports.flatMap(({ configChanges = [] }) => configChanges)),
     caveats: caveatsOf(images),

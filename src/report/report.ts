@@ -138,8 +138,8 @@ export interface ImageReport {
   examined: { files: number; bytes: number; processes: number };
   /** The answers that were looked for, by their origin. A stored report may lack it. */
   compared?: string[];
-  /** What it was audited with, so that whoever has those files can tell that they are the same. */
-  sha256?: { config?: string; answers?: string };
+  /** Of its patches and answer files. docs/ci.md has the formula. */
+  answersSha256?: string;
   /** The services, mounts, privileges and variables that the task asks for and did not get. */
   leftOut?: string[];
   watch?: string[];
@@ -192,6 +192,8 @@ export interface Report {
   schemaVersion: 1;
   /** Of audit-cleanroom. A stored report may lack it, and so does one that is merged from several versions. */
   version?: string;
+  /** Of the config and of a preset file, so that whoever has them can tell that they are the same. */
+  sha256?: { config?: string; preset?: string };
   mode: Mode;
   failOn: Severity;
   /** The names given to `--secret-env` and `--decoy-env`. */

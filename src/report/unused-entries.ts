@@ -1,14 +1,18 @@
 /** Why an allow entry silenced nothing. It is told from the report alone, so a merged or stored one has the reasons too. */
 import type { Finding } from '../checks/finding.js';
 import type { AllowEntry } from '../task/policy.js';
+import { isInScope } from '../task/scope.js';
 import type { Gap } from '../util/gaps.js';
 import { oncePer } from '../util/shared.js';
 import { checkOfEntry, hasSubject } from './allowlist.js';
-import { withParts } from './baseline.js';
+import { namedTargetOf, withParts } from './baseline.js';
 import { type AllowCandidate, EntryIndex } from './entry-index.js';
 import { allowedByUser, type ImageReport, type Report } from './report.js';
 
 export type Item = Finding | Gap;
+
+/** `outside` names the image, where the entry is not for it. */
+type Explanation<T> = (entry: AllowEntry, item: T, outside: string | undefined) => string | undefined;
 
 const candidateOf = (item: Item): AllowCandidate => ({
   ...item,
@@ -62,20 +66,36 @@ export const whyUnused = oncePer(({ allowlist: { unused }, images }: Report): Ma
   if (unused.length === 0) return reasons;
   const originals = new Map(unused.flatMap((entry) => loosened(entry).map((wider) => [wider, entry] as const)));
   const index = new EntryIndex([...originals.keys()]);
-  const explain = <T extends Item>(items: T[], why: (entry: AllowEntry, item: T) => string | undefined): void => {
-    for (const item of items) {
-      const candidate = candidateOf(item);
-      for (const wider of index.near(candidate)) {
-        const entry = originals.get(wider) as AllowEntry;
-        const reason = !reasons.has(entry) && hasSubject(wider, candidate) && why(entry, item);
-        if (reason) reasons.set(entry, reason);
+  const explain = <T extends Item>(itemsOf: (image: ImageReport) => T[], why: Explanation<T>): void => {
+    for (const image of images) {
+      const target = namedTargetOf(image);
+      for (const item of itemsOf(image)) {
+        const candidate = candidateOf(item);
+        for (const wider of index.near(candidate)) {
+          const entry = originals.get(wider) as AllowEntry;
+          if (reasons.has(entry) || !hasSubject(wider, candidate)) continue;
+          const reason = why(entry, item, isInScope(entry.images, target) ? undefined : image.id);
+          if (reason) reasons.set(entry, reason);
+        }
       }
     }
   };
-  for (const { findings } of images) explain(withParts(findings), whyNotFinding);
-  for (const { gaps } of images) explain(gaps, whyNotGap);
-  for (const image of images)
-    explain(allowedByUser(image), (_, item) => `another entry already allows ${item.path ?? item.fingerprint}.`);
+  const inScope =
+    <T extends Item>(why: (entry: AllowEntry, item: T) => string | undefined): Explanation<T> =>
+    (entry, item, outside) =>
+      outside === undefined ? why(entry, item) : undefined;
+  const findingsOf = ({ findings }: ImageReport): Finding[] => withParts(findings);
+  explain(findingsOf, inScope(whyNotFinding));
+  explain(({ gaps }) => gaps, inScope(whyNotGap));
+  explain(
+    allowedByUser,
+    inScope((_, item) => `another entry already allows ${item.path ?? item.fingerprint}.`),
+  );
+  explain(findingsOf, (entry, finding, outside) =>
+    outside && !whyNotFinding(entry, finding)
+      ? `none of its "images" has this finding, though ${outside} has.`
+      : undefined,
+  );
   const ran = new Set(images.flatMap(({ checks }) => checks.ran));
   for (const entry of unused) {
     const reason = reasons.get(entry) ?? whyNotRun(entry, images, ran);

@@ -1,7 +1,13 @@
 /** From fingerprints to the entries that silence them. */
 import type { Finding } from '../checks/finding.js';
-import { withParts } from '../report/baseline.js';
-import { allowScopesIn, exactGlobOf, findingsToAllow } from '../report/formats/allow-entries.js';
+import { namedTargetOf, withParts } from '../report/baseline.js';
+import {
+  allowScopesIn,
+  exactGlobOf,
+  findingsToAllow,
+  isLiteralScope,
+  isOfOneTask,
+} from '../report/formats/allow-entries.js';
 import { allowedByUser, type ImageReport, type Report } from '../report/report.js';
 import type { NewEntry } from '../task/config/add-entries.js';
 import { isInScope } from '../task/scope.js';
@@ -48,13 +54,16 @@ export function entriesByName({ fingerprints, reason, expires, images = [], allI
 /** The check and the path add nothing to the fingerprint. They tell whoever reviews the config what is allowed. */
 export function entriesFromReport(decision: Decision, report: Report, file: string): NewEntry[] {
   const { fingerprints, reason, expires, images: names, allImages } = decision;
-  const images = report.images.filter(({ target, id, image = target, tag }) =>
-    isInScope(names, { target, id, image, aliases: tag ? [tag] : [] }),
-  );
+  const images = report.images.filter((image) => isInScope(names, namedTargetOf(image)));
   const chosen = fingerprints.flatMap((fingerprint) => {
     const found = occurrencesOf(fingerprint, images);
     if (found.length === 0)
       throw new UsageError(`${file} has no finding or gap ${fingerprint}${names ? ` in ${names.join(', ')}` : ''}`);
+    const unopened = found.find(({ image, item }) => 'probe' in item && image.checks.ran.length === 0);
+    if (unopened)
+      throw new UsageError(
+        `${unopened.image.target} was not examined at all, so allowing its gap would pass it unseen`,
+      );
     return found.flatMap(({ image, item }): Occurrence[] =>
       'check' in item ? findingsToAllow(item).map((each) => ({ image, item: each })) : [{ image, item }],
     );
@@ -65,7 +74,10 @@ export function entriesFromReport(decision: Decision, report: Report, file: stri
     ([fingerprint, same]) => {
       const [{ item }] = same;
       const about = 'check' in item ? { check: item.check, path: exactGlobOf(item) } : {};
-      const scope = allImages ? '*' : scopeText([...new Set(same.map(({ image }) => scopeOf(image)))]);
+      const scopes = [...new Set(same.map(({ image }) => scopeOf(image, names !== undefined || isOfOneTask(item))))];
+      const vague = allImages ? undefined : scopes.find((each) => !isLiteralScope(each));
+      if (vague) throw new UsageError(`"${vague}" would not match just that image. Write its entry by hand`);
+      const scope = allImages ? '*' : scopeText(scopes);
       return { fingerprint, ...about, images: scope, reason, expires };
     },
   );

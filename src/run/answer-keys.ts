@@ -106,7 +106,6 @@ async function loadKey(task: Task, values: string[], reader: AnswerReader): Prom
   for (const [at, value] of values.entries())
     key.addLiteral(values.length > 1 ? `answer value ${at + 1}` : 'the answer value', value);
   key.addFailingTests(task.failingTests ?? []);
-  for (const value of values) hash.add(value);
   return { key, sha256: hash.value, gaps };
 }
 

@@ -58,6 +58,7 @@ export async function reportOf(run: FinishedRun, services: RunServices): Promise
   return {
     schemaVersion: 1,
     version: VERSION,
+    sha256: plan.sha256,
     mode: job.mode,
     failOn: policy.failOn,
     lookedFor: lookedFor.length > 0 ? lookedFor : undefined,

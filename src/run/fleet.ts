@@ -13,6 +13,7 @@ import { digestOf, plural } from '../util/text.js';
 import { AnswerMasks } from './answer-masks.js';
 import { auditTarget } from './audit-target.js';
 import { knownAmong, loadBaseline } from './baseline.js';
+import { callerOf } from './caller.js';
 import { Disclosure, outlineOf } from './disclosure.js';
 import { reportOf } from './fleet-report.js';
 import type { Options } from './options.js';
@@ -56,11 +57,11 @@ async function resumeOrAudit(
   folder: ResultsFolder | undefined,
   { disclosure, masks }: { disclosure: Disclosure; masks: AnswerMasks },
   markKnown: MarkKnown,
-  plan: Plan,
+  isOneOfMany: boolean,
   services: Services,
 ): Promise<ImageResult[]> {
   const { signal, options, job } = services;
-  const breadth = { fleetAllow: task.fleetAllow, isPartial: plan.listed.length > 1, failOn: options.failOn };
+  const breadth = { fleetAllow: task.fleetAllow, isPartial: isOneOfMany, failOn: options.failOn };
   const judgeForRepair: MarkKnown = (image) => markKnown(refuseBroadEntries([image], breadth).images[0] ?? image);
   signal.throwIfAborted();
   const key = folder && job.mode !== 'run' ? await resumeKey(task, services) : undefined;
@@ -71,14 +72,12 @@ async function resumeOrAudit(
       : await auditTarget(task, judgeForRepair, services);
   // The gaps of a cancelled audit say nothing about the image.
   signal.throwIfAborted();
-  const answers = services.answersOf(task);
-  const sha256 =
-    plan.configSha256 || answers.sha256 ? { config: plan.configSha256, answers: answers.sha256 } : undefined;
+  const { values, sha256: answersSha256 } = services.answersOf(task);
   const results = await Promise.all(
     unmarked.map(async ({ report, passwords }) => {
       const located = await withSourceLines(report, task, services);
       const allowed = options.verbose ? report.allowed : allowedByUser(report);
-      return { report: markKnown(masks.mask({ ...located, allowed, sha256 }, answers.values)), passwords };
+      return { report: markKnown(masks.mask({ ...located, allowed, answersSha256 }, values)), passwords };
     }),
   );
   await disclosure.add(results, key);
@@ -96,7 +95,14 @@ async function auditShard(plan: Plan, tasks: Task[], services: RunServices): Pro
   const progress = { done: 0, total: tasks.length };
   const auditOne = async (task: Task, ofRound: Services): Promise<ImageResult[]> => {
     try {
-      const results = await resumeOrAudit(task, folder, { disclosure, masks }, markKnown, plan, ofRound);
+      const results = await resumeOrAudit(
+        task,
+        folder,
+        { disclosure, masks },
+        markKnown,
+        plan.listed.length > 1,
+        ofRound,
+      );
       progress.total += results.length - 1;
       for (const { report } of results)
         options.onProgress?.({ done: ++progress.done, total: progress.total, image: outlineOf(report) });
@@ -125,8 +131,7 @@ async function auditShard(plan: Plan, tasks: Task[], services: RunServices): Pro
   const report = await reportOf({ plan, results, passwords: disclosure.passwords, baseline, startedAt }, services);
   const finished = [...results.values()].flat();
   await folder?.saveImages(report.images.filter((image, at) => digestOf(image) !== digestOf(finished[at])));
-  const configFile = typeof options.config === 'string' ? services.secrets.redactor.text(options.config) : undefined;
-  await folder?.saveReport(report, { configFile });
+  await folder?.saveReport(report, { caller: callerOf(options, services.secrets.redactor.text) });
   return report;
 }
 

@@ -69,7 +69,7 @@ export class ResultsFolder {
     }
   }
 
-  async saveReport(report: Report, options: RenderOptions = {}): Promise<void> {
+  async saveReport(report: Report, options: RenderOptions): Promise<void> {
     for (const { file, render } of Object.values(FORMATS))
       await writeAtomically(join(this.folder, file), render(report, options));
     await removeStaleReports(this.folder);

@@ -45,13 +45,13 @@ export class JsonDocument {
     return this.placeOf((node?.parent?.type === 'property' ? node.parent : node)?.offset ?? 0);
   }
 
-  /** Of its text, in which each value of that key is replaced by `null`. */
-  sha256Without(key: string): string {
+  /** Of its text, in which each value of these keys is replaced by `null`. */
+  sha256Without(keys: string[]): string {
     const hash = createHash('sha256');
     let from = 0;
     const visit = ({ type, children = [] }: jsonc.Node): void => {
       const [name, value] = children;
-      if (type === 'property' && name?.value === key && value) {
+      if (type === 'property' && keys.includes(name?.value) && value) {
         hash.update(`${this.text.slice(from, value.offset)}null`);
         from = value.offset + value.length;
       } else children.forEach(visit);

@@ -13,7 +13,7 @@ describe.concurrent('allow', () => {
     const [one, two] = await Promise.all([1, 2].map((at) => withFiles({ 'tmp/left': '', own: `${at}` })));
     const cwd = projectWith({ 'my config.json': '{\n  // ours\n  "allow": []\n}\n' });
     const run = (words) => bash(`audit-cleanroom ${words} -c 'my config.json'`, cwd);
-    const [, command, fingerprint] = /^ {2}allow (audit-cleanroom allow (\w+).*)/m.exec(
+    const [, command, fingerprint] = /^ {2}allow (npx audit-cleanroom allow (\w+).*)/m.exec(
       (await run(`${one} --quick`)).output,
     );
     expect(await bash(command, cwd)).toMatchObject({ code: 0 });

@@ -77,10 +77,10 @@ describe.concurrent.each(WAYS_TO_INSTALL)('installed from %s', (way) => {
     return { ...result, IMAGE, response };
   };
 
-  test('the pre-publish workflow pushes no image that holds the gold patch', async () => {
-    const { code, step, output, response } = await publish('leaky', 'COPY gold.patch /opt/notes');
+  test('the pre-publish workflow pushes no image that holds the gold patch, even in a lower layer', async () => {
+    const { code, step, output, response } = await publish('leaky', 'COPY gold.patch /opt/notes\nRUN rm /opt/notes');
     expect([code, step, response.status]).toEqual([1, 'Audit', 404]);
-    expect(output).toContain('error  answer-content  /opt/notes');
+    expect(output).toContain('warning  answer-content  /opt/notes');
   });
 
   test.skipIf(!which('cosign'))(

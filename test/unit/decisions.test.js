@@ -120,7 +120,7 @@ describe('the entries of allow', () => {
     const imagesOf = (decision) => entriesOf(fleet, decision).map(({ images }) => images);
     expect([imagesOf(), imagesOf({ images: ['*-2'] }), imagesOf({ allImages: true })]).toEqual([
       [['acme/task-0', 'acme/task-2']],
-      ['acme/task-2'],
+      ['acme/task-2:v1'],
       ['*'],
     ]);
     expect(entriesOf(fleet, { fingerprints: ['1'] })).toEqual([
@@ -129,6 +129,47 @@ describe('the entries of allow', () => {
     expect(() => imagesOf({ images: ['acme/task-1'] })).toThrow(
       /^report.json has no finding or gap \w+ in acme\/task-1$/,
     );
+  });
+});
+
+describe('a command or entry for one image', () => {
+  const commandsOf = (report, caller) =>
+    linesOf(report, { caller }).filter((line) => /audit-cleanroom allow/.test(line));
+
+  test('keeps the tag for an answer, since the next one may be another task', async () => {
+    const report = await auditOf({ 'opt/leak': PATCH, 'tmp/a': '' }, { patch: fileWith('p', PATCH) });
+    const fingerprints = report.images[0].findings.map(({ fingerprint }) => fingerprint);
+    const entries = entriesFromReport({ fingerprints, reason: 'ours' }, report, '');
+    expect(entries.map(({ images }) => images)).toEqual(['acme/one:v1', 'acme/one']);
+    expect(commandsOf(report, { hasNpx: true, config: 'a b.json' })).toEqual(
+      entries.map(
+        ({ fingerprint, images }) =>
+          `  allow npx audit-cleanroom allow ${fingerprint} --image ${images} --config 'a b.json' --reason WHY`,
+      ),
+    );
+    expect(FORMATS.html.render(report)).toContain('"answerScope":"\\"acme/one:v1\\""');
+  });
+
+  test('is not given for an id with a wildcard, nor for an image that was never opened', async () => {
+    const report = fleetFrom(await auditOf({ 'tmp/a': '' }), 1, () => ({ id: 't*' }));
+    const allow =
+      (each, { fingerprint }) =>
+      () =>
+        entriesFromReport({ fingerprints: [fingerprint] }, each, '');
+    expect(commandsOf(report, { out: 'o' })).toEqual([expect.stringContaining('allow FINGERPRINT --report o')]);
+    expect(allow(report, report.images[0].findings[0])).toThrow('would not match just that image');
+    const unopened = await audit({ targets: ['docker-archive:absent.tar'], ...OFFLINE, config: {} });
+    expect(allow(unopened, unopened.images[0].gaps[0])).toThrow('was not examined at all');
+  });
+
+  test("is not blamed for another image's finding", async () => {
+    const targets = [await imageWith({ 'opt/key': githubToken() }, 'acme/a:1'), await imageWith({}, 'acme/b:1')];
+    const unusedOf = async (entry) =>
+      linesOf(await audit({ targets, ...OFFLINE, config: { allow: [{ ...entry, images: 'acme/b' }] } })).at(-2);
+    expect([await unusedOf({ path: '/opt/key' }), await unusedOf({ path: '/opt/key', check: 'secret' })]).toEqual([
+      'Unused allow entries, which match no finding: /opt/key.',
+      'Unused allow entry /opt/key: none of its "images" has this finding, though acme/a has.',
+    ]);
   });
 });
 
@@ -161,6 +202,7 @@ describe('a statement', () => {
             known: 0,
             lowered: 1,
           },
+          controlsVerifier: true,
           finishedAt: report.finishedAt,
         },
       },
@@ -168,8 +210,12 @@ describe('a statement', () => {
   });
 
   test('confirms no guess at a short answer', async () => {
-    const hashesOf = async (value) =>
-      statementsOf(await auditOf({}, { config: fileWith('c.json', { answerValues: [value] }) }))[0].predicate.sha256;
+    const hashesOf = async (value) => {
+      const config = fileWith('c.json', { answerValues: [value], env: { FLAG: value }, setup: `echo ${value}` });
+      const options = { config, patch: fileWith('p', PATCH), answers: [fileWith('expected.txt', value)] };
+      return statementsOf(await auditOf({}, options))[0].predicate.sha256;
+    };
+    expect(Object.keys(await hashesOf('harbour-17'))).toEqual(['config', 'answers']);
     expect(await hashesOf('harbour-17')).toEqual(await hashesOf('harbour-18'));
   });
 

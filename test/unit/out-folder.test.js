@@ -8,7 +8,7 @@ import { withOutFolder } from '../../src/run/out-folder.js';
 import { folderWith } from '../support/files.js';
 import { imageFile } from '../support/in-memory.js';
 
-const REPORTS = ['html', 'json', 'junit.xml', 'md', 'sarif', 'txt'].map((ending) => `report.${ending}`);
+const REPORTS = ['html', 'intoto.jsonl', 'json', 'junit.xml', 'md', 'sarif', 'txt'].map((ending) => `report.${ending}`);
 const STALE = REPORTS.map((name) => `${name}.stale`);
 const reportsIn = (out) => readdirSync(out).filter((name) => /^(report|\.lock)/.test(name));
 

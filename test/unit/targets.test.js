@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { checkOptions } from '../../src/run/options.js';
 import { planRun } from '../../src/run/plan.js';
 import { fileWith, folderWith } from '../support/files.js';
-import { flat } from '../support/tasks.js';
+import { benchmarkWith, flat, harborTask } from '../support/tasks.js';
 
 const plan = async (options) => (await planRun(checkOptions({ config: {}, ...options }))).tasks.map(flat);
 const fromList = (content, options, name = 'list') => plan({ targetLists: [fileWith(name, content)], ...options });
@@ -176,6 +176,10 @@ describe('an entry of "images"', () => {
       [],
       [`The config's entry "acme/task-3" matches no target.`],
       ['2 entries of the config match no target: acme/task-2, acme/task-3.'],
+    ]);
+    const withId = { images: [...config.images, { id: 'tasks/dock' }] };
+    expect(await noticesOf({ config: withId, targets: [benchmarkWith(harborTask('dock'))], build: true })).toEqual([
+      `The config's entry "tasks/dock" matches no target.`,
     ]);
   });
 });

@@ -254,6 +254,8 @@ test('a root agent is said once for the fleet: in every format, merged and resum
       [expect.stringContaining('In 3 tasks the agent is root')],
     ]);
     for (const [name, { render }] of Object.entries(FORMATS))
-      expect(render(report, {}).match(/the agent is root/g), name).toHaveLength(1);
+      expect(render(report, {}).match(/the agent is root|"controlsVerifier":true/g), name).toHaveLength(
+        name === 'in-toto' ? 3 : 1,
+      );
   }
 });

@@ -1,11 +1,17 @@
 import type { Report } from '../report.js';
 
+/** How the run was called, so that a command which the report shows works from the same place. */
+export interface Caller {
+  hasNpx?: boolean;
+  config?: string;
+  out?: string;
+}
+
 export interface RenderOptions {
   color?: boolean;
   /** List everything, however long it gets. */
   verbose?: boolean;
-  /** The value of `--config`, which a command that changes the config has to repeat. */
-  configFile?: string;
+  caller?: Caller;
 }
 
 export interface Format {

@@ -33,6 +33,7 @@ const isLowered = ({ severity, defaultSeverity = severity }: Finding): boolean =
 /** It is made to be published, so each field is chosen here: counts, digests and the names of checks, and no evidence. */
 function predicateOf(image: ImageReport, report: Report): object {
   const { checks, findings } = image;
+  const isConfigObeyed = report.configChanges?.every(({ obeyed }) => obeyed) ?? true;
   const open = findings.filter(({ known }) => !known);
   return {
     tool: { name: 'audit-cleanroom', version: report.version },
@@ -43,6 +44,7 @@ function predicateOf(image: ImageReport, report: Report): object {
     task: isFile(image.id) ? undefined : image.id,
     services: image.services?.map(({ name, imageId }) => ({ name, imageId })),
     user: image.user,
+    controlsVerifier: image.controlsVerifier,
     mode: report.mode,
     failOn: report.failOn,
     traced: report.traced ?? false,
@@ -50,7 +52,10 @@ function predicateOf(image: ImageReport, report: Report): object {
     reviewed: image.review !== undefined && !image.review.dryRun,
     checks: { ran: checks.ran, skipped: checks.skipped.map(({ check }) => check) },
     answersCompared: image.compared?.length ?? 0,
-    sha256: { ...image.sha256, taskConfig: image.taskConfig?.sha256 },
+    sha256: {
+      ...(isConfigObeyed && { ...report.sha256, taskConfig: image.taskConfig?.sha256 }),
+      answers: image.answersSha256,
+    },
     status: image.status,
     findings: Object.fromEntries(
       SEVERITIES.map((level) => [level, open.filter(({ severity }) => severity === level).length]),

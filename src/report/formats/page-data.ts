@@ -1,9 +1,8 @@
 import type { Finding } from '../../checks/finding.js';
 import type { Severity } from '../../task/policy.js';
 import type { Gap } from '../../util/gaps.js';
-import { concernsAnswer } from '../broad-entries.js';
 import { type Allowed, allowedByUser, fails, type ImageReport, type Report } from '../report.js';
-import { allowScopesIn, allowSubjectsOf } from './allow-entries.js';
+import { allowScopesIn, allowSubjectsOf, concernsAnswer } from './allow-entries.js';
 import { causeKey, causesOf, factsOf, gapKey, gapLines, stepText, subjectOf } from './causes.js';
 import { safeJson } from './escape.js';
 import { describeImage, type ImageDescription } from './page-image.js';
@@ -54,6 +53,8 @@ interface PageImage extends ImageDescription {
   key: string;
   /** The `images` of an allow entry for it, as JSON. */
   scope: string;
+  /** The same for an entry that needs `images`, where that differs. */
+  answerScope?: string;
   /** Positions in `items`. */
   items: number[];
 }
@@ -160,7 +161,8 @@ export function pageDataOf(whole: Report): PageData {
     page.countImageOf(items);
     const description = describeImage(image);
     const key = page.uniqueKey(description.task ?? description.name);
-    return { ...description, key, scope: safeJson(scopeOf(image)), items };
+    const [scope, answerScope] = [safeJson(scopeOf(image, false)), safeJson(scopeOf(image, true))];
+    return { ...description, key, scope, answerScope: answerScope === scope ? undefined : answerScope, items };
   });
   // After `fix` the headline counts the repaired images, which a reader must not take for the originals.
   const leadRemarks = repairRemarks(report.images, MOST_NAMES);

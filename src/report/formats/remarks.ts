@@ -6,7 +6,7 @@ import { comparedRemarks } from './compared.js';
 import { proofRemarks } from './proof.js';
 import { repairRemarks } from './repair.js';
 import { reviewRemarks } from './review.js';
-import { configChangeRemarks, routineRemarks, taskRemarks } from './task-remarks.js';
+import { configChangeRemarks, taskRemarks } from './task-remarks.js';
 
 /** What a reader should know besides the findings, as sentences that still need escaping. `isBrief` drops the routine. */
 export function remarksOf(report: Report, most: number, isBrief = false): string[] {
@@ -21,11 +21,10 @@ export function remarksOf(report: Report, most: number, isBrief = false): string
     ...proofRemarks(images, most, isBrief),
     ...reviewRemarks(images),
     ...repairRemarks(images, most),
-    ...notices.map((notice) => shorten(notice, 40 * most)),
+    ...notices.map((notice) => shorten(notice, Math.max(400, 40 * most))),
     ...configChangeRemarks(configChanges, most),
     ...caveats,
-    ...taskRemarks(images, most),
-    ...(isBrief ? [] : routineRemarks(images)),
+    ...taskRemarks(images, most, isBrief),
     ...Array.from(
       groupBy(skipped, ({ reason }) => reason),
       ([reason, checks]) => {

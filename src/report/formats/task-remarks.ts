@@ -42,7 +42,6 @@ function leftOutRemarks(images: ImageReport[], most: number): string[] {
     : lines;
 }
 
-/** Never shortened to a count of tasks: whoever reviews a pull request has to see each. */
 function taskConfigRemarks(images: ImageReport[], most: number): string[] {
   return images.flatMap(({ taskConfig, allowed }) => {
     if (!taskConfig) return [];
@@ -56,7 +55,7 @@ function taskConfigRemarks(images: ImageReport[], most: number): string[] {
   });
 }
 
-/** Never shortened to a count either. */
+/** Never shortened to a count: whoever reviews a pull request has to see each. */
 export function configChangeRemarks(changes: ConfigChange[], most: number): string[] {
   const sentences = changes.map(({ setting, entry, tasks, obeyed, silences }) => {
     const what = entry
@@ -96,10 +95,15 @@ function watchRemarks(images: ImageReport[], most: number): string[] {
   return more > 0 ? [...sentences, `So are ${plural(more, 'more watched folder')}: see --verbose.`] : sentences;
 }
 
-/** How the tasks were read and started, as sentences that still need escaping. */
-export function taskRemarks(images: ImageReport[], most: number): string[] {
-  return [...watchRemarks(images, most), ...taskConfigRemarks(images, most), ...leftOutRemarks(images, most)];
+/** How the tasks were read, built and started, as sentences that still need escaping. */
+export function taskRemarks(images: ImageReport[], most: number, isBrief: boolean): string[] {
+  const ofConfigs = taskConfigRemarks(images, most);
+  const counted = `${plural(ofConfigs.length, 'task')} used a config of their own: see --verbose.`;
+  return [
+    ...watchRemarks(images, most),
+    ...(isBrief && ofConfigs.length > most ? [counted] : ofConfigs),
+    ...leftOutRemarks(images, most),
+    ...buildRemarks(isBrief ? images.filter(({ built }) => built === 'kept') : images),
+    ...(isBrief ? [] : presetRemarks(images)),
+  ];
 }
-
-/** What the user asked for, and got. */
-export const routineRemarks = (images: ImageReport[]): string[] => [...buildRemarks(images), ...presetRemarks(images)];

@@ -68,9 +68,9 @@ class TextReport {
 
   constructor(
     private readonly report: Report,
-    { color = false, verbose, configFile }: RenderOptions,
+    { color = false, verbose, caller }: RenderOptions,
   ) {
-    this.commands = new AllowCommands(report, configFile);
+    this.commands = new AllowCommands(report, caller);
     this.colors = pc.createColors(color);
     this.most = verbose ? (Object.fromEntries(Object.keys(MOST).map((key) => [key, Infinity])) as typeof MOST) : MOST;
   }
@@ -126,7 +126,12 @@ class TextReport {
       this.addImageRows();
       lines.push('');
     } else this.addUnnamed(notPassed(report, causes));
-    if (this.lacksCommand) lines.push(colors.dim(plain(`If a finding is expected: ${this.commands.general()}`)));
+    if (this.lacksCommand)
+      lines.push(
+        colors.dim(
+          plain(`To allow a finding, by the fingerprint that --verbose shows for each: ${this.commands.general()}`),
+        ),
+      );
     for (const remark of remarksOf(report, most.remarks)) lines.push(colors.dim(plain(remark)));
   }
 

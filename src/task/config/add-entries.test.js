@@ -25,7 +25,7 @@ test.each([
     '{"images": [{"id": "a", "allow": []}],\n "allow": [\n "/a"]}',
     '{"images": [{"id": "a", "allow": []}],\n "allow": [\n "/a",\n @]}',
   ],
-  ['{"allow": [{"fingerprint": "ab", "images": ["a"], "expires": "2020-01-01"}]}', '{"allow": [@]}'],
+  ['{"allow": [{"fingerprint": "ab", "images": ["a"], "reason": "old"}]}', '{"allow": [@]}'],
   ['{"allow": [{"fingerprint": "ab", "images": "b"}]}', '{"allow": [{"fingerprint": "ab", "images": "b"}, @]}'],
   [
     '{"allow": [{"fingerprint": "ab", /* x */ "images": "a"}]}',
@@ -33,6 +33,15 @@ test.each([
   ],
 ])('%j gets the entry in its own layout', (before, after) => {
   expect(withEntry(before, ENTRY)).toBe(after.replace('@', LINE));
+});
+
+test('renewing keeps what the entry is about, and never makes it permanent', () => {
+  const entry = { fingerprint: 'ab', check: 'secret', path: '/k', images: 'a', reason: 'old', expires: '2020-01-01' };
+  const text = JSON.stringify({ allow: [entry] });
+  expect(parse(withEntry(text, { ...ENTRY, expires: '2999-01-01' })).allow).toEqual([
+    { ...entry, reason: 'ü', expires: '2999-01-01' },
+  ]);
+  expect(() => withEntry(text, ENTRY)).toThrow('Give --expires');
 });
 
 test('wherever the comments and commas stand, the text gains the entry and loses nothing', () => {

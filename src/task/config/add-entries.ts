@@ -1,5 +1,6 @@
 /** Adds to the `allow` of a config's text. All that stands there stays as it is, byte for byte. */
 import * as jsonc from 'jsonc-parser';
+import { UsageError } from '../../util/errors.js';
 
 export interface NewEntry {
   fingerprint: string;
@@ -9,6 +10,8 @@ export interface NewEntry {
   reason: string;
   expires?: string;
 }
+
+const OWN_KEYS = ['fingerprint', 'check', 'path', 'images', 'reason', 'expires'];
 
 const endOf = ({ offset, length }: jsonc.Node): number => offset + length;
 const splice = (text: string, at: number, added: string, removed = 0): string =>
@@ -58,14 +61,24 @@ function oneLine(entry: NewEntry): string {
 
 /** The user wrote no more into it than this command would. */
 function isEarlierForm(text: string, node: jsonc.Node, entry: NewEntry): boolean {
-  const { fingerprint, images, check, path, reason: _, expires: __, ...rest } = jsonc.getNodeValue(node);
+  const earlier = jsonc.getNodeValue(node);
   const written = text.slice(node.offset, endOf(node));
   return (
-    fingerprint === entry.fingerprint &&
-    String(images) === String(entry.images) &&
-    Object.keys(rest).length === 0 &&
+    earlier.fingerprint === entry.fingerprint &&
+    String(earlier.images) === String(entry.images) &&
+    Object.keys(earlier).every((key) => OWN_KEYS.includes(key)) &&
     jsonc.stripComments(written) === written
   );
+}
+
+/** The pasted command has no date, and must not make a temporary exception permanent. */
+function renewed({ check, path, expires }: NewEntry, entry: NewEntry): NewEntry {
+  if (expires && !entry.expires)
+    throw new UsageError(
+      `${entry.fingerprint} already has an entry with "expires": "${expires}". Give --expires to renew it`,
+    );
+  const { fingerprint, ...rest } = entry;
+  return { fingerprint, check, path, ...rest };
 }
 
 /** `text` has to be a valid config. An entry for the same finding and images is renewed, not repeated. */
@@ -74,5 +87,6 @@ export function withEntry(text: string, entry: NewEntry): string {
   const list = jsonc.findNodeAtLocation(root, ['allow']);
   if (!list) return withEntry(append(text, root, '"allow": []'), entry);
   const earlier = list.children?.find((node) => node.type === 'object' && isEarlierForm(text, node, entry));
-  return earlier ? splice(text, earlier.offset, oneLine(entry), earlier.length) : append(text, list, oneLine(entry));
+  if (!earlier) return append(text, list, oneLine(entry));
+  return splice(text, earlier.offset, oneLine(renewed(jsonc.getNodeValue(earlier), entry)), earlier.length);
 }

@@ -25,8 +25,10 @@ export interface LoadedConfig {
   images: ImageEntry[];
 }
 
-/** The hash is published, and must not confirm a guess at a literal answer. */
-export const publicHashOf = (config: JsonDocument): string => config.sha256Without('answerValues');
+/** These may hold a flag or a password. A hash is published, and must not confirm a guess at one. */
+const PRIVATE_KEYS = ['answerValues', 'env', 'composeEnv', 'setup', 'agentSetup'];
+
+export const publicHashOf = (config: JsonDocument): string => config.sha256Without(PRIVATE_KEYS);
 
 /** An archive named in a config or a list is found from that file's folder. */
 export function rebaseTarget(target: string, folder: string): string {

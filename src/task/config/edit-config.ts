@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { open, realpath, rename, rm, stat } from 'node:fs/promises';
 import { messageOf, UsageError } from '../../util/errors.js';
 import { JsonDocument } from '../../util/json-file.js';
@@ -25,6 +25,8 @@ function edited(bytes: Buffer, file: string, edit: (text: string) => string): Bu
  */
 export async function editConfig(file: string, edit: (text: string) => string): Promise<void> {
   const target = existsSync(file) ? await realpath(file) : file;
+  if (lstatSync(target, { throwIfNoEntry: false })?.isSymbolicLink())
+    throw new UsageError(`${file} is a link that leads nowhere`);
   const lock = `${target}.lock`;
   const handle = await open(lock, 'wx').catch((error) => {
     const cause =
@@ -34,6 +36,7 @@ export async function editConfig(file: string, edit: (text: string) => string): 
   try {
     const earlier = existsSync(target) ? await stat(target) : undefined;
     if (earlier) await handle.chmod(earlier.mode);
+    if (earlier && process.getuid?.() === 0) await handle.chown(earlier.uid, earlier.gid);
     await handle.writeFile(edited(earlier ? await readUserFile(file) : Buffer.from('{}\n'), file, edit));
     await handle.close();
     await rename(lock, target);

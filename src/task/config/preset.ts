@@ -8,6 +8,7 @@ import { strict } from '../../util/schema.js';
 import { didYouMean } from '../../util/spelling.js';
 import { type ReadText, readTextFile } from '../../util/text-file.js';
 import { PACKAGE_FOLDER } from '../../util/version.js';
+import { publicHashOf } from './config.js';
 import { settingsSchema, settingsWhere } from './schema.js';
 import { type Settings, toSettings } from './settings.js';
 
@@ -30,6 +31,8 @@ const presetSchema = strict({
 export interface Preset {
   name: string;
   isBuiltIn: boolean;
+  /** Only of a user's file. */
+  sha256?: string;
   image?: string;
   imageById: { pattern: RE2JS; template: string }[];
   idPattern: RE2JS;
@@ -69,9 +72,11 @@ export async function loadPreset(name: string, folder: string, read?: ReadText):
     task,
     ...raw
   } = document.parse(presetSchema);
+  const isBuiltIn = names.includes(name);
   return {
     name,
-    isBuiltIn: names.includes(name),
+    isBuiltIn,
+    sha256: isBuiltIn ? undefined : publicHashOf(document),
     image,
     imageById: await Promise.all(
       Object.entries(imageById).map(async ([pattern, template]) => ({
@@ -83,6 +88,6 @@ export async function loadPreset(name: string, folder: string, read?: ReadText):
     idInImage,
     exclude,
     task,
-    settings: toSettings(raw, dirname(file), names.includes(name) ? 'built-in' : 'preset'),
+    settings: toSettings(raw, dirname(file), isBuiltIn ? 'built-in' : 'preset'),
   };
 }

@@ -10,7 +10,7 @@ import { type NamedTarget, ScopedEntries } from '../scope.js';
 import type { Task } from '../task.js';
 
 /** Past these, a search for the likely spelling would take seconds. */
-const MOST = { named: 5, candidates: 2000, comparisons: 10_000 };
+const MOST = { named: 5, candidates: 2000 };
 
 /** Positions in the config's `images`. */
 type Index = Map<string, { at: number }[]>;
@@ -93,14 +93,17 @@ export class ConfigEntries {
     const byPattern = new ScopedEntries([...new Set(patterns)].map((pattern) => ({ images: [pattern] })));
     const matched = new Set(specs.flatMap((spec) => byPattern.covering(spec).flatMap((each) => each.images)));
     const bare = specs.filter(({ id, image }) => !this.described.has(id) && !this.described.has(image));
-    const entries = images.filter((entry) => !isUsed(entry)).map(({ id, image }) => id ?? image ?? '');
-    // A task's folder brings its own answers, so it needs no entry.
-    const areAllInDoubt =
-      chosenBy === 'list' || bare.some(({ folder }) => !folder) || entries.length * bare.length > MOST.comparisons;
-    const mayBeMeant = (name: string): boolean => areAllInDoubt || likelyName(name, namesOf(bare)) !== undefined;
+    // A task's folder brings its own answers, so only an id, or another tag of its image, may be a slip for it.
+    const areAllInDoubt = chosenBy === 'list' || bare.some(({ folder }) => !folder);
+    const repositories = new Set(bare.map(({ image }) => withoutTag(image)));
+    const mayBeMeant = ({ id, image = '' }: ImageEntry): boolean =>
+      areAllInDoubt || (id ? bare.length > 0 : repositories.has(withoutTag(image)));
+    const entries = images
+      .filter((entry) => !isUsed(entry) && mayBeMeant(entry))
+      .map(({ id, image }) => id ?? image ?? '');
     const idle = [...new Set(patterns)].filter((pattern) => !matched.has(pattern));
     return [
-      ...unmatchedSentences(['entry', 'entries'], entries.filter(mayBeMeant), namesOf(bare)),
+      ...unmatchedSentences(['entry', 'entries'], entries, namesOf(bare)),
       ...unmatchedSentences(['pattern', 'patterns'], idle, namesOf(specs)),
     ];
   }

@@ -52,7 +52,7 @@ export interface Plan {
   /** Those that were not, too. */
   listed: Task[];
   notices: string[];
-  configSha256?: string;
+  sha256?: { config?: string; preset?: string };
   /** Only with `--changed-since`, as is each proposal. */
   changes?: GitChanges;
   proposals: Map<Task, Proposal | undefined>;
@@ -218,5 +218,6 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
     return { ...toTask({ ...spec, image: '', isBuilt: false }, mayBuild), gaps: [{ probe: 'task', reason: error }] };
   });
   const proposals = new Map(tasks.map((task, at) => [task, selected[at]?.proposal]));
-  return { tasks, listed, notices, configSha256: config.sha256, changes, proposals };
+  const sha256 = config.sha256 || preset?.sha256 ? { config: config.sha256, preset: preset?.sha256 } : undefined;
+  return { tasks, listed, notices, sha256, changes, proposals };
 }
