@@ -139,6 +139,6 @@ describe.concurrent('trouble around the run', () => {
     const name = await makeImage(leaky());
     const [first, second] = await Promise.all([cli([name]), cli([name])]);
     expect([first.code, first.stdout]).toEqual([1, second.stdout]);
-    expect(first.stdout).toContain('7 errors\n');
+    expect(first.stdout).toContain('7 errors  sha256:');
   });
 });

@@ -23,7 +23,7 @@ beforeAll(async () => {
 
 test('--out writes every format, and none can steer a terminal or a CI log', () => {
   const files = readdirSync(out).filter((name) => name.startsWith('report.'));
-  expect(files).toHaveLength(6);
+  expect(files).toHaveLength(7);
   for (const file of files)
     for (const command of ['\x1b', '\n::', '##[', '\u202e']) expect(written(file)).not.toContain(command);
 });

@@ -124,7 +124,7 @@ describe('the entries of allow', () => {
       ['*'],
     ]);
     expect(entriesOf(fleet, { fingerprints: ['1'] })).toEqual([
-      { fingerprint: '1', images: 'acme/task-1', reason: 'ours' },
+      { fingerprint: '1', images: 'acme/task-1:v1', reason: 'ours' },
     ]);
     expect(() => imagesOf({ images: ['acme/task-1'] })).toThrow(
       /^report.json has no finding or gap \w+ in acme\/task-1$/,

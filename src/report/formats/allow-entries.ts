@@ -61,6 +61,8 @@ export function allowScopesIn(images: ImageReport[]): AllowScopes {
   const repositoryOf = (image: ImageReport): string => withoutTag(spellingsOf(imageNameOf(image))[0] ?? '');
   const byRepository = groupBy(images, repositoryOf);
   return (image, keepsTag) => {
+    // A task that is built has no name but its id.
+    if (image.built || !image.imageId) return image.id;
     const name = imageNameOf(image);
     const repository = withoutTag(name);
     const isAlone = byRepository.get(repositoryOf(image))?.length === 1;

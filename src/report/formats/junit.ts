@@ -33,17 +33,15 @@ function testCase(image: ImageReport, failOn: Severity): string {
         ...failing.map(describe),
       ])
     : element('error', `incomplete: ${image.gaps[0]?.reason}`, gaps);
-  const imageId = image.imageId
-    ? `<properties><property name="imageId" value="${markup(image.imageId)}"/></properties>`
-    : '';
-  return `    <testcase classname="${markup(image.id)}" name="${markup(labelOf(image))}">${imageId}${outcome}${element('system-out', undefined, others)}</testcase>`;
+  return `    <testcase classname="${markup(image.id)}" name="${markup(labelOf(image))}">${outcome}${element('system-out', undefined, others)}</testcase>`;
 }
 
 function render(report: Report): string {
   const { images, summary, failOn } = report;
   const totals = `name="audit-cleanroom" tests="${summary.images}" failures="${summary.failed}" errors="${summary.incomplete}"`;
   const cases = images.map((image) => testCase(image, failOn));
-  const remarks = remarksOf(report, 10);
+  const ids = images.flatMap((image) => (image.imageId ? `${labelOf(image)} is ${image.imageId}` : []));
+  const remarks = [...remarksOf(report, 10), ...ids];
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     `<testsuites ${totals}>`,

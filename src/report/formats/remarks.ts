@@ -28,7 +28,7 @@ export function remarksOf(report: Report, most: number, isBrief = false): string
     ...Array.from(
       groupBy(skipped, ({ reason }) => reason),
       ([reason, checks]) => {
-        return `Left out, as ${reason}: ${[...new Set(checks.map(({ check }) => check))].join(', ')}.`;
+        return `Left out, as ${reason}: ${someOf([...new Set(checks.map(({ check }) => check))], isBrief ? most : Infinity)}.`;
       },
     ),
     shard && `This is shard ${shard.index} of ${shard.count}.`,

@@ -76,7 +76,7 @@ export function configChangeRemarks(changes: ConfigChange[], most: number): stri
 }
 
 /** The user's watched folders that no image has. */
-function watchRemarks(images: ImageReport[], most: number): string[] {
+export function watchRemarks(images: ImageReport[], most: number): string[] {
   const examined = images.filter(({ checks }) => checks.ran.length > 0);
   const watchers = groupBy(
     examined.flatMap(({ watch }) => watch ?? []),

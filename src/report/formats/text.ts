@@ -26,6 +26,7 @@ import { proofText, replayLines } from './proof.js';
 import { mostImportant } from './ranking.js';
 import { remarksOf } from './remarks.js';
 import { outcomeOf, repairLines, sourceText, withRepairs } from './repair.js';
+import { watchRemarks } from './task-remarks.js';
 
 type Colors = ReturnType<typeof pc.createColors>;
 
@@ -45,12 +46,13 @@ const MOST = {
 
 const MOST_IN_ONE_LINE = 3;
 
-/** Nothing was found, done or proposed, and the allowlist needs no care. */
+/** Nothing was found, done or proposed, and the config needs no care. */
 function isClean({ images, mode, allowlist, configChanges = [] }: Report): boolean {
   return (
     mode !== 'run' &&
     [configChanges, allowlist.unused, allowlist.expired, withRepairs(images)].every(({ length }) => length === 0) &&
-    images.every(({ findings, gaps }) => findings.length + gaps.length === 0)
+    images.every(({ findings, gaps }) => findings.length + gaps.length === 0) &&
+    watchRemarks(images, 1).length === 0
   );
 }
 
