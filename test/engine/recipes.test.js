@@ -32,13 +32,16 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([registry.close(), outside.close()]));
 
-describe.concurrent.each(WAYS_TO_INSTALL)('installed from %s', (way) => {
+describe.concurrent.each(WAYS_TO_INSTALL)('installed from %s', { timeout: 400_000 }, (way) => {
   let installer;
   beforeAll(async () => {
     installer = await installerFrom(way);
   });
 
-  test('the nightly workflow and the Action', async () => {
+  // An install from git takes a minute. These two recipes have another than the rest: npm's plain one.
+  const withPlainInstall = test.runIf(way === 'a tarball' || process.env.ALL_INSTALLS);
+
+  withPlainInstall('the nightly workflow and the Action', async () => {
     const cwd = folderWith({ ...targets, 'package.json': {} });
     const { audit, report } = halved(recipe('recipes/nightly.yml').jobs);
     for (const shard of SHARDS) await runJob(audit, cwd, { installer, context: { matrix: { shard } } });
@@ -47,7 +50,7 @@ describe.concurrent.each(WAYS_TO_INSTALL)('installed from %s', (way) => {
     expect([summaryIn(cwd), read(cwd, 'summary')]).toEqual([EXPECTED, expect.stringContaining('2 images: 1 passed')]);
   });
 
-  test('the GitLab jobs, with no engine and a registry that asks for a login', async () => {
+  withPlainInstall('the GitLab jobs, with no engine and a registry that asks for a login', async () => {
     const { audit, 'audit-report': report } = recipe('recipes/gitlab-ci.yml');
     const [install, logIn] = audit.before_script;
     const login = { CI_REGISTRY_USER: 'gitlab-ci-token', CI_REGISTRY_PASSWORD: random(80) };
