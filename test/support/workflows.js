@@ -13,6 +13,14 @@ const NPM = {
   npm_config_audit: 'false',
 };
 const SHIPPED = `$(node -p "require('./package.json').files.join(' ')") package.json README.md LICENSE`;
+/** npm installs a git package's development tools twice, and these are most of that time. */
+const NOT_FOR_THE_BUILD = [
+  '@biomejs/biome',
+  '@microsoft/jest-sarif',
+  'dependency-cruiser',
+  'playwright-core',
+  'vitest',
+];
 
 /** Each works on a copy, since packing the checkout would rebuild dist/ under the other tests. */
 const PACKAGES = {
@@ -21,7 +29,8 @@ const PACKAGES = {
     spec: `${folder}/*.tgz`,
   }),
   'a git URL': (folder) => ({
-    script: `cp -r ${SHIPPED} package-lock.json tsconfig.json .gitignore src scripts ${folder}; cd ${folder}; ${COMMIT_ALL}`,
+    script: `cp -r ${SHIPPED} package-lock.json tsconfig.json .gitignore src scripts ${folder}; cd ${folder}
+      npm pkg delete ${NOT_FOR_THE_BUILD.map((name) => `devDependencies.${name}`).join(' ')}; ${COMMIT_ALL}`,
     spec: `git+file://${folder}`,
   }),
 };
