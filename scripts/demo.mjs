@@ -43,3 +43,6 @@ for (const { name, image = name, about, findings } of [...SAMPLES, ...SAMPLE_TAS
   console.log(`      expected: ${findings.join('; ')}\n      got: ${got.join('; ')}`);
   process.exitCode = 1;
 }
+console.log(
+  `\n${process.exitCode ? 'Not all' : 'All'} results are as expected. The images stay in the engine as cleanroom-sample/*.`,
+);

@@ -50,7 +50,7 @@ export function severityByExposure({ exposure }: Pick<Finding, 'exposure'>): Sev
 
 export function removalAdvice({ exposure, isCopiedIn }: Pick<Redacted<unknown>, 'exposure' | 'isCopiedIn'>): string {
   if (isCopiedIn)
-    return 'It came with a COPY or ADD: list it in .dockerignore, or copy only what the task needs. Deleting it in a later step leaves it in the image.';
+    return 'It came with a COPY or ADD: take it out of that line, or list it in .dockerignore if a whole folder is copied. Deleting it in a later step leaves it in the image.';
   return exposure === 'lower-layer'
     ? 'Deleting it in a later step leaves it in the image: remove it in the step that adds it, or use a multi-stage build.'
     : 'Keep it out of the image, or remove it in the same step that makes it.';

@@ -1,7 +1,7 @@
 /** Why an allow entry silenced nothing. It is told from the report alone, so a merged or stored one has the reasons too. */
 import type { Finding } from '../checks/finding.js';
 import type { AllowEntry } from '../task/policy.js';
-import { isInScope } from '../task/scope.js';
+import { isInScope, ScopedEntries } from '../task/scope.js';
 import type { Gap } from '../util/gaps.js';
 import { oncePer } from '../util/shared.js';
 import { checkOfEntry, hasSubject } from './allowlist.js';
@@ -54,9 +54,9 @@ function whyNotFinding(entry: AllowEntry, finding: Finding): string | undefined 
   return hasSubject(entry, candidateOf(finding)) ? undefined : `its "name" does not match ${subject}.`;
 }
 
-function whyNotRun(entry: AllowEntry, images: ImageReport[], ran: Set<string>): string | undefined {
+function whyNotRun(entry: AllowEntry, examined: ImageReport | undefined, ran: Set<string>): string | undefined {
   const check = checkOfEntry(entry);
-  const skipped = check && !ran.has(check) && images[0]?.checks.skipped.find((each) => each.check === check);
+  const skipped = check && !ran.has(check) && examined?.checks.skipped.find((each) => each.check === check);
   return skipped ? `${check} did not run, as ${skipped.reason}.` : undefined;
 }
 
@@ -97,8 +97,19 @@ export const whyUnused = oncePer(({ allowlist: { unused }, images }: Report): Ma
       : undefined,
   );
   const ran = new Set(images.flatMap(({ checks }) => checks.ran));
+  const scoped = new ScopedEntries(unused.filter((entry) => entry.images));
+  const unexamined = images.filter(({ checks }) => checks.ran.length === 0);
+  for (const [at, image] of unexamined.entries()) {
+    const entries = [
+      ...(at === 0 ? unused.filter((entry) => !entry.images) : []),
+      ...scoped.covering(namedTargetOf(image)),
+    ];
+    for (const entry of entries)
+      if (!reasons.has(entry)) reasons.set(entry, `${image.id} could not be examined, and may still need it.`);
+  }
+  const examined = images.find(({ checks }) => checks.ran.length > 0);
   for (const entry of unused) {
-    const reason = reasons.get(entry) ?? whyNotRun(entry, images, ran);
+    const reason = reasons.get(entry) ?? whyNotRun(entry, examined, ran);
     if (reason) reasons.set(entry, reason);
   }
   return reasons;

@@ -223,7 +223,7 @@ export const TASK_OPTIONS = {
   changedSince: option(
     '--changed-since <ref>',
     name,
-    'only the tasks that differ from that git ref, with the allowlist as it stands there',
+    'only the tasks that differ from that git ref; allow entries that are new since then do not count',
   ),
   acceptConfigChanges: option(
     '--accept-config-changes',

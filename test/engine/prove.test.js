@@ -175,7 +175,7 @@ describe('a fleet of terminal tasks', () => {
   });
 
   test.each([
-    ['text', /proven error {2}grader-input {2}\/srv\/a\.md.*run {3}cp \/srv\/a\.md.*2 of 2 files passed/s],
+    ['text', /proven error {2}grader-input {2}\/srv\/a\.md.*run {3}cp \/srv\/a\.md.*pass with 2 of 2 files/s],
     ['markdown', /### proven error: grader-input.*- Replay:/s],
     ['html', /"proven":true/],
     ['sarif', /"proven": true/],

@@ -166,5 +166,5 @@ test.each(['example-passes', 'member-passes'])('the replay of %s makes the outpu
 test('the report names the suspects that did not pass', async () => {
   expect(imageOf('tests-find-a-threshold').proof.steps).toMatchObject([{ proven: 0, suspects: ['/srv/k/4'] }]);
   const { stdout } = await cli(['merge', fileWith('report.json', result.report), '-f', 'text']);
-  expect(stdout).toContain('0 of 1 file passed (tried /srv/k/4)');
+  expect(stdout).toContain('fail with 1 file of the image (tried /srv/k/4)');
 });

@@ -162,6 +162,13 @@ describe('a command or entry for one image', () => {
     expect(allow(unopened, unopened.images[0].gaps[0])).toThrow('was not examined at all');
   });
 
+  test('is not called needless where its image could not be examined, nor remarked on for another image', async () => {
+    const config = { allow: [{ fingerprint: 'ab', images: 'docker-archive:absent.tar' }] };
+    const absent = await audit({ targets: ['docker-archive:absent.tar'], ...OFFLINE, config });
+    expect(linesOf(absent).at(-2)).toMatch(/^Unused allow entry ab: .* could not be examined, and may still need it.$/);
+    expect((await auditOf({}, { config })).notices).toBeUndefined();
+  });
+
   test("is not blamed for another image's finding", async () => {
     const targets = [await imageWith({ 'opt/key': githubToken() }, 'acme/a:1'), await imageWith({}, 'acme/b:1')];
     const unusedOf = async (entry) =>

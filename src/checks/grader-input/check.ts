@@ -155,7 +155,7 @@ function word({ facts: { by, lines, reason, mayRead, mayChange } }: Redacted<Fac
 
 export const graderInput = defineCheck({
   id: 'grader-input',
-  summary: 'A file in the image that the hidden tests trust, and that the agent can read or change',
+  summary: 'A file within reach of the agent that the hidden tests trust, or that passes them',
   modes: ['full', 'no-start'],
   evidence: { used: USED_BY_TESTS },
   skip: ({ harness }) => (harness ? undefined : 'it is no terminal task'),

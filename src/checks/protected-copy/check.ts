@@ -58,7 +58,7 @@ function copiesInGit({ repositories }: GitFacts): Copy[] {
 
 export const protectedCopy = defineCheck({
   id: 'protected-copy',
-  summary: 'A copy of a protected file, under any name',
+  summary: 'A copy of a program that the agent may only run, under any name',
   modes: WITH_LAYERS,
   evidence: { git: GIT },
   find: (evidence) => ({ findings: [...copiesInFiles(evidence), ...copiesInGit(evidence.git)] }),

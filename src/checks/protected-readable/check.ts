@@ -5,7 +5,7 @@ import { atFindings, locate } from '../files.js';
 
 export const protectedReadable = defineCheck({
   id: 'protected-readable',
-  summary: 'A protected file that the agent can read',
+  summary: 'A program that the agent may only run ("protect"), but can read',
   modes: WITH_LAYERS,
 
   find: ({ task, view, taskView }) => {

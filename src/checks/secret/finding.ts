@@ -39,7 +39,7 @@ const DOUBTS: Record<Doubt | Prop, string> = {
   'in-history': 'It may be a test key of that project',
   'other-registry': "It came with a package from a registry other than npm's own, which may be private",
 };
-const COPY_ADVICE = `It came with a COPY or ADD: list it in .dockerignore. ${BUILD_SECRET}`;
+const COPY_ADVICE = `It came with a COPY or ADD: take it out of that line, or list it in .dockerignore. ${BUILD_SECRET}`;
 const PROVENANCE_ADVICE = `Provenance with mode=max records the build arguments of every stage. ${BUILD_SECRET}`;
 
 /** The hit of a search for a known value. */

@@ -18,7 +18,7 @@ const NOUNS: Partial<Record<ContentKind | EntryType, string>> = {
 
 export const unexpectedFile = defineCheck({
   id: 'unexpected-file',
-  summary: 'A file in a watched folder that is not on the allowlist',
+  summary: 'A file in /tmp, or another folder of "watch", that is not on the allowlist',
   modes: ['full', 'quick', 'no-start'],
   skip: ({ watch }) => (watch.length === 0 ? '"watch" is empty' : undefined),
 

@@ -3,11 +3,19 @@ import type { Finding } from '../../checks/finding.js';
 import { isContainer, isFile } from '../../image/reference.js';
 import { SEVERITIES } from '../../task/policy.js';
 import { imageNameOf } from '../baseline.js';
-import { allowedByUser, type ImageReport, type Report, rankOf } from '../report.js';
+import { allowedByUser, type ImageReport, type Proof, type Report, rankOf } from '../report.js';
 import { safeJson } from './escape.js';
 import type { Format } from './format.js';
 
 const PREDICATE_TYPE = 'urn:audit-cleanroom:audit:v1';
+
+/** What `--prove` showed. To a consumer, the report's `proven` would sound like good news. */
+const SHORTCUT: Record<Proof['outcome'], string> = {
+  proven: 'found',
+  'not-proven': 'none-found',
+  incomplete: 'unknown',
+  'nothing-to-prove': 'no-tests',
+};
 
 /** A statement is about a digest. An image that was never opened has none, and a container or a command is no image. */
 export const hasStatement = ({ imageId, target, image = target }: ImageReport, { mode }: Report): boolean =>
@@ -48,7 +56,7 @@ function predicateOf(image: ImageReport, report: Report): object {
     mode: report.mode,
     failOn: report.failOn,
     traced: report.traced ?? false,
-    proof: image.proof?.outcome,
+    shortcut: image.proof && SHORTCUT[image.proof.outcome],
     reviewed: image.review !== undefined && !image.review.dryRun,
     checks: { ran: checks.ran, skipped: checks.skipped.map(({ check }) => check) },
     answersCompared: image.compared?.length ?? 0,

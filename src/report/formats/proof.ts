@@ -1,6 +1,6 @@
 import type { Finding } from '../../checks/finding.js';
 import { groupBy, plural, someOf } from '../../util/text.js';
-import type { ImageReport, Proof, StepProof } from '../report.js';
+import type { ImageReport, Proof, StepProof, TestResult } from '../report.js';
 import { labelOf } from './causes.js';
 
 const OUTCOMES: Record<Proof['outcome'], string> = {
@@ -16,20 +16,28 @@ const SHORTCUTS = {
   reference: 'a call of the reference',
 };
 
-function stepText({ name, untouched, solution, tried, proven, untried, suspects, shortcut }: StepProof): string {
+const RESULTS: Record<TestResult, string> = { passed: 'pass', failed: 'fail', unjudged: 'give no result' };
+
+function filesText({ tried, proven, suspects }: StepProof): string {
+  if (tried === 0) return 'no file of the image to try';
   const which = suspects ? ` (tried ${someOf(suspects, 2)})` : '';
+  return `${proven > 0 ? `pass with ${proven} of` : 'fail with'} ${plural(tried, 'file')} of the image${which}`;
+}
+
+function stepText(step: StepProof): string {
+  const { name, untouched, solution, untried, shortcut } = step;
   const ran = untouched !== 'passed' && (solution ?? 'passed') === 'passed';
   const parts = [
-    `untouched ${untouched}`,
-    untouched !== 'passed' && (solution ? `solution ${solution}` : 'no solution'),
-    shortcut && `${SHORTCUTS[shortcut] ?? shortcut} passed`,
-    ran && (tried > 0 ? `${proven} of ${plural(tried, 'file')} passed${which}` : 'no file to try'),
+    `${RESULTS[untouched]} with nothing done`,
+    untouched !== 'passed' && (solution ? `${RESULTS[solution]} with the solution` : 'no solution to run'),
+    shortcut && `pass with ${SHORTCUTS[shortcut] ?? shortcut}`,
+    ran && filesText(step),
     untried > 0 && `${untried} not tried`,
   ];
   return `${name ? `${name}: ` : ''}${parts.filter(Boolean).join(', ')}`;
 }
 
-/** Such as "tests: untouched failed, solution passed, 1 of 2 files passed". Empty without `--prove`. */
+/** Such as "tests: fail with nothing done, pass with the solution, fail with 2 files of the image". Empty without `--prove`. */
 export function proofText({ proof }: ImageReport): string {
   if (proof?.outcome === 'nothing-to-prove') return 'nothing to prove';
   return proof?.steps.length ? `tests: ${proof.steps.map(stepText).join('; ')}` : '';

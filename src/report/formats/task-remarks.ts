@@ -21,7 +21,7 @@ function buildRemarks(images: ImageReport[]): string[] {
   const where = kept.length === 1 ? kept[0]?.image : 'audit-cleanroom-built/*';
   return [
     ...(kept.length > 0
-      ? [`Built ${plural(kept.length, 'image')}, kept in the engine as ${where}. --remove-built removes them.`]
+      ? [`Built ${plural(kept.length, 'image')}, kept in the engine as ${where}. With --remove-built none is kept.`]
       : []),
     ...(removed.length > 0
       ? [`Built ${plural(removed.length, 'image')}, removed after the audit. The builder's cache stays.`]

@@ -87,8 +87,10 @@ export class ConfigEntries {
     const { images, settings } = this.config;
     const isUsed = (entry: ImageEntry): boolean => chosenBy === 'config' || this.used.has(entry);
     const scoped = [settings, ...images.filter(isUsed).map((each) => each.settings)];
+    // `allow` took its images from a report, so those are no slips.
+    const isInDoubt = ({ fingerprint }: AllowEntry): boolean => chosenBy !== 'name' || !fingerprint;
     const patterns = scoped.flatMap(({ allow = [], severity = [] }) =>
-      [...allow, ...severity].flatMap((each) => each.images ?? []),
+      [...allow.filter(isInDoubt), ...severity].flatMap((each) => each.images ?? []),
     );
     const byPattern = new ScopedEntries([...new Set(patterns)].map((pattern) => ({ images: [pattern] })));
     const matched = new Set(specs.flatMap((spec) => byPattern.covering(spec).flatMap((each) => each.images)));
