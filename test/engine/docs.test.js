@@ -16,7 +16,13 @@ import { GOLD } from '../support/repos.js';
 import { dockerArchive } from '../support/tars.js';
 import { COMMIT_ALL, FROM, harborTask } from '../support/tasks.js';
 
-const PAGES = ['README.md', 'CHANGELOG.md', ...readdirSync('docs').map((name) => `docs/${name}`)];
+const PAGES = [
+  'README.md',
+  'CHANGELOG.md',
+  ...readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 const blocks = (page, language) =>
   [...readFileSync(page, 'utf8').matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 'gs'))].map((match) => match[1]);
 

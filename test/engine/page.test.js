@@ -70,7 +70,7 @@ async function openRow(page, section, hasText) {
 
 async function copyEntries(page, row) {
   await row.getByRole('button', { name: /^Copy/ }).first().click();
-  await row.getByText('Copied').waitFor();
+  await row.getByRole('button', { name: 'Copied' }).waitFor();
   return JSON.parse(`[${await page.evaluate(() => navigator.clipboard.readText())}]`);
 }
 
@@ -86,7 +86,7 @@ test('works by keyboard, from the search to an allow entry that silences the fin
     .poll(() => page.locator('.layer').nth(1).textContent())
     .toMatch(/Layer 1COPY reference.*\/tmp\/_inject_exe/);
   for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
-  await page.getByText('Copied').waitFor();
+  await page.getByRole('button', { name: 'Copied' }).waitFor();
   const { images, ...entry } = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
   expect([images, await page.locator('img').count()]).toEqual(['acme/task-17', 0]);
   expect(await page.locator('.layer').nth(2).textContent()).toContain('<img src=x');
