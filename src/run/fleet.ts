@@ -6,10 +6,10 @@ import { allowedByUser, type Report } from '../report/report.js';
 import { shardOf } from '../report/shard.js';
 import { allServices } from '../task/services.js';
 import type { Plan } from '../task/targets/resolve.js';
+import { refuseTooMany } from '../task/targets/too-many.js';
 import { isTerminalTask, type Task } from '../task/task.js';
 import { UsageError } from '../util/errors.js';
-import { LIMITS } from '../util/limits.js';
-import { digestOf, plural } from '../util/text.js';
+import { digestOf } from '../util/text.js';
 import { AnswerMasks } from './answer-masks.js';
 import { auditTarget } from './audit-target.js';
 import { knownAmong, loadBaseline } from './baseline.js';
@@ -32,10 +32,7 @@ function shardFor({ tasks }: Plan, { shard, changedSince }: Options): Task[] {
   // Nobody knows ahead how many tasks a pull request changes.
   if (own.length === 0 && !changedSince)
     throw new UsageError(`no target selected: ${tasks.length} targets leave this shard empty`);
-  if (own.length > LIMITS.targets)
-    throw new UsageError(
-      `${plural(own.length, 'target')} are past the limit of ${plural(LIMITS.targets, 'target')} for one run: split them with --shard`,
-    );
+  refuseTooMany(own.length);
   return own;
 }
 

@@ -11,6 +11,7 @@ import { Inflow } from '../../src/scan/inflow.js';
 import { ScanPool } from '../../src/scan/pool.js';
 import { scanTar } from '../../src/scan/scan-tar.js';
 import { isInScope, ScopedEntries } from '../../src/task/scope.js';
+import { refuseLongList } from '../../src/task/targets/too-many.js';
 import { LIMITS } from '../../src/util/limits.js';
 import { fileWith } from '../support/files.js';
 import { imageFile } from '../support/in-memory.js';
@@ -50,6 +51,15 @@ describe('rounds', () => {
   test('more targets than the limit are refused', async () => {
     const tasks = Array(LIMITS.targets + 1).fill({});
     await expect(auditFleet({ tasks }, checkOptions({}), {})).rejects.toThrow('split them with --shard');
+  });
+
+  test('a list past the limit is refused before it is planned, unless its rows repeat or are split', async () => {
+    const names = Array.from({ length: LIMITS.targets + 1 }, (_, at) => `acme/task-${at}`);
+    const targetLists = [fileWith('list.txt', names.join('\n'))];
+    await expect(planRun(checkOptions({ targetLists, config: {} }))).rejects.toThrow('100,001 targets are past');
+    const rows = names.map((id) => ({ fields: new Map([['id', id]]) }));
+    expect(() => refuseLongList(rows, 1)).toThrow('100,001 targets are past');
+    expect([refuseLongList(rows, 2), refuseLongList([...rows.slice(1), rows[1]], 1)]).toEqual([undefined, undefined]);
   });
 });
 

@@ -23,6 +23,7 @@ import type { ArchiveMember, Source, SpecOptions } from './source.js';
 import { type Resolved, resolveSource } from './spec.js';
 import type { TargetSpec } from './to-task.js';
 import { toTask } from './to-task.js';
+import { refuseLongList } from './too-many.js';
 
 /** What only an engine, a registry or an archive can tell about a name. */
 export interface ImageLookup {
@@ -38,6 +39,7 @@ export interface Selection extends Omit<SpecOptions, 'entries'> {
   filter?: string;
   exclude?: string;
   changedSince?: string;
+  shard?: { count: number };
   prove: boolean;
   acceptConfigChanges: boolean;
   /** Loads the config and the preset again, from other texts. */
@@ -174,6 +176,7 @@ export async function resolveTargets(selection: Selection): Promise<Plan> {
       '--patch, --test-patch, --answers and --base-commit are for the targets on the command line, and there is none',
     );
   const rows = sources.map(({ row }) => row);
+  if (!selection.filter && !selection.exclude && !changedSince) refuseLongList(rows, selection.shard?.count ?? 1);
   const folders = rows.flatMap(({ task, folder }) => (task ? folder : []));
   const changes = changedSince ? await GitChanges.open(folders, changedSince) : undefined;
   const earlier = changes && (await selection.choicesBy(changes.readEarlier));
