@@ -44,5 +44,5 @@ for (const { name, image = name, about, findings } of [...SAMPLES, ...SAMPLE_TAS
   process.exitCode = 1;
 }
 console.log(
-  `\n${process.exitCode ? 'Not all' : 'All'} results are as expected. The images stay in the engine as cleanroom-sample/*.`,
+  `\n${process.exitCode ? 'Not all' : 'All'} results are as expected. In an engine of yours, the images stay as cleanroom-sample/*.`,
 );
