@@ -73,8 +73,17 @@ export function addAllowCommand(program: Command, invocation: Invocation): void 
   }).action(async (fingerprints: string[], flags: AllowFlags) => {
     const entries = await entriesFor(decisionOf(fingerprints, flags), flags);
     const file = flags.config ?? DEFAULT_CONFIG;
-    await editConfig(file, (text) => entries.reduce(withEntry, text));
-    const lines = [...entries.map(entryLine), `Wrote ${file}.`];
+    const replaced: string[] = [];
+    const onRenew = ({ fingerprint, reason }: Partial<NewEntry>): void => {
+      if (!reason || reason === flags.reason) return;
+      if (flags.reason === REASON_PLACEHOLDER)
+        throw new UsageError(
+          `${fingerprint} already has an entry with the reason "${reason}". Give a reason of your own`,
+        );
+      replaced.push(`It replaces the entry for ${fingerprint} whose reason was "${reason}".`);
+    };
+    await editConfig(file, (text) => entries.reduce((edited, entry) => withEntry(edited, entry, onRenew), text));
+    const lines = [...entries.map(entryLine), ...replaced, `Wrote ${file}.`];
     await print(`${safeMessage(lines.map(plain).join('\n'))}\n`);
     if (flags.reason === REASON_PLACEHOLDER)
       warn(`replace the reason "${REASON_PLACEHOLDER}" in ${file} with your own`);

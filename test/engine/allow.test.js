@@ -31,6 +31,14 @@ describe.concurrent('allow', () => {
     );
   });
 
+  test("a pasted command does not replace the user's reason, and any other shows what it replaces", async () => {
+    const config = JSON.stringify({ allow: [{ fingerprint: FINGERPRINT, images: 'a', reason: 'TICKET-12' }] });
+    const cwd = folderWith({ 'audit.config.json': config });
+    const allow = (reason) => cli(['allow', FINGERPRINT, '--image', 'a', '--reason', reason], { cwd });
+    expect([(await allow('WHY')).code, readFileSync(join(cwd, 'audit.config.json'), 'utf8')]).toEqual([2, config]);
+    expect(await allow('new')).toMatchObject({ code: 0, stdout: expect.stringContaining('reason was "TICKET-12"') });
+  });
+
   test.each([
     [[FINGERPRINT, '--all-images'], 'say why'],
     [['/tmp/left', '--reason', 'a'], 'is not a fingerprint'],

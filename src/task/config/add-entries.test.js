@@ -41,6 +41,7 @@ test('renewing keeps what the entry is about, and never makes it permanent', () 
   expect(parse(withEntry(text, { ...ENTRY, expires: '2999-01-01' })).allow).toEqual([
     { ...entry, reason: 'ü', expires: '2999-01-01' },
   ]);
+  expect(withEntry(text, { ...ENTRY, path: undefined, expires: '2999-01-01' })).toContain('"path": "/k"');
   expect(() => withEntry(text, ENTRY)).toThrow('Give --expires');
 });
 

@@ -1,4 +1,4 @@
-/** Adds to the `allow` of a config's text. All that stands there stays as it is, byte for byte. */
+/** Adds to the `allow` of a config's text. All but an entry that is renewed stays as it is, byte for byte. */
 import * as jsonc from 'jsonc-parser';
 import { UsageError } from '../../util/errors.js';
 
@@ -77,16 +77,21 @@ function renewed({ check, path, expires }: NewEntry, entry: NewEntry): NewEntry 
     throw new UsageError(
       `${entry.fingerprint} already has an entry with "expires": "${expires}". Give --expires to renew it`,
     );
-  const { fingerprint, ...rest } = entry;
-  return { fingerprint, check, path, ...rest };
+  const { fingerprint, images, reason } = entry;
+  return { fingerprint, check: entry.check ?? check, path: entry.path ?? path, images, reason, expires: entry.expires };
 }
 
-/** `text` has to be a valid config. An entry for the same finding and images is renewed, not repeated. */
-export function withEntry(text: string, entry: NewEntry): string {
+/**
+ * `text` has to be a valid config. An entry for the same finding and images is renewed, not repeated: `onRenew` gets it
+ * as it was, and may throw to keep it.
+ */
+export function withEntry(text: string, entry: NewEntry, onRenew?: (earlier: Partial<NewEntry>) => void): string {
   const root = treeOf(text);
   const list = jsonc.findNodeAtLocation(root, ['allow']);
   if (!list) return withEntry(append(text, root, '"allow": []'), entry);
   const earlier = list.children?.find((node) => node.type === 'object' && isEarlierForm(text, node, entry));
   if (!earlier) return append(text, list, oneLine(entry));
-  return splice(text, earlier.offset, oneLine(renewed(jsonc.getNodeValue(earlier), entry)), earlier.length);
+  const old = jsonc.getNodeValue(earlier);
+  onRenew?.(old);
+  return splice(text, earlier.offset, oneLine(renewed(old, entry)), earlier.length);
 }
