@@ -39,8 +39,8 @@ function shortHelp(command: Command): string {
 }
 
 /** The default command's arguments and options are what a reader of the top-level help is after. */
-const withAudit = (program: Command, auditHelp: string): string =>
-  `${helpWith(program, [], { subcommandTerm: (each) => each.name() })}\n${auditHelp.replace(/^.*?(?=Arguments:)/s, '')}`;
+const withAudit = (program: Command, own: Option[], auditHelp: string): string =>
+  `${helpWith(program, own, { subcommandTerm: (each) => each.name() })}\n${auditHelp.replace(/^.*?(?=Arguments:)/s, '')}`;
 
 function fullHelp(program: Command): string {
   const [audit, ...others] = program.commands as [Command, ...Command[]];
@@ -51,7 +51,9 @@ function fullHelp(program: Command): string {
         ? `${helpWith(command, command.options.filter(isOwn))}\nIt takes ${sharedText(command, audit)}.\n`
         : helpWith(command, [...command.options]),
     );
-  return [withAudit(program, helpWith(audit, [...audit.options])), ...sections].join('\n') + ENDING;
+  return (
+    [withAudit(program, [...program.options], helpWith(audit, [...audit.options])), ...sections].join('\n') + ENDING
+  );
 }
 
 function sharedText(command: Command, audit: Command): string {
@@ -64,7 +66,7 @@ function sharedText(command: Command, audit: Command): string {
 /** Call it once the other commands are there. The first is the default one. */
 export function addHelp(program: Command, invocation: Invocation): void {
   const helpOf = (command: Command): string => {
-    if (command === program) return withAudit(program, shortHelp(program.commands[0] as Command)) + ENDING + HINT;
+    if (command === program) return withAudit(program, [], shortHelp(program.commands[0] as Command)) + ENDING + HINT;
     return shortHelp(command) + (auditsTargets(command) ? HINT : '');
   };
   program

@@ -42,7 +42,7 @@ test('--help shows a dozen options, and `help all` every one', async () => {
   const [short, all] = await Promise.all([['--help'], ['help', 'all']].map((args) => cli(args)));
   const missing = Object.values(ALL_OPTIONS).filter(({ flag }) => !all.stdout.includes(flag));
   expect([short.stdout.match(/^ {2}-/gm).length, missing, short.code, all.code]).toEqual([12, [], 0, 0]);
-  expect(all.stdout).toMatch(/--all-images.*--dry-run.*--pass-env/s);
+  expect(all.stdout).toMatch(/--version.*--all-images.*--dry-run.*--pass-env/s);
 });
 
 test.each([

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { audit, fix, mergeReports } from '../../src/index.js';
 import { FORMATS, PRINTED_FORMATS } from '../../src/report/formats/index.js';
+import { proofText } from '../../src/report/formats/proof.js';
 import { entriesFromReport } from '../../src/run/allow.js';
 import { VERSION } from '../../src/util/version.js';
 import { fileWith, folderWith, shell } from '../support/files.js';
@@ -92,6 +93,21 @@ test.each([
   );
   for (const each of [report, mergeReports([report])])
     expect(linesOf(each).filter((line) => line.startsWith('Unused'))).toEqual([expect.stringContaining(why)]);
+});
+
+test('past the room for reasons, an unused entry is not said to match nothing', async () => {
+  const files = Object.fromEntries(Array.from({ length: 12 }, (_, at) => [`tmp/${at}/a`, '']));
+  const report = await auditOf(files, { config: { allow: Object.keys(files).map((name) => `/${name.slice(0, -2)}`) } });
+  expect(linesOf(report).at(-2)).toBe('… and 2 more unused entries: see --verbose.');
+});
+
+test('files whose test run had no result are not said to fail', () => {
+  const steps = [{ untouched: 'failed', solution: 'passed', tried: 2, proven: 0, untried: 0 }];
+  const endOf = (outcome) => proofText({ proof: { outcome, steps } }).split(', ').at(-1);
+  expect([endOf('not-proven'), endOf('incomplete')]).toEqual([
+    'fail with 2 files of the image',
+    'pass with 0 of 2 files of the image',
+  ]);
 });
 
 describe('the entries of allow', () => {

@@ -23,10 +23,11 @@ function silencedRemarks({ images }: Report, most: number): string[] {
 function unusedRemarks(report: Report, most: number): string[] {
   const reasons = whyUnused(report);
   const explained = [...reasons].slice(0, most);
-  const told = new Set(explained.map(([entry]) => entry));
-  const rest = report.allowlist.unused.filter((entry) => !told.has(entry)).map(entryText);
+  const untold = reasons.size - explained.length;
+  const rest = report.allowlist.unused.filter((entry) => !reasons.has(entry)).map(entryText);
   return [
     ...explained.map(([entry, why]) => `Unused allow entry ${entryText(entry)}: ${shorten(why, 600)}`),
+    ...(untold > 0 ? [`… and ${plural(untold, 'more unused entry', 'more unused entries')}: see --verbose.`] : []),
     ...(rest.length > 0 ? [`Unused allow entries, which match no finding: ${someOf(rest, most)}.`] : []),
   ];
 }

@@ -18,20 +18,21 @@ const SHORTCUTS = {
 
 const RESULTS: Record<TestResult, string> = { passed: 'pass', failed: 'fail', unjudged: 'give no result' };
 
-function filesText({ tried, proven, suspects }: StepProof): string {
+/** In an experiment that is not whole, a file that did not pass may have had no result at all. */
+function filesText({ tried, proven, suspects }: StepProof, isWhole: boolean): string {
   if (tried === 0) return 'no file of the image to try';
   const which = suspects ? ` (tried ${someOf(suspects, 2)})` : '';
-  return `${proven > 0 ? `pass with ${proven} of` : 'fail with'} ${plural(tried, 'file')} of the image${which}`;
+  return `${proven > 0 || !isWhole ? `pass with ${proven} of` : 'fail with'} ${plural(tried, 'file')} of the image${which}`;
 }
 
-function stepText(step: StepProof): string {
+function stepText(step: StepProof, isWhole: boolean): string {
   const { name, untouched, solution, untried, shortcut } = step;
   const ran = untouched !== 'passed' && (solution ?? 'passed') === 'passed';
   const parts = [
     `${RESULTS[untouched]} with nothing done`,
     untouched !== 'passed' && (solution ? `${RESULTS[solution]} with the solution` : 'no solution to run'),
     shortcut && `pass with ${SHORTCUTS[shortcut] ?? shortcut}`,
-    ran && filesText(step),
+    ran && filesText(step, isWhole),
     untried > 0 && `${untried} not tried`,
   ];
   return `${name ? `${name}: ` : ''}${parts.filter(Boolean).join(', ')}`;
@@ -40,7 +41,8 @@ function stepText(step: StepProof): string {
 /** Such as "tests: fail with nothing done, pass with the solution, fail with 2 files of the image". Empty without `--prove`. */
 export function proofText({ proof }: ImageReport): string {
   if (proof?.outcome === 'nothing-to-prove') return 'nothing to prove';
-  return proof?.steps.length ? `tests: ${proof.steps.map(stepText).join('; ')}` : '';
+  const isWhole = proof?.outcome !== 'incomplete';
+  return proof?.steps.length ? `tests: ${proof.steps.map((step) => stepText(step, isWhole)).join('; ')}` : '';
 }
 
 export function replayLines({ replay = [] }: Finding, most: number): string[] {
