@@ -1,4 +1,5 @@
-import { createHash } from 'node:crypto';
+import { Bytes } from '../../scan/bytes.js';
+import { digestOf } from '../../scan/scanner.js';
 import { LIMITS } from '../../util/limits.js';
 import { literalsIn } from '../answers/literal-answers.js';
 import { TELLING_WEIGHT } from '../answers/matcher.js';
@@ -48,9 +49,6 @@ export interface AnswerSetting {
 const NEAREST_COMMITS = 20;
 /** The line of a diff that names both versions of a file. */
 const DIFF_IDS = /\bindex ([0-9a-f]{7,64})\.\.([0-9a-f]{7,64})\b/g;
-
-const blobIdOf = (bytes: Buffer): string =>
-  createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 
 /** The parts of the given answers that a text holds. */
 function givenPartsIn(search: AnswerSearch, { path, content }: Text, bytes?: Buffer): Part[] {
@@ -138,7 +136,7 @@ export async function storedAnswerOf(
     partsInFile: (file) => partsOfBlob(looseIds.get(file)),
     partsIn: async (text) => {
       const bytes = text.read?.();
-      const whole = text.content?.blobId ?? (bytes && blobIdOf(bytes));
+      const whole = text.content?.blobId ?? (bytes && digestOf(Bytes.of(bytes), 'blobId'));
       const inDiffs = Array.from(bytes?.toString('latin1').matchAll(DIFF_IDS) ?? [], (match) => match.slice(1)).flat();
       const parts = search ? givenPartsIn(search, text, bytes) : [];
       for (const path of bytes ? await lines.pathsIn(bytes) : []) parts.push([path]);

@@ -4,6 +4,7 @@ import { isSameName, spellingsOf } from '../../image/reference.js';
 import type { AllowEntry } from '../../task/policy.js';
 import type { Gap } from '../../util/gaps.js';
 import { literalGlob } from '../../util/glob.js';
+import { lazily } from '../../util/shared.js';
 import { groupBy } from '../../util/text.js';
 import { imageNameOf } from '../baseline.js';
 import { isStandIn } from '../copies.js';
@@ -59,13 +60,13 @@ export type AllowScopes = (image: ImageReport, keepsTag: boolean) => string;
  */
 export function allowScopesIn(images: ImageReport[]): AllowScopes {
   const repositoryOf = (image: ImageReport): string => withoutTag(spellingsOf(imageNameOf(image))[0] ?? '');
-  const byRepository = groupBy(images, repositoryOf);
+  const byRepository = lazily(() => groupBy(images, repositoryOf));
   return (image, keepsTag) => {
     // A task that is built has no name but its id.
     if (image.built || !image.imageId) return image.id;
     const name = imageNameOf(image);
     const repository = withoutTag(name);
-    const isAlone = byRepository.get(repositoryOf(image))?.length === 1;
+    const isAlone = byRepository().get(repositoryOf(image))?.length === 1;
     if (!isSameName(repository, image.id) || (isAlone && !keepsTag && VERSION_TAG.test(name.slice(repository.length))))
       return image.id;
     return name === repository ? (spellingsOf(name).at(-1) ?? name) : name;

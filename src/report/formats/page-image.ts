@@ -3,7 +3,7 @@ import { withoutTag } from '../../image/info.js';
 import { isFile } from '../../image/reference.js';
 import type { ImageReport, Repair, Status } from '../report.js';
 import { activityLines, commandEnding } from './activity.js';
-import { labelOf, stepText } from './causes.js';
+import { labelOf, shortId, stepText } from './causes.js';
 import { comparedText } from './compared.js';
 import { proofText } from './proof.js';
 import { outcomeOf, repairLines } from './repair.js';
@@ -74,7 +74,7 @@ export function describeImage(image: ImageReport): ImageDescription {
     task: nameShowsId ? undefined : id,
     aliases: [id, image.image, image.tag, repair?.image].filter((alias) => alias !== undefined),
     status,
-    shortId: image.imageId?.replace(/^sha256:/, '').slice(0, 12),
+    shortId: image.imageId && shortId(image.imageId),
     ids: listIds(image),
     facts: listFacts(image),
     services: [
