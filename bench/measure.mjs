@@ -58,6 +58,8 @@ export async function sideBySide(...contenders) {
 
 export const seconds = (run) => `${run.seconds.toFixed(1)} s`;
 
+export const skipped = (what, why) => console.log(`skip ${what}: ${why}`);
+
 export function verdict(what, figure, isMet) {
   console.log(`${isMet ? 'ok  ' : 'MISS'} ${what}: ${figure}`);
   if (!isMet) process.exitCode = 1;
