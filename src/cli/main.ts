@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import { CommanderError } from 'commander';
 import { prefilter } from '../scan/secrets/prefilter.js';
 import { messageOf, UsageError } from '../util/errors.js';
-import { takeChargeOfV8 } from '../util/garbage.js';
+import { capHeapGrowth } from '../util/garbage.js';
 import type { Invocation } from './invocation.js';
 import { createProgram } from './program.js';
 import { markOutStale } from './refused-run.js';
@@ -12,7 +12,7 @@ import { warn } from './terminal.js';
 const WRONG_USAGE = 2;
 const NOT_EXAMINED = 3;
 
-takeChargeOfV8();
+capHeapGrowth();
 
 // Should Node run out of work before there is a verdict, that must not look like a clean result.
 process.exitCode = NOT_EXAMINED;

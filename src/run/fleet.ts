@@ -22,6 +22,7 @@ import { resumeKey } from './result-key.js';
 import { ResultsFolder } from './results-folder.js';
 import { stillHolds } from './resume.js';
 import { roundsOf } from './rounds.js';
+import { queuesOfTarget } from './scheduler.js';
 import { type Job, openServices, type RunServices, type Services } from './services.js';
 import { withSourceLines } from './source-lines.js';
 
@@ -117,8 +118,10 @@ async function auditShard(plan: Plan, tasks: Task[], services: RunServices): Pro
   for await (const round of roundsOf(tasks, services.job.mode !== 'quick', services.signal)) {
     await services.inRound(round, (ofRound) =>
       Promise.all(
-        round.tasks.map((task) =>
-          services.queues.targets(async () => resultsOf.set(task, await auditOne(task, ofRound))),
+        round.tasks.map((task, at) =>
+          services.queues.targets(async () =>
+            resultsOf.set(task, await auditOne(task, { ...ofRound, queues: queuesOfTarget(services.queues, at) })),
+          ),
         ),
       ),
     );

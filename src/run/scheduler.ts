@@ -1,6 +1,5 @@
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
-import type { Queue } from '../util/queue.js';
 import type { Options } from './options.js';
 
 export const THREADS = Math.min(availableParallelism(), 16);
@@ -40,13 +39,40 @@ function widthsFor({ jobs, pullJobs, buildJobs, proveJobs, reviewJobs, removePul
   };
 }
 
-export type Queues = Record<keyof ReturnType<typeof widthsFor>, Queue & { activeCount: number }>;
+/** Of the steps that wait, the one with the lowest `rank` goes first. */
+interface RankedQueue {
+  <T>(step: () => Promise<T>, rank?: number): Promise<T>;
+  running(): number;
+}
+
+function rankedQueue(width: number): RankedQueue {
+  const limit = pLimit(width);
+  const waiting: { rank: number; run(): Promise<void> }[] = [];
+  const add = <T>(step: () => Promise<T>, rank = 0): Promise<T> =>
+    new Promise((resolve, reject) => {
+      const run = (): Promise<void> => Promise.resolve().then(step).then(resolve, reject);
+      waiting.splice(waiting.findLastIndex((other) => other.rank <= rank) + 1, 0, { rank, run });
+      void limit(() => waiting.shift()?.run());
+    });
+  return Object.assign(add, { running: () => limit.activeCount });
+}
+
+export type Queues = Record<keyof ReturnType<typeof widthsFor>, RankedQueue>;
+
+/** Earlier targets get on to their later steps first, so results come from the start of a run and free their memory. */
+export function queuesOfTarget(queues: Queues, rank: number): Queues {
+  const ranked = Object.entries(queues).map(([name, queue]): [string, RankedQueue] => [
+    name,
+    Object.assign(<T>(step: () => Promise<T>) => queue(step, rank), { running: queue.running }),
+  ]);
+  return Object.fromEntries(ranked) as Queues;
+}
 
 /** Every queue of a run. */
 export function createQueues(options: Options, isRepair = false): Queues {
   const queues = Object.entries(widthsFor(options, isRepair)).map(([name, width]): [string, Queues['jobs']] => [
     name,
-    pLimit(width),
+    rankedQueue(width),
   ]);
   return Object.fromEntries(queues) as Queues;
 }

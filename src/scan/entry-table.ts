@@ -1,4 +1,3 @@
-import { capHeapGrowth, MANY_ENTRIES } from '../util/garbage.js';
 import { parentOf } from '../util/paths.js';
 import type { Coverage } from './coverage.js';
 import { CONTENT_KINDS, type Content, ENTRY_TYPES, type Entry, isPlain, type SecretHit } from './entry.js';
@@ -49,7 +48,6 @@ export class EntryTable implements Iterable<Entry> {
 
   push({ path, type, mode, uid, gid, size, offset, mtime, link, content, nameSecrets }: Entry): void {
     const row = this.length;
-    if (row === MANY_ENTRIES) capHeapGrowth();
     const [folder, previous] = [parentOf(path), this.folders.at(-1)];
     this.folders.push(folder === previous ? previous : folder);
     this.names.push(detached(path.slice(path.lastIndexOf('/') + 1)));

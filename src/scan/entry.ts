@@ -47,8 +47,8 @@ export interface Metadata {
   sudoers?: string[];
   /** Those who can write any file that way. */
   sudoWriters?: string[];
-  /** The files that a package's manifest lists. */
-  listed?: [shortDigest: string, name: string][];
+  /** The files that a package's manifest lists, each as a line with a short digest, a space and a name. */
+  listed?: string;
   /** Of a `direct_url.json`: the package came from a folder, from git or from a plain URL. */
   isFromNoIndex?: boolean;
   /** What a manifest, or the record of an install, says of its package. */

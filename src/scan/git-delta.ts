@@ -1,4 +1,5 @@
 // https://git-scm.com/docs/gitformat-pack#_deltified_representation
+import type { Ring } from './ring.js';
 
 /** Most copies are of a few dozen bytes. Up to this length, a loop is faster than the view that a native copy needs. */
 const LONGEST_LOOPED = 128;
@@ -35,9 +36,9 @@ function copy(source: Side, from: number, target: Side, to: number, length: numb
 }
 
 /** The caller has checked the size that `deltaHeader` gives. */
-export function applyDelta(base: Buffer, delta: Buffer): Buffer {
+export function applyDelta(base: Buffer, delta: Buffer, ring?: Ring): Buffer {
   const { size, start } = deltaHeader(delta);
-  const [old, inserts, result] = [withView(base), withView(delta), withView(Buffer.allocUnsafe(size))];
+  const [old, inserts, result] = [withView(base), withView(delta), withView(ring?.take(size) ?? Buffer.allocUnsafe(size))];
   let done = 0;
   let at = start;
   while (at < delta.length) {

@@ -68,12 +68,18 @@ function sudoers(text: string): Metadata {
   return { sudoers: holdersOf(READS_ANY_FILE), sudoWriters: holdersOf(WRITES_ANY_FILE) };
 }
 
+/** An environment lists tens of thousands of files, and one text takes a third of the memory that pairs would. */
+const listing = (files: [digest: string, name: string][]): Metadata['listed'] =>
+  files.flatMap(([digest, name]) => (name.includes('\n') ? [] : `${shortDigest(digest)} ${name}`)).join('\n');
+
 /** `pattern` has the groups `digest` and `name`. */
 function listedBy(text: string, pattern: RegExp, encoding: 'hex' | 'base64url' = 'hex'): Metadata['listed'] {
-  return Array.from(text.matchAll(pattern), ({ groups: { digest = '', name = '' } = {} }) => [
-    shortDigest(Buffer.from(digest, encoding).toString('hex')),
-    name,
-  ]);
+  return listing(
+    Array.from(text.matchAll(pattern), ({ groups: { digest = '', name = '' } = {} }) => [
+      Buffer.from(digest, encoding).toString('hex'),
+      name,
+    ]),
+  );
 }
 
 function wheelRecord(text: string): Metadata {
@@ -89,9 +95,9 @@ function condaPaths(text: string): Metadata {
   const listed = captures(text, /\{([^{}]*)\}/g).flatMap((file) => {
     const [name] = captures(file, /"_path": *"([^"]+)"/g);
     const digests = new Set(captures(file, /"sha256(?:_in_prefix)?": *"([0-9a-f]{64})"/g));
-    return name ? Array.from(digests, (digest): [string, string] => [shortDigest(digest), name]) : [];
+    return name ? Array.from(digests, (digest): [string, string] => [digest, name]) : [];
   });
-  return { listed };
+  return { listed: listing(listed) };
 }
 
 /** Where a lock file or the cache says that a package came from. npm may leave that out for the default registry. */

@@ -3,9 +3,10 @@
 import { Bytes, type BytesRef } from './bytes.js';
 import type { Content } from './entry.js';
 import { PackReader } from './pack-reader.js';
+import { Ring } from './ring.js';
 import { digestOf, type Scanner } from './scanner.js';
 
-const CACHE_BYTES = 12 * 1024 * 1024;
+const CACHE_BYTES = 8 * 1024 * 1024;
 
 export interface PackRef {
   /** No other pack of the process has it. A descriptor's number would not do, since it is used again. */
@@ -65,13 +66,14 @@ function addEntries(tree: Buffer, idBytes: number, entries: Set<string>): boolea
 }
 
 export function packJobs(scannerFor: (isPublic: boolean) => Scanner): PackJobs {
+  const ring = new Ring(2 * CACHE_BYTES);
   // The next job is most often on the same pack, and finds the bases of its deltas in the reader's cache.
   let last: { key: string; reader: PackReader } | undefined;
   const withReader = async <T>(
     { key, source, idBytes }: PackRef,
     use: (reader: PackReader) => T | Promise<T>,
   ): Promise<T> => {
-    const reader = last?.key === key ? last.reader : new PackReader(new Bytes(source), idBytes, CACHE_BYTES);
+    const reader = last?.key === key ? last.reader : new PackReader(new Bytes(source), { idBytes, cacheBytes: CACHE_BYTES, ring });
     // A pack in memory would stay with its reader.
     last = 'memory' in source ? undefined : { key, reader };
     try {

@@ -4,6 +4,7 @@ import { LIMITS } from '../util/limits.js';
 import { RecentMap } from '../util/recent.js';
 import type { Bytes } from './bytes.js';
 import { applyDelta, deltaHeader } from './git-delta.js';
+import type { Ring } from './ring.js';
 
 // https://git-scm.com/docs/gitformat-pack
 
@@ -36,25 +37,26 @@ function checkedSize(size: number): number {
   return size;
 }
 
-function rebuilt(base: GitObject, delta: Buffer): GitObject {
-  checkedSize(deltaHeader(delta).size);
-  return { type: base.type, data: applyDelta(base.data, delta) };
+interface ReaderOptions {
+  idBytes: number;
+  cacheBytes: number;
+  /** Without it, a delta that names its base by id cannot be read. */
+  offsetOf?(id: string): number | undefined;
+  /** With it, an object's data lasts only until the next is read. */
+  ring?: Ring;
 }
 
 /** Reads the objects of a git pack by their offsets. */
 export class PackReader {
-  private readonly cache: RecentMap<number, GitObject>;
+  private readonly cache: RecentMap<number, { object: GitObject; ringPosition?: number }>;
   private readonly memory = Buffer.allocUnsafe(READ_AHEAD);
   private held = NOTHING_HELD;
 
-  /** Without `offsetOf`, a delta that names its base by id cannot be read. */
   constructor(
     private readonly bytes: Bytes,
-    private readonly idBytes: number,
-    cacheBytes: number,
-    private readonly offsetOf: (id: string) => number | undefined = () => undefined,
+    private readonly options: ReaderOptions,
   ) {
-    this.cache = new RecentMap(cacheBytes, ({ data }) => data.length + 200);
+    this.cache = new RecentMap(options.cacheBytes, ({ object }) => object.data.length + 200);
   }
 
   /** For a reader that is kept while it is not in use. */
@@ -63,12 +65,13 @@ export class PackReader {
   }
 
   baseOffset({ base }: Header): number {
-    const offset = typeof base === 'string' ? this.offsetOf(base) : base;
+    const offset = typeof base === 'string' ? this.options.offsetOf?.(base) : base;
     if (offset === undefined || offset < 12) throw new Error('a delta has its base outside the pack');
     return offset;
   }
 
   headerAt(offset: number): Header {
+    const { idBytes } = this.options;
     const bytes = this.read(offset, 64);
     let at = 0;
     let byte = bytes.readUInt8(at++);
@@ -79,7 +82,7 @@ export class PackReader {
       size += (byte & 0x7f) * 2 ** shift;
     }
     if (kind === ID_DELTA)
-      return { size, dataAt: offset + at + this.idBytes, base: bytes.toString('hex', at, at + this.idBytes) };
+      return { size, dataAt: offset + at + idBytes, base: bytes.toString('hex', at, at + idBytes) };
     if (kind !== OFFSET_DELTA) {
       if (!TYPES[kind]) throw new Error('a pack is damaged');
       return { type: TYPES[kind], size, dataAt: offset + at };
@@ -103,7 +106,7 @@ export class PackReader {
   readAt(start: number): GitObject {
     const chain: [number, Header][] = [];
     let offset = start;
-    let object = this.cache.get(offset);
+    let object = this.remembered(offset);
     while (!object) {
       const header = this.headerAt(offset);
       if (header.type) object = this.remember(offset, { type: header.type, data: this.inflate(header).data });
@@ -111,13 +114,17 @@ export class PackReader {
         chain.push([offset, header]);
         if (chain.length > LONGEST_CHAIN) throw new Error('the deltas of a pack run in a circle');
         offset = this.baseOffset(header);
-        object = this.cache.get(offset);
+        object = this.remembered(offset);
       }
     }
-    return chain.reduceRight(
-      (base, [at, header]) => this.remember(at, rebuilt(base, this.inflate(header).data)),
-      object,
-    );
+    return chain.reduceRight((base, [at, header]) => this.rebuild(at, base, this.inflate(header).data), object);
+  }
+
+  private rebuild(offset: number, base: GitObject, delta: Buffer): GitObject {
+    const { ring } = this.options;
+    const ringPosition = ring?.position;
+    checkedSize(deltaHeader(delta).size);
+    return this.remember(offset, { type: base.type, data: applyDelta(base.data, delta, ring) }, ringPosition);
   }
 
   /** The result lasts until the next read. */
@@ -132,8 +139,13 @@ export class PackReader {
     return bytes.subarray(offset - start, offset - start + length);
   }
 
-  private remember(offset: number, object: GitObject): GitObject {
-    this.cache.set(offset, object);
+  private remember(offset: number, object: GitObject, ringPosition?: number): GitObject {
+    this.cache.set(offset, { object, ringPosition });
     return object;
+  }
+
+  private remembered(offset: number): GitObject | undefined {
+    const { object, ringPosition } = this.cache.get(offset) ?? {};
+    return ringPosition === undefined || this.options.ring?.keepsSince(ringPosition) ? object : undefined;
   }
 }

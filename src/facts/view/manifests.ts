@@ -33,8 +33,10 @@ export class Manifests {
     for (const manifest of wanted.length > 0 ? view.marked : []) {
       // A package that was built from a folder or a clone lists whatever that held.
       if (!manifest.content.metadata?.listed || local.has(parentOf(manifest.path))) continue;
-      for (const [digest, name] of manifest.content.metadata.listed)
-        this.byDigest.get(digest)?.push({ manifest, name });
+      for (const line of manifest.content.metadata.listed.split('\n')) {
+        const space = line.indexOf(' ');
+        this.byDigest.get(line.slice(0, space))?.push({ manifest, name: line.slice(space + 1) });
+      }
     }
   }
 

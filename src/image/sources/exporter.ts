@@ -1,6 +1,5 @@
 import type { Inflow } from '../../scan/inflow.js';
 import { Spool } from '../../scan/spool.js';
-import { withRoomForBuffers } from '../../util/garbage.js';
 import type { Queue } from '../../util/queue.js';
 import { Shared } from '../../util/shared.js';
 import { Deadline } from '../../util/time.js';
@@ -166,7 +165,7 @@ export class Exporter {
   /** One image that is gone fails the whole call, so a failed batch is tried again singly. */
   private async exportBatch(batch: Waiting[]): Promise<void> {
     try {
-      await withRoomForBuffers(() => this.save(batch));
+      await this.save(batch);
     } catch (error) {
       if (batch.length === 1) batch[0]?.reject(error);
       else await Promise.all(batch.map((each) => this.options.queues.exportRetries(() => this.exportBatch([each]))));

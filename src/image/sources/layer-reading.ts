@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Bytes } from '../../scan/bytes.js';
+import { Bytes } from '../../scan/bytes.js';
 import type { FileTable } from '../../scan/entry-table.js';
 import type { Inflow } from '../../scan/inflow.js';
 import { plainOf } from '../../scan/plain.js';
@@ -52,7 +52,8 @@ export class LayerReading {
       const plain = await plainOf(blob, this.spool, { pool: store.options.pool, signal });
       onPlain(plain);
       const diffId = await digestOf(plain, signal);
-      return { tar: plain.bytes, diffId };
+      // An object of its own, since what is learnt from a tar lives as long as that, and the blob outlives its readers.
+      return { tar: new Bytes(plain.bytes.ref), diffId };
     });
     this.plain = Promise.race([begun, this.unpacked.then(() => begun)]);
     // Nobody awaits the reading of a download that broke off.

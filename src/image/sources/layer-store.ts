@@ -12,7 +12,10 @@ import type { OpenImage } from './open-image.js';
 /** What the images of a run share about one layer. */
 export class LayerRecord {
   users = 0;
-  entryCount = 0;
+  /** How many images have used it so far. */
+  uses = 0;
+  /** Missing until its table is there. */
+  entryCount?: number;
   /** Holds the downloads. */
   readonly spool = new Spool(0);
   table = new SharedWork<FileTable>();
@@ -41,8 +44,18 @@ interface StoreOptions {
   diskBytes: number;
 }
 
-/** Layers that no open image uses stay within these bounds, since the next image may have the same base. */
-const IDLE = { layers: 64, entries: 200_000, shareOfDisk: 0.25 };
+/**
+ * Layers that no open image uses stay within these bounds, since the next image may have the same base. That is less
+ * likely of a layer which only one image has had.
+ */
+const IDLE = { layers: 64, entries: 200_000, entriesUsedOnce: 50_000, shareOfDisk: 0.25 };
+/** An image waits while the tables of other images have more entries. One takes about 300 bytes of memory. */
+const MOST_ENTRIES_BESIDE = 200_000;
+/** As in `node_modules`. It is assumed until the run has read layers of its own. */
+const USUAL_LAYER = { size: 64 * 1024 * 1024, entryCount: 10_000 };
+
+const sumOf = <T>(items: T[], amountOf: (item: T) => number): number =>
+  items.reduce((sum, item) => sum + amountOf(item), 0);
 
 /** Belongs to the run and shares work by diff id, so one image's time-out cancels nothing that others need. */
 export class LayerStore {
@@ -52,23 +65,24 @@ export class LayerStore {
   readonly digests = new WeakMap<Inflow, Digests>();
   private readonly records = new Map<string, LayerRecord>();
   private readonly readings = new Map<Inflow, { reading: LayerReading; users: number }>();
-  private onRelease?: () => void;
+  private readonly counted = { ...USUAL_LAYER };
+  private onChange?: () => void;
 
   constructor(readonly options: StoreOptions) {
     const { values, needleSets } = options.pool.searches;
     this.searches = [...values.filter(({ isFresh }) => !isFresh), ...needleSets].map(({ key }) => key);
   }
 
-  /** Waits until the image's layers fit beside those in use. */
+  /** Waits until the image's layers fit beside those in use, on disk and in memory. */
   async admit({ info, layers, origin }: OpenImage, isBesideAnother: boolean): Promise<LayerRecord[]> {
     const sizeOf = (at: number): number => layers[at]?.size ?? 0;
     const fits = (): boolean => {
-      const used = [...this.records.values()].reduce((sum, { users, size }) => sum + (users > 0 ? size : 0), 0);
-      const added = info.diffIds.reduce(
-        (sum, diffId, at) => sum + (this.records.get(diffId)?.users ? 0 : sizeOf(at)),
-        0,
-      );
-      return used === 0 || added === 0 || used + added <= this.options.diskBytes;
+      const used = [...this.records.values()].filter(({ users }) => users > 0);
+      const added = sumOf([...info.diffIds.entries()], ([at, id]) => (this.records.get(id)?.users ? 0 : sizeOf(at)));
+      const ofOthers = used.filter(({ diffId }) => !info.diffIds.includes(diffId));
+      const hasDisk = sumOf(used, ({ size }) => size) + added <= this.options.diskBytes;
+      const hasMemory = sumOf(ofOthers, (record) => this.entriesIn(record)) <= MOST_ENTRIES_BESIDE;
+      return used.length === 0 || added === 0 || (hasDisk && hasMemory);
     };
     const take = (): LayerRecord[] =>
       info.diffIds.map((diffId, at) => {
@@ -77,6 +91,7 @@ export class LayerStore {
         this.records.delete(diffId);
         this.records.set(diffId, record);
         record.users++;
+        record.uses++;
         return record;
       });
     // Another image of its task holds disk until it is done, so it must not wait for those who wait for that disk.
@@ -84,26 +99,39 @@ export class LayerStore {
     return this.options.queues.admission(async () => {
       while (!fits()) {
         await new Promise<void>((resolve) => {
-          this.onRelease = resolve;
+          this.onChange = resolve;
         });
       }
       return take();
     });
   }
 
+  count(record: LayerRecord, entryCount: number): void {
+    if (record.entryCount !== undefined) return;
+    record.entryCount = entryCount;
+    this.counted.size += record.size;
+    this.counted.entryCount += entryCount;
+    this.onChange?.();
+  }
+
   release(records: LayerRecord[]): void {
     for (const record of records) record.users--;
-    const idle = { layers: 0, entries: 0, bytes: 0 };
+    const idle = { layers: 0, entries: 0, entriesUsedOnce: 0, bytes: 0 };
     const idleBytes = this.options.diskBytes * IDLE.shareOfDisk;
     for (const record of [...this.records.values()].filter(({ users }) => users === 0).reverse()) {
-      idle.layers++;
-      idle.entries += record.entryCount;
-      idle.bytes += record.downloads.size * record.size;
-      if (idle.layers <= IDLE.layers && idle.entries <= IDLE.entries && idle.bytes <= idleBytes) continue;
+      const { entryCount = 0, uses, downloads, size } = record;
+      const isUnlikely = uses === 1 && !records.includes(record);
+      idle.entriesUsedOnce += isUnlikely ? entryCount : 0;
+      if (!isUnlikely || idle.entriesUsedOnce <= IDLE.entriesUsedOnce) {
+        idle.layers++;
+        idle.entries += entryCount;
+        idle.bytes += downloads.size * size;
+        if (idle.layers <= IDLE.layers && idle.entries <= IDLE.entries && idle.bytes <= idleBytes) continue;
+      }
       this.records.delete(record.diffId);
       record.spool.close();
     }
-    this.onRelease?.();
+    this.onChange?.();
   }
 
   /** The reading of a blob, which lasts until each who has joined it has left. */
@@ -137,5 +165,9 @@ export class LayerStore {
 
   close(): void {
     for (const { spool } of this.records.values()) spool.close();
+  }
+
+  private entriesIn({ entryCount, size }: LayerRecord): number {
+    return entryCount ?? (size * this.counted.entryCount) / this.counted.size;
   }
 }

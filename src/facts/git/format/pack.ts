@@ -5,7 +5,7 @@ import { type GitObject, type ObjectType, PackReader } from '../../../scan/pack-
 import type { Pace } from '../../../util/time.js';
 import { firstNotBelow, PackIndex } from './pack-index.js';
 
-const CACHE_BYTES = 48 * 1024 * 1024;
+const CACHE_BYTES = 16 * 1024 * 1024;
 
 /** The objects in the order of the file. Their types are filled in as they are read. */
 interface Listing {
@@ -47,7 +47,7 @@ export class Pack {
     readonly idBytes: number,
   ) {
     this.ref = { key: randomUUID(), source: bytes.ref, idBytes };
-    this.reader = new PackReader(bytes, idBytes, CACHE_BYTES, (id) => this.offsetOf(id));
+    this.reader = new PackReader(bytes, { idBytes, cacheBytes: CACHE_BYTES, offsetOf: (id) => this.offsetOf(id) });
   }
 
   static async open(bytes: Bytes, indexFile: Bytes | undefined, idBytes: number, pace: Pace): Promise<Pack> {
