@@ -17,6 +17,7 @@ const BENCHMARKS = [
   'answers',
   'tasks',
   'repositories',
+  'prove',
   'lists',
   'scale',
   'memory',

@@ -64,15 +64,15 @@ function generatedTasks(count) {
 }
 
 /** With no network and no telemetry. Each solution has to earn its reward. */
-async function oracle(tasks, env) {
+async function oracle(tasks, { host, buildx }) {
   const HOME = newFolder();
   const plugins = join(HOME, '.docker/cli-plugins');
   mkdirSync(plugins, { recursive: true });
   symlinkSync(composeProgram(), join(plugins, 'docker-compose'));
-  symlinkSync(which('docker-buildx'), join(plugins, 'docker-buildx'));
+  symlinkSync(buildx, join(plugins, 'docker-buildx'));
   const args = ['run', '--path', tasks, '--agent', 'oracle', '--jobs-dir', HOME, '--job-name', 'job', '--quiet', '--yes'];
   const run = await timed('unshare', ['--net', join(harborFolder(), 'bin/harbor'), ...args], [0], {
-    ...{ ...env, HOME, DOCKER_CONFIG: dirname(plugins) },
+    ...{ DOCKER_HOST: host, HOME, DOCKER_CONFIG: dirname(plugins) },
     ...{ HARBOR_TELEMETRY: '0', LITELLM_LOCAL_MODEL_COST_MAP: 'True' },
   });
   for (const trial of readdirSync(join(HOME, 'job')).filter((name) => name.includes('__')))
@@ -91,10 +91,11 @@ async function auditCountingContainers(args, options) {
 
 const shown = (run) => `${seconds(run)} for ${run.containers} containers`;
 
-async function compare(tasks, env) {
+async function compare(tasks, engine) {
+  const env = { DOCKER_HOST: engine.host };
   const docker = (...args) => timed('docker', args, [0], env);
   await docker('import', debianTar('python', PACKAGES), BASE);
-  const theirs = await oracle(tasks, env);
+  const theirs = await oracle(tasks, engine);
   await docker('builder', 'prune', '--all', '--force');
   const options = { cache: newFolder(), codes: [0, 1], env };
   const run = (...flags) => auditCountingContainers([tasks, '--build', '--task-network', 'none', ...flags], options);
@@ -109,6 +110,6 @@ export default async function prove() {
   if (process.getuid?.() !== 0 || !which('micromamba')) return skipped('beside Harbor', 'it needs root and micromamba');
   const { PATH } = process.env;
   const engine = await new CurrentDocker({ hasOwnNetwork: true }).start();
-  await compare(process.env.TASKS ?? generatedTasks(30), { DOCKER_HOST: engine.host }).finally(() => engine.destroy());
+  await compare(process.env.TASKS ?? generatedTasks(30), engine).finally(() => engine.destroy());
   process.env.PATH = PATH;
 }

@@ -70,6 +70,7 @@ function unpack() {
 
 export class CurrentDocker extends PrivateEngine {
   program = join(HOME, 'bin/dockerd');
+  buildx = join(HOME, 'bin/docker-buildx');
   settings = { features: { 'containerd-snapshotter': true } };
 
   start() {

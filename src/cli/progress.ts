@@ -5,6 +5,7 @@ import { statusMark } from '../report/formats/text.js';
 import type { Activity, BuildProgress, Progress } from '../run/options.js';
 import { durationText, sizeText, someOf } from '../util/text.js';
 import { usesColor } from './terminal.js';
+import { timeLeft } from './time-left.js';
 
 const isInteractive = process.stderr.isTTY && !process.env.CI && process.env.TERM !== 'dumb';
 // Loading it takes 50 ms, which a log has no use for.
@@ -45,6 +46,7 @@ export class ProgressDisplay {
   private readonly timer = setInterval(() => (this.live ? this.draw() : this.breakSilence()), 120).unref();
   /** When each build under way began. */
   private readonly builds = new Map<string, number>();
+  private readonly ends: number[] = [];
   private latest?: Progress;
   private activity?: Activity;
   private silence = SILENCE.first;
@@ -53,7 +55,10 @@ export class ProgressDisplay {
   readonly update = (progress: Progress): void => {
     const { image, done, total } = progress;
     this.latest = progress;
-    if (image) this.counts[image.status]++;
+    if (image) {
+      this.counts[image.status]++;
+      this.ends.push(performance.now() - this.started);
+    }
     if (this.live) this.draw();
     else if (image) this.log(`[${done}/${total}] ${image.status} ${plain(labelOf(image))}${this.pace(progress)}`);
   };
@@ -86,10 +91,11 @@ export class ProgressDisplay {
     this.log(`[${Math.round((performance.now() - this.started) / 1000)}s] ${activityText(this.activity)}`);
   }
 
-  private pace({ done, total }: Progress): string {
-    if (done === 0 || done === total) return '';
-    const each = (performance.now() - this.started) / done;
-    return ` (${(60_000 / each).toFixed(each > 6000 ? 1 : 0)}/min, ${durationText(each * (total - done))} left)`;
+  private pace({ total }: Progress): string {
+    const estimate = timeLeft(this.ends, total, performance.now() - this.started);
+    if (!estimate) return '';
+    const { each, left } = estimate;
+    return ` (${(60_000 / each).toFixed(each > 6000 ? 1 : 0)}/min, ${durationText(left)} left)`;
   }
 
   private draw(): void {

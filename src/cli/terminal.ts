@@ -1,5 +1,6 @@
 import { labelOf } from '../report/formats/causes.js';
 import { plain } from '../report/formats/escape.js';
+import { piecesOf } from '../report/formats/format.js';
 import { hasStatement } from '../report/formats/in-toto.js';
 import { type FormatName, PRINTED_FORMATS } from '../report/formats/index.js';
 import { exitCodeOf, type Report } from '../report/report.js';
@@ -43,7 +44,8 @@ export function print(text: string, stream: NodeJS.WriteStream = process.stdout)
 /** Returns the exit code. */
 export async function printReport(report: Report, { format, verbose, ...flags }: OutputFlags): Promise<number> {
   const caller = callerOf(flags, safeMessage);
-  await print(PRINTED_FORMATS[format].render(report, { color: usesColor(process.stdout), verbose, caller }));
+  const options = { color: usesColor(process.stdout), verbose, caller };
+  for (const piece of piecesOf(PRINTED_FORMATS[format], report, options)) await print(piece);
   const unstated = format === 'in-toto' ? report.images.filter((image) => !hasStatement(image, report)) : [];
   if (unstated.length > 0)
     warn(`no statement for ${someOf(unstated.map(labelOf))}: only the audit of an image that could be opened has one`);

@@ -2,7 +2,7 @@ import { forgetContext } from '../image/build/context.js';
 import { hasTests } from '../prove/runnable.js';
 import { refuseBroadEntries } from '../report/broad-entries.js';
 import type { ImageResult } from '../report/image-report.js';
-import { allowedByUser, type Report } from '../report/report.js';
+import { allowedByUser, type ImageReport, type Report } from '../report/report.js';
 import { shardOf } from '../report/shard.js';
 import { allServices } from '../task/services.js';
 import type { Plan } from '../task/targets/resolve.js';
@@ -91,6 +91,8 @@ async function auditShard(plan: Plan, tasks: Task[], services: RunServices): Pro
   const disclosure = new Disclosure(folder, services.queues.results);
   const masks = new AnswerMasks(plan.listed);
   const progress = { done: 0, total: tasks.length };
+  // Most tasks of a long list have the same, and it is a third of a clean report's memory.
+  const sharedChecks = new Map<string, ImageReport['checks']>();
   const auditOne = async (task: Task, ofRound: Services): Promise<ImageResult[]> => {
     try {
       const results = await resumeOrAudit(
@@ -102,8 +104,12 @@ async function auditShard(plan: Plan, tasks: Task[], services: RunServices): Pro
         ofRound,
       );
       progress.total += results.length - 1;
-      for (const { report } of results)
+      for (const { report } of results) {
+        const key = JSON.stringify(report.checks);
+        report.checks = sharedChecks.get(key) ?? report.checks;
+        sharedChecks.set(key, report.checks);
         options.onProgress?.({ done: ++progress.done, total: progress.total, image: outlineOf(report) });
+      }
       return results;
     } catch (error) {
       // The others still have to end and clean up before the error is thrown.

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { safeJson } from '../report/formats/escape.js';
-import type { RenderOptions } from '../report/formats/format.js';
+import { piecesOf, type RenderOptions } from '../report/formats/format.js';
 import { FORMATS } from '../report/formats/index.js';
 import type { ImageReport, Report } from '../report/report.js';
 import { writeAtomically } from '../util/atomic-write.js';
@@ -70,8 +70,8 @@ export class ResultsFolder {
   }
 
   async saveReport(report: Report, options: RenderOptions): Promise<void> {
-    for (const { file, render } of Object.values(FORMATS))
-      await writeAtomically(join(this.folder, file), render(report, options));
+    for (const format of Object.values(FORMATS))
+      await writeAtomically(join(this.folder, format.file), piecesOf(format, report, options));
     await removeStaleReports(this.folder);
   }
 }

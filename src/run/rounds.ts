@@ -9,8 +9,10 @@ export interface Round {
   answersOf(task: Task): Answers;
 }
 
-/** About a kilobyte of memory goes with each. A round ends with the image that reaches them, or else at twice as many. */
-const ROUND_NEEDLES = 250_000;
+/** About a kilobyte of memory goes with each. A round ends with the image that reaches them. */
+const ROUND_NEEDLES = 100_000;
+/** Or else at so many times as many, since the next round reads that image's history again. */
+const MOST_OVERRUN = 5;
 
 const nameOf = ({ patch, testPatch, failingTests, answers, answerValues, steps, agent }: Task): string =>
   digestOf([patch, testPatch, failingTests, answers, answerValues, steps, steps.length > 0 && agent.service.recipe]);
@@ -29,7 +31,7 @@ export async function* roundsOf(
     let needles = 0;
     for (const task of ordered.slice(start)) {
       const isSameImage = task.image === ordered[end - 1]?.image;
-      if (needles >= (isSameImage ? 2 : 1) * mostNeedles) break;
+      if (needles >= (isSameImage ? MOST_OVERRUN : 1) * mostNeedles) break;
       end++;
       await pace();
       const name = nameOf(task);

@@ -4,7 +4,7 @@ import { rename, rm, writeFile } from 'node:fs/promises';
 /** A reader sees the old file or the new one, never a part. */
 export async function writeAtomically(
   file: string,
-  data: string | Uint8Array | AsyncIterable<Uint8Array>,
+  data: string | Uint8Array | Iterable<string> | AsyncIterable<Uint8Array>,
 ): Promise<void> {
   const temporary = `${file}.${randomUUID()}.tmp`;
   try {

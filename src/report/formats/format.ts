@@ -20,4 +20,9 @@ export interface Format {
   /** It matches near the start or the end of each such file, also one of an earlier release. */
   signature: RegExp;
   render(report: Report, options: RenderOptions): string;
+  /** The same text bit by bit, where it grows with each image. */
+  pieces?(report: Report): Iterable<string>;
 }
+
+export const piecesOf = (format: Pick<Format, 'render' | 'pieces'>, report: Report, options: RenderOptions): Iterable<string> =>
+  format.pieces?.(report) ?? [format.render(report, options)];

@@ -31,9 +31,8 @@ export function mergeSettings(...levels: Settings[]): Settings {
   const merged: Record<string, unknown> = {};
   for (const [key, value] of levels.flatMap(definedIn)) {
     const merge = settingOf(key)?.merge;
-    const all = [merged[key] ?? [], value].flat();
-    if (merge === 'union') merged[key] = uniqueBy(all, (item) => JSON.stringify(item));
-    else merged[key] = merge === 'append' ? all : value;
+    const joined = merge ? [merged[key] ?? [], value].flat() : undefined;
+    merged[key] = joined && merge === 'union' ? uniqueBy(joined, (item) => JSON.stringify(item)) : (joined ?? value);
   }
   return merged;
 }

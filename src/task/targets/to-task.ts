@@ -63,6 +63,9 @@ function sharingImages(stated: Service[], made: Service[]): Service[] {
 const inTurn = (first?: string, second?: string): string | undefined =>
   first && second ? `(${first}\n) && (${second}\n)` : (first ?? second);
 
+/** V8 gives each object that starts with a large spread a hidden class of its own, which takes a kilobyte. */
+const inSharedShape = (task: Task): Task => Object.fromEntries(Object.entries(task)) as unknown as Task;
+
 /** `mayBuild` is for the images beside the agent's. */
 export function toTask(spec: TargetSpec, mayBuild: boolean): Task {
   const { platform, entrypoint, command, env, startUser, startWorkdir, user, workdir, isBuilt, facts, ...more } = spec;
@@ -82,7 +85,7 @@ export function toTask(spec: TargetSpec, mayBuild: boolean): Task {
   });
   const missing = services.slice(1).filter((each) => !each.image);
   const gaps = missing.flatMap((each) => (isInReach(each, services) ? leftOutGap(`the service ${each.name}`) : []));
-  return {
+  return inSharedShape({
     ...rest,
     patch: spec.patch ?? (bugPatch && { ...bugPatch, isReversed: true }),
     setup: inTurn(facts?.harness?.setup, spec.setup),
@@ -98,5 +101,5 @@ export function toTask(spec: TargetSpec, mayBuild: boolean): Task {
       ...(facts?.leftOut ?? []),
     ],
     gaps: [...spec.gaps, ...ofUploads, ...gaps],
-  };
+  });
 }
