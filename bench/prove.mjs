@@ -18,7 +18,8 @@ import { debianTar } from './parts.mjs';
 const BASE = 'cleanroom-bench/python';
 const PACKAGES = 'python3,python-is-python3,python3-pytest,python3-numpy,python3-pandas,gcc,libc6-dev,git,openssl,jq';
 const TEST_SCRIPT = `#!/bin/bash
-if pytest -rA /tests/test_outputs.py; then echo 1; else echo 0; fi > /logs/verifier/reward.txt\n`;
+pytest -rA /tests/test_outputs.py
+echo $(($? == 0)) > /logs/verifier/reward.txt\n`;
 
 function reportTask(seed) {
   const rows = Array.from({ length: 200 }, (_, at) => [`depot-${at % 7}`, (at * (seed + 13)) % 97]);

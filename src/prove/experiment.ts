@@ -22,8 +22,9 @@ export async function runPlans(
   for (const [at, step] of steps.slice(0, first.length).entries()) {
     const [plan, verdicts] = [plans[at], first[at]?.verdicts];
     const yardstick = verdicts?.solved && yardstickOf(verdicts.untouched, verdicts.solved, step.grading);
+    let left = (plan?.shortcuts.length ?? 0) + (plan?.tries.length ?? 0);
     const run = async (action: string[], timeout?: number): ReturnType<typeof runTrial> => {
-      const trial = await runTrial({ step, earlier: steps.slice(0, at), action, timeout });
+      const trial = await runTrial({ step, earlier: steps.slice(0, at), action, timeout, hasNext: --left > 0 });
       for (const { path, reason } of trial.gaps) gaps.add({ probe: 'prove', path, reason });
       return { ...trial, verdict: yardstick?.(trial.verdict) ?? trial.verdict };
     };

@@ -9,17 +9,20 @@ export class ScriptOutput {
   readonly marker = randomBytes(12).toString('hex');
   /** Set once the closing line has come. */
   status?: number;
-  private readonly memory = Buffer.allocUnsafe(2 * KEPT);
+  /** It grows as needed, since V8 collects garbage for each large buffer. */
+  private memory = Buffer.alloc(0);
   private length = 0;
   private dropped = 0;
 
   push(data: Buffer): void {
     if (this.status !== undefined) return;
-    if (this.length + data.length > this.memory.length) {
+    if (this.length + data.length > 2 * KEPT) {
       this.memory.copyWithin(0, this.length - KEPT, this.length);
       this.dropped += this.length - KEPT;
       this.length = KEPT;
     }
+    const needed = this.length + data.length;
+    if (needed > this.memory.length) this.memory = Buffer.concat([this.memory], Math.min(2 * needed, 2 * KEPT));
     // The closing line may have begun in an earlier piece.
     const from = Math.max(0, this.length - `${this.marker}:255`.length);
     this.length += data.copy(this.memory, this.length);

@@ -42,6 +42,8 @@ export interface TrialPlan {
   isTraced?: boolean;
   /** Each of these files gets a line of its own at its end before the solution runs. The tests are then left out. */
   marks?: string[];
+  /** Another trial with the same start is likely to follow. */
+  hasNext?: boolean;
 }
 
 export interface Trial {
@@ -62,7 +64,8 @@ export interface Trial {
   gaps: GapDraft[];
 }
 
-class TrialRun {
+/** The containers of one trial. */
+export class TrialRun {
   private readonly gaps = new Gaps();
   private isTracePartial = false;
 
@@ -72,7 +75,7 @@ class TrialRun {
 
   constructor(
     private readonly context: ProofContext,
-    private readonly plan: TrialPlan,
+    private readonly plan: Pick<TrialPlan, 'step' | 'earlier' | 'isTraced'>,
   ) {
     const { task, workdir } = context;
     const phases = [...plan.earlier, plan.step].flatMap(({ agent, tests, verifier }) =>
@@ -82,15 +85,20 @@ class TrialRun {
     this.site = new ScriptSandbox({ services: task.services, workdir, isOffline }, context, this.spool);
   }
 
-  async run(): Promise<Trial> {
-    const { step, earlier, isTraced, marks } = this.plan;
+  /** Goes as far as the start of the step. */
+  async prepare(): Promise<void> {
+    const { step, earlier } = this.plan;
     await this.start(this.context.task);
     for (const each of earlier) {
       await this.solveEarlier(each);
       await this.finishEarlier(each);
     }
     await this.begin(step);
-    const done = await this.act();
+  }
+
+  async finish(plan: TrialPlan): Promise<Trial> {
+    const { step, isTraced, marks } = plan;
+    const done = await this.act(plan);
     const { acted } = done;
     if (acted && acted.status === undefined)
       return { acted, verdict: unjudged(`what ran before them ${acted.ending}`), log: acted.log, gaps: [] };
@@ -174,8 +182,8 @@ class TrialRun {
       ]);
   }
 
-  private async act(): Promise<Pick<Trial, 'acted' | 'written' | 'marked' | 'bySolution'>> {
-    const { step, earlier, action, isTraced, marks, timeout = step.agent.timeout } = this.plan;
+  private async act(plan: TrialPlan): Promise<Pick<Trial, 'acted' | 'written' | 'marked' | 'bySolution'>> {
+    const { step, earlier, action, isTraced, marks, timeout = step.agent.timeout } = plan;
     if (action !== 'solution')
       return action.length > 0
         ? {
@@ -246,10 +254,4 @@ class TrialRun {
         this.gaps.add({ probe: 'prove', reason: `not all that the tests read was seen: ${reason}` });
     return value.length > 0 ? accessesIn(value) : undefined;
   }
-}
-
-/** Throws where the containers cannot be brought to the start of the step. */
-export function runTrial(plan: TrialPlan, context: ProofContext): Promise<Trial> {
-  const trial = new TrialRun(context, plan);
-  return trial.run().finally(() => trial.close());
 }

@@ -14,7 +14,7 @@ import type { ProofContext } from '../prove/script-sandbox.js';
 import type { Step } from '../prove/step.js';
 import { suggestedTries } from '../prove/suggested-tries.js';
 import { SUSPECT_CHECKS } from '../prove/suspects.js';
-import { runTrial } from '../prove/trial.js';
+import { Trials } from '../prove/trials.js';
 import type { TryPlan } from '../prove/tries.js';
 import { findOutputs, planTries, worthRunning } from '../prove/tries.js';
 import type { Tried } from '../prove/try-suspects.js';
@@ -206,9 +206,11 @@ export class Prover {
     const stored = await cache.read(key);
     if (stored) return stored as T[];
     const work = { ...examined, deadline: new Deadline(options.timeout, signal) };
-    const result = await inEngine(work, services, { queue: queues.proofs, onLoaded }, ({ members }) =>
-      run((plan) => runTrial(plan, { ...ready.context, members })),
-    );
+    const result = await inEngine(work, services, { queue: queues.proofs, onLoaded }, ({ members }) => {
+      // One job is for tests that must have the machine to themselves.
+      const trials = new Trials({ ...ready.context, members }, options.proveJobs > 1);
+      return run((plan) => trials.run(plan)).finally(() => trials.close());
+    });
     if (result.gaps.length === 0) await cache.write(key, result.value);
     return this.gaps.take(result);
   }

@@ -22,7 +22,7 @@ function widthsFor({ jobs, pullJobs, buildJobs, proveJobs, reviewJobs, removePul
     exportRetries: 2,
     downloads: pullJobs,
     reviews: reviewJobs,
-    /** Each runs one container at a time. */
+    /** Each runs one trial at a time, and may prepare the next. */
     proofs: proveJobs,
     /** A container that is settling holds no job. */
     containers: 4 * jobs,

@@ -12,8 +12,9 @@ import { noStart, scanned, withFiles } from '../support/in-memory.js';
 import { symlink, tarOf } from '../support/tars.js';
 import { githubToken } from '../support/tokens.js';
 
+const USUALLY_HELD = HELD.nodes;
 afterEach(() => {
-  HELD.nodes = 0;
+  HELD.nodes = USUALLY_HELD;
 });
 
 const hex = (bytes) =>
@@ -91,6 +92,7 @@ test('a large view keeps the files that someone holds, as the same objects, and 
 });
 
 test('an audit makes no lasting node for a file that no check cares about', async () => {
+  HELD.nodes = 0;
   const made = [];
   const { lend } = Children.prototype;
   vi.spyOn(Children.prototype, 'lend').mockImplementation(function (keeps) {

@@ -9,8 +9,9 @@ import { View } from '../../src/facts/view/view.js';
 import { scanned } from '../support/in-memory.js';
 import { SKELETON, symlink, tarOf } from '../support/tars.js';
 
+const USUALLY_HELD = HELD.nodes;
 afterEach(() => {
-  HELD.nodes = 0;
+  HELD.nodes = USUALLY_HELD;
 });
 
 const tableOf = async (files) => (await scanned(await tarOf(files))).entries;

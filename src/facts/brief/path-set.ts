@@ -3,18 +3,24 @@ import { literalGlob, pathMatcher } from '../../util/glob.js';
 /** In a pattern only `*` has a meaning. */
 export const globOf = (pattern: string): string => pattern.split(/\*+/).map(literalGlob).join('*');
 
+const lastNameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
+
 /** Paths as people write them: whole, only their end, or with a `*`. */
 export class PathSet {
   private readonly exact: Set<string>;
+  private readonly lastNames: Set<string>;
   private readonly matchesPattern: (path: string) => boolean;
 
   constructor(paths: string[]) {
     this.exact = new Set(paths);
+    this.lastNames = new Set(paths.map(lastNameOf));
     const patterns = [...this.exact].filter((path) => path.includes('*'));
     this.matchesPattern = pathMatcher(patterns.map((path) => `${path.startsWith('/') ? '' : '/**/'}${globOf(path)}`));
   }
 
   has(path: string): boolean {
+    // It is asked of each file of an image.
+    if (!this.lastNames.has(lastNameOf(path))) return false;
     const parts = path.split('/');
     return parts.some((_, at) => this.exact.has(parts.slice(at).join('/')));
   }
