@@ -2,19 +2,25 @@
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { LIMITS } from '../dist/util/limits.js';
 import { docker } from '../test/support/images.js';
 
 /** The audit's defaults on two cores. */
 const [CONTAINERS, JOBS, SETTLE] = [32, 8, 1000];
 
+const LOOK = 'cat /proc/1/cmdline /proc/1/environ; find -H /tmp /var/tmp /dev/shm';
+const HostConfig = { NetworkMode: 'none', Memory: LIMITS.containerMemory, PidsLimit: LIMITS.containerProcesses };
+
 const drain = async (stream) => finished((await stream).resume());
 
 async function probe(Image, job) {
-  const container = await job(() => docker.createContainer({ Image, OpenStdin: true, NetworkDisabled: true }));
+  await docker.getImage(Image).inspect();
+  const settings = { Image, HostConfig, OpenStdin: true, NetworkDisabled: true };
+  const container = await job(() => docker.createContainer(settings));
   await job(() => container.start());
   await sleep(SETTLE);
   await job(async () => {
-    const exec = await container.exec({ Cmd: ['sh', '-c', 'echo /tmp/* /proc/[0-9]*'], AttachStdout: true });
+    const exec = await container.exec({ Cmd: ['sh', '-c', LOOK], AttachStdout: true });
     await drain(exec.start());
     await container.kill();
     await container.logs({ stdout: true });

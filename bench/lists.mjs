@@ -36,5 +36,5 @@ export default async function lists() {
 
   const rows = rowsOf(TASKS).map((row) => ({ ...row, patch: somePatch(20) }));
   const run = await audit(['--no-start', '--no-cache', '--targets', written(folder, 'rows.jsonl', rows)]);
-  verdict('50,000 tasks with patches on 128 images', `${run.megabytes} MB, ${seconds(run)}`, run.megabytes < 1500);
+  verdict('50,000 tasks with patches on 128 images', `${run.megabytes} MB, ${seconds(run)}`, run.megabytes <= 700);
 }

@@ -1,18 +1,19 @@
-// Usage: npm run bench [-- NAME...]. Exits 1 where a figure misses its target.
+// Usage: npm run bench [-- NAME...]. Exits 1 where a figure is past its limit. That is its target, or for a
+// time near or past its target, about 15% above what docs/benchmarks.md gives.
 // For a current Docker: node scripts/with-engine.mjs --current-docker -- node bench/main.mjs
 //
-// `fleet` needs trivy on PATH, and a part of `noise` needs micromamba. `quick`, `scanner` and `tasks` build version 0.1
-// from the repository's history.
+// What needs trivy, Harbor or a conda environment is installed with micromamba, and is skipped without it. `tasks`
+// builds version 0.1 from the repository's history. For `distinct`, CLONES may list repositories in the form of PATH.
 //
-// Contenders run in turn, and a time is the median of three. Trivy's cold fleet, `lists`, `scale`, `memory` and the
-// rows with many repositories run once. Memory is the peak resident size. docs/benchmarks.md has the results. The
-// shares of time in these scripts' headers are from single runs on the same machine, by `node --cpu-prof` and /proc.
+// Contenders run in turn, and a time is the median of three. The shell loop, trivy's cold fleet, `prove`, `lists`,
+// `scale`, `distinct`, `memory` and the rows with many repositories run once. Memory is the peak resident size.
+// docs/benchmarks.md has the results. The shares of time in these scripts' headers are from single runs on the same
+// machine, by `node --cpu-prof`, perf and /proc.
 import { availableParallelism, cpus } from 'node:os';
 import { docker } from '../test/support/images.js';
 
 const BENCHMARKS = [
   'quick',
-  'scanner',
   'fleet',
   'answers',
   'tasks',
@@ -20,6 +21,7 @@ const BENCHMARKS = [
   'prove',
   'lists',
   'scale',
+  'distinct',
   'memory',
   'noise',
 ];

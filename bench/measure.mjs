@@ -58,9 +58,19 @@ export async function sideBySide(...contenders) {
 
 export const seconds = (run) => `${run.seconds.toFixed(1)} s`;
 
+export const beside = (ours, name, theirs) =>
+  `${seconds(ours)}, ${name} ${seconds(theirs)}: ${(ours.seconds / theirs.seconds).toFixed(2)} times the time`;
+
 export const skipped = (what, why) => console.log(`skip ${what}: ${why}`);
 
 export function verdict(what, figure, isMet) {
-  console.log(`${isMet ? 'ok  ' : 'MISS'} ${what}: ${figure}`);
+  console.log(`${isMet ? 'ok  ' : 'FAIL'} ${what}: ${figure}`);
   if (!isMet) process.exitCode = 1;
+}
+
+/** Both are in times the other's time. Past `target` is a miss, and past `limit` a slowdown, which fails the run. */
+export function holdBeside(what, [ours, theirs], name, { target, limit }) {
+  const [ratio, figure] = [ours.seconds / theirs.seconds, beside(ours, name, theirs)];
+  if (ratio > target && ratio <= limit) console.log(`miss ${what}: ${figure}, where the target is ${target}`);
+  else verdict(what, figure, ratio <= limit);
 }

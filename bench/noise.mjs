@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { which } from '../scripts/lib/host-tools.mjs';
 import { brief } from '../scripts/lib/samples.mjs';
 import { debianImage, importTar, unlessPresent } from './fleets.mjs';
-import { audit, newFolder, seconds, timed, verdict } from './measure.mjs';
+import { audit, newFolder, seconds, skipped, timed, verdict } from './measure.mjs';
 
 const DEBIAN =
   'gcc,libc6-dev,git,python3-pip,python3-venv,libpython3.11-testsuite,python3-tornado,python3-future,nodejs,npm,default-jdk-headless,maven,golang-go,cargo';
@@ -33,7 +33,7 @@ export default async function noise() {
   for (const make of IMAGES) {
     const name = await make();
     if (!name) {
-      verdict('conda-forge packages', 'not measured: put micromamba on PATH', false);
+      skipped('conda-forge packages', 'they need micromamba');
       continue;
     }
     const run = await audit(['--no-start', name], { codes: [0, 1, 3] });

@@ -32,7 +32,10 @@ export function debianTar(name, packages) {
 }
 
 export const npmTar = (name, packages) =>
-  part(name, `npm install --prefix opt/${name} --silent --ignore-scripts --no-audit ${packages} >&2; tar -c opt/${name}`);
+  part(
+    name,
+    `npm install --prefix opt/${name} --silent --ignore-scripts --no-audit ${packages} >&2; tar -c opt/${name}`,
+  );
 
 export const condaTar = (name, packages) =>
   part(name, `micromamba create -qy -p ./opt/conda -c conda-forge ${packages} >&2; tar -c opt/conda`);

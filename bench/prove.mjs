@@ -71,7 +71,19 @@ async function oracle(tasks, { host, buildx }) {
   mkdirSync(plugins, { recursive: true });
   symlinkSync(composeProgram(), join(plugins, 'docker-compose'));
   symlinkSync(buildx, join(plugins, 'docker-buildx'));
-  const args = ['run', '--path', tasks, '--agent', 'oracle', '--jobs-dir', HOME, '--job-name', 'job', '--quiet', '--yes'];
+  const args = [
+    'run',
+    '--path',
+    tasks,
+    '--agent',
+    'oracle',
+    '--jobs-dir',
+    HOME,
+    '--job-name',
+    'job',
+    '--quiet',
+    '--yes',
+  ];
   const run = await timed('unshare', ['--net', join(harborFolder(), 'bin/harbor'), ...args], [0], {
     ...{ DOCKER_HOST: host, HOME, DOCKER_CONFIG: dirname(plugins) },
     ...{ HARBOR_TELEMETRY: '0', LITELLM_LOCAL_MODEL_COST_MAP: 'True' },

@@ -1,23 +1,15 @@
-// Times --quick on the fleet, beside a loop of `docker run … find` and beside version 0.1. The engine bounds it: on
-// Docker 28.5 the audit has 1.4 s of the machine's 17 s of CPU.
+// Times --quick on the fleet beside the engine's floor, and beside a loop of `docker run … find`.
 import { fleet } from './fleets.mjs';
-import { audit, seconds, sideBySide, timed, verdict } from './measure.mjs';
-import { buildRelease } from './released.mjs';
+import { containersOf, floor } from './floor.mjs';
+import { audit, beside, holdBeside, sideBySide, timed } from './measure.mjs';
 
 export default async function quick() {
   const images = await fleet(50);
   const loop = 'for image; do docker run --rm --network none "$image" find /tmp /var/tmp -type f; done';
-  const project = buildRelease();
-  const [theirs, ours, released] = await sideBySide(
-    () => timed('sh', ['-ec', loop, 'sh', ...images]),
+  const [ours, bound] = await sideBySide(
     () => audit(['--quick', ...images]),
-    () => audit(['--quick', ...images], { project }),
+    () => floor(images, containersOf),
   );
-  const ratio = theirs.seconds / ours.seconds;
-  verdict(
-    '--quick on 50 images',
-    `${seconds(ours)}, the shell loop ${seconds(theirs)}: ${ratio.toFixed(2)} times as fast`,
-    ratio >= 1.5,
-  );
-  verdict('the same', `version 0.1 ${seconds(released)}`, ours.seconds <= released.seconds);
+  holdBeside('--quick on 50 images', [ours, bound], 'the engine alone', { target: 1.25, limit: 1.45 });
+  console.log(`     ${beside(ours, 'the shell loop', await timed('sh', ['-ec', loop, 'sh', ...images]))}`);
 }

@@ -1,7 +1,6 @@
 // Fleets whose images each have a large layer of their own.
 import { execFileSync } from 'node:child_process';
 import { delimiter } from 'node:path';
-import { ROOT } from '../scripts/lib/samples.mjs';
 import { condaTar, debianTar, npmTar, part } from './parts.mjs';
 
 const NPM = [
@@ -37,12 +36,15 @@ export function withInstalls(count) {
   }));
 }
 
+export const withOneInstall = (count) =>
+  Array.from({ length: count }, (_, at) => ({ name: `npm-${at}`, base: debian(), parts: [npm(at % NPM.length)] }));
+
 /** As SWE-bench leaves them: a commit's parent with all its past, and the commit as the patch. */
 function clonesOf(repository, count) {
   const git = (...args) => execFileSync('git', ['-C', repository, ...args], { encoding: 'utf8', maxBuffer: 1e9 });
   const ids = git('rev-list', '--first-parent', 'HEAD', '--', '*.js', '*.ts', '*.py').trim().split('\n');
   const newerHalf = ids.length / 2;
-  if (newerHalf < count) throw new Error(`${repository} has too few commits for ${count} tasks. Set CLONES.`);
+  if (newerHalf < count) throw new Error(`${repository} has too few commits for ${count} tasks.`);
   const clone = `git init -q -b main testbed; cd testbed
     echo "$2" | git -C "$1" pack-objects -q --revs --delta-base-offset --stdout | git index-pack --stdin >&2
     git reset -q --hard "$2"; tar -C .. -c testbed`;
@@ -55,8 +57,8 @@ function clonesOf(repository, count) {
   });
 }
 
-/** CLONES lists the repositories, as PATH does folders. Without it, this project's own history is taken. */
-export function withHistories(count) {
-  const repositories = process.env.CLONES?.split(delimiter) ?? [ROOT];
+/** `folders` lists git repositories, in the form of PATH. */
+export function withHistories(folders, count) {
+  const repositories = folders.split(delimiter);
   return repositories.flatMap((each) => clonesOf(each, Math.ceil(count / repositories.length))).slice(0, count);
 }

@@ -5,8 +5,6 @@ import { createReadStream, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { tarOf } from '../test/support/tars.js';
-import { unlessPresent } from './fleets.mjs';
-import { timed } from './measure.mjs';
 
 const TYPE = 'application/vnd.oci.image';
 
@@ -60,14 +58,4 @@ export async function serve(images) {
   await once(server, 'listening');
   const names = images.map(({ name }) => `127.0.0.1:${server.address().port}/fleet:${name}`);
   return { names, close: () => server.close() };
-}
-
-/** Pulls those that the engine lacks, and gives their names there. */
-export async function inEngine(images) {
-  const { names, close } = await serve(images);
-  const pull = 'docker pull -q "$0"; docker tag "$0" "$1"; docker rmi "$0"';
-  const local = images.map(({ name }) => `cleanroom-bench/${name}`);
-  for (const [at, name] of local.entries()) await unlessPresent(name, () => timed('sh', ['-ec', pull, names[at], name]));
-  close();
-  return local;
 }

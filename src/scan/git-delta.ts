@@ -38,7 +38,11 @@ function copy(source: Side, from: number, target: Side, to: number, length: numb
 /** The caller has checked the size that `deltaHeader` gives. */
 export function applyDelta(base: Buffer, delta: Buffer, ring?: Ring): Buffer {
   const { size, start } = deltaHeader(delta);
-  const [old, inserts, result] = [withView(base), withView(delta), withView(ring?.take(size) ?? Buffer.allocUnsafe(size))];
+  const [old, inserts, result] = [
+    withView(base),
+    withView(delta),
+    withView(ring?.take(size) ?? Buffer.allocUnsafe(size)),
+  ];
   let done = 0;
   let at = start;
   while (at < delta.length) {

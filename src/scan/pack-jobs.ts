@@ -73,7 +73,8 @@ export function packJobs(scannerFor: (isPublic: boolean) => Scanner): PackJobs {
     { key, source, idBytes }: PackRef,
     use: (reader: PackReader) => T | Promise<T>,
   ): Promise<T> => {
-    const reader = last?.key === key ? last.reader : new PackReader(new Bytes(source), { idBytes, cacheBytes: CACHE_BYTES, ring });
+    const reader =
+      last?.key === key ? last.reader : new PackReader(new Bytes(source), { idBytes, cacheBytes: CACHE_BYTES, ring });
     // A pack in memory would stay with its reader.
     last = 'memory' in source ? undefined : { key, reader };
     try {

@@ -24,5 +24,8 @@ export interface Format {
   pieces?(report: Report): Iterable<string>;
 }
 
-export const piecesOf = (format: Pick<Format, 'render' | 'pieces'>, report: Report, options: RenderOptions): Iterable<string> =>
-  format.pieces?.(report) ?? [format.render(report, options)];
+export const piecesOf = (
+  format: Pick<Format, 'render' | 'pieces'>,
+  report: Report,
+  options: RenderOptions,
+): Iterable<string> => format.pieces?.(report) ?? [format.render(report, options)];
