@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 const ON_CURRENT_DOCKER = ['test/current/*.test.js', 'test/engine/{samples,build,fix,stacks}.test.js'];
 
 const SHARED = {
-  setupFiles: ['test/support/inline-threads.js'],
+  setupFiles: ['test/support/inline-threads.js', 'test/support/large-views.js'],
   isolate: false,
   unstubEnvs: true,
   testTimeout: 180_000,

@@ -46,7 +46,7 @@ function clonesOf(repository, count) {
   const newerHalf = ids.length / 2;
   if (newerHalf < count) throw new Error(`${repository} has too few commits for ${count} tasks.`);
   const clone = `git init -q -b main testbed; cd testbed
-    echo "$2" | git -C "$1" pack-objects -q --revs --delta-base-offset --stdout | git index-pack --stdin >&2
+    echo "$2" | git -C "$1" pack-objects -q --revs --delta-base-offset --stdout | git index-pack --stdin > /dev/null
     git reset -q --hard "$2"; tar -C .. -c testbed`;
   return Array.from({ length: count }, (_, at) => {
     const fix = ids[Math.floor((at * newerHalf) / count)];

@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+import { checkOptions } from './options.js';
+import { createQueues, queuesOfTarget } from './scheduler.js';
+
+test("an earlier target's next step goes before the waiting steps of later ones, also after a failure", async () => {
+  const queues = createQueues(checkOptions({ proveJobs: 1 }));
+  const order = [];
+  const work = async (rank) => {
+    const { proofs } = queuesOfTarget(queues, rank);
+    const step = async (name) => {
+      order.push(`${name} ${rank}`);
+      await new Promise(setImmediate);
+      if (name === 'first') throw new Error(`failed ${rank}`);
+    };
+    const { message } = await proofs(() => step('first')).catch((error) => error);
+    await proofs(() => step('tries'));
+    return message;
+  };
+  expect(await Promise.all([0, 1, 2, 3].map(work))).toEqual([0, 1, 2, 3].map((rank) => `failed ${rank}`));
+  expect(order.indexOf('tries 0')).toBeLessThan(order.indexOf('first 2'));
+  expect(order.indexOf('tries 1')).toBeLessThan(order.indexOf('first 3'));
+});
