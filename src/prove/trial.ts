@@ -118,6 +118,12 @@ export class TrialRun {
     return { ...done, verdict, log: tested.log, byTests, isTracePartial: this.isTracePartial, gaps: this.gaps.all };
   }
 
+  async countRunning(): Promise<number> {
+    const containers = [...this.site.sandbox.containers.values()];
+    const details = await this.site.probe(({ signal }) => Promise.all(containers.map((each) => each.inspect(signal))));
+    return details.filter(({ State }) => State.Running).length;
+  }
+
   async close(): Promise<void> {
     await this.site.close();
     this.spool.close();

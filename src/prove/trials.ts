@@ -7,14 +7,18 @@ const LONGEST_WAIT = 30_000;
 interface Prepared {
   plan: TrialPlan;
   run: TrialRun;
-  /** When it got to the start of the step. */
-  readyAt: Promise<number>;
+  /** When it got to the start of the step, and how many containers ran then. Missing where it did not get there. */
+  ready: Promise<{ at: number; running: number } | undefined>;
 }
 
 /** Two stacks of a task cannot have one fixed subnet, or the host's ports. */
 function canRunTwice({ members, network }: ProofContext): boolean {
   return network !== 'host' && [...members.keys()].every(({ networks }) => networks.every(({ subnet }) => !subnet));
 }
+
+/** Solving earlier steps is too much work to do in vain, and a separate verifier ends the containers that are counted. */
+const isWorthPreparing = ({ hasNext, earlier, step }: TrialPlan): boolean =>
+  hasNext === true && earlier.length === 0 && !step.verifier;
 
 /** One task's trials, each in containers of its own. While one runs, the next one's are started. */
 export class Trials {
@@ -29,10 +33,19 @@ export class Trials {
 
   /** Throws where the containers cannot be brought to the start of the step. */
   async run(plan: TrialPlan): Promise<Trial> {
-    const { run, readyAt } = (await this.takeNext(plan)) ?? this.prepare(plan);
+    const { next } = this;
+    if (next?.plan.step === plan.step && next.plan.isTraced === plan.isTraced) {
+      this.next = undefined;
+      const trial = await this.finishPrepared(next, plan).finally(() => next.run.close());
+      if (trial) return trial;
+      // The early start may be at fault.
+      this.preparesAhead = false;
+    }
+    await this.close();
+    const run = new TrialRun(this.context, plan);
     try {
-      await readyAt;
-      if (plan.hasNext && this.preparesAhead) this.next = this.prepare(plan);
+      await run.prepare();
+      this.prepareNext(plan);
       return await run.finish(plan);
     } finally {
       await run.close();
@@ -42,29 +55,28 @@ export class Trials {
   async close(): Promise<void> {
     const { next } = this;
     this.next = undefined;
-    await next?.readyAt.catch(() => {});
+    await next?.ready;
     await next?.run.close();
   }
 
-  private prepare(plan: TrialPlan): Prepared {
+  private prepareNext(plan: TrialPlan): void {
+    if (!this.preparesAhead || !isWorthPreparing(plan)) return;
     const run = new TrialRun(this.context, plan);
-    const readyAt = run.prepare().then(() => performance.now());
-    readyAt.catch(() => {});
-    return { plan, run, readyAt };
+    const ready = run.prepare().then(async () => ({ at: performance.now(), running: await run.countRunning() }));
+    this.next = { plan, run, ready: ready.catch(() => undefined) };
   }
 
-  /** One that failed or has waited too long may be the fault of preparing ahead, so that stops. */
-  private async takeNext({ step, isTraced }: TrialPlan): Promise<Prepared | undefined> {
-    const { next } = this;
-    if (next?.plan.step === step && next.plan.isTraced === isTraced) {
-      const readyAt = await next.readyAt.catch(() => -Infinity);
-      this.preparesAhead = performance.now() - readyAt <= LONGEST_WAIT;
-      if (this.preparesAhead) {
-        this.next = undefined;
-        return next;
-      }
+  /** It gives no result where anything went wrong, or a container ended meanwhile. */
+  private async finishPrepared({ run, ready }: Prepared, plan: TrialPlan): Promise<Trial | undefined> {
+    const start = await ready;
+    if (!start || performance.now() - start.at > LONGEST_WAIT) return undefined;
+    this.prepareNext(plan);
+    try {
+      const trial = await run.finish(plan);
+      return (await run.countRunning()) === start.running ? trial : undefined;
+    } catch {
+      this.context.signal.throwIfAborted();
+      return undefined;
     }
-    await this.close();
-    return undefined;
   }
 }

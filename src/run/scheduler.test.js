@@ -20,3 +20,12 @@ test("an earlier target's next step goes before the waiting steps of later ones,
   expect(order.indexOf('tries 0')).toBeLessThan(order.indexOf('first 2'));
   expect(order.indexOf('tries 1')).toBeLessThan(order.indexOf('first 3'));
 });
+
+test("a late target's jobs on the threads keep their place among those of the whole run", async () => {
+  const queues = createQueues(checkOptions({}));
+  const order = [];
+  const add = ({ threads }, name) => threads(async () => order.push(name));
+  const shared = () => Array.from({ length: 20 }, () => add(queues, 'shared'));
+  await Promise.all([...shared(), add(queuesOfTarget(queues, 9), 'own'), ...shared()]);
+  expect(order.indexOf('own')).toBe(20);
+});

@@ -65,7 +65,8 @@ export function queuesOfTarget(queues: Queues, rank: number): Queues {
     name,
     Object.assign(<T>(step: () => Promise<T>) => queue(step, rank), { running: queue.running }),
   ]);
-  return Object.fromEntries(ranked) as Queues;
+  // A repair's jobs share the threads with scans that are no one target's, and would never get a turn.
+  return { ...(Object.fromEntries(ranked) as Queues), threads: queues.threads };
 }
 
 /** Every queue of a run. */

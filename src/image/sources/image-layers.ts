@@ -88,7 +88,7 @@ export class ImageLayers {
     const blobs = [...this.readings.keys()];
     this.readings.clear();
     await Promise.all(blobs.map((blob) => this.store.leave(blob)));
-    this.store.release(this.records.splice(0));
+    if (this.records.length > 0) this.store.release(this.records.splice(0));
   }
 
   /** Another image's copy of a layer may be damaged where this one's is sound. */
