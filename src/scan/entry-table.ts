@@ -1,6 +1,6 @@
 import { parentOf } from '../util/paths.js';
 import type { Coverage } from './coverage.js';
-import { CONTENT_KINDS, type Content, ENTRY_TYPES, type Entry, isPlain, type SecretHit } from './entry.js';
+import { CONTENT_KINDS, type Content, ENTRY_TYPES, type Entry, isPlain, type SecretHit, weightOf } from './entry.js';
 
 /** Where each field starts in a row's record. */
 const AT = { offset: 0, size: 8, mtime: 16, uid: 24, gid: 32, mode: 40, type: 42, kind: 43, digests: 44 };
@@ -73,6 +73,13 @@ export class EntryTable implements Iterable<Entry> {
       numbers.setUint8(start + AT.kind, CONTENT_KINDS.indexOf(content.kind));
       bytes.write(content.sha256 + content.blobId, start + AT.digests, 'hex');
     }
+  }
+
+  /** Its entries, their members and the searches that hit them, which each take about as much memory. */
+  weigh(): number {
+    let weight = this.length;
+    for (const { content } of this.rare.values()) weight += content ? weightOf(content) - 1 : 0;
+    return weight;
   }
 
   folderAt(row: number): string {

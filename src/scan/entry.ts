@@ -142,6 +142,12 @@ export function isPlain(content: Content): boolean {
   return content.coverage === 'read';
 }
 
+/** For bounds on memory. It counts once, and once more for each member, secret and search that hit. */
+export function weightOf({ members = [], secrets = [], found = {} }: Content): number {
+  const own = 1 + secrets.length + Object.keys(found).length;
+  return members.reduce((sum, { content }) => sum + weightOf(content), own);
+}
+
 export const valueKeysIn = ({ found = {} }: Content): string[] =>
   Object.keys(found).filter((key) => key.startsWith(VALUE_KEY));
 

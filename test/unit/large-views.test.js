@@ -51,6 +51,14 @@ test('a table gives back the entries that it was given', () => {
   expect([...EntryTable.from(entries)]).toEqual(entries);
 });
 
+test("a table's weight counts its entries, their members and the searches that hit", () => {
+  const plain = { kind: 'text', sha256: '0'.repeat(64), blobId: '0'.repeat(40), coverage: 'read' };
+  const hit = { ...plain, found: { a: [1, 2], b: [3] } };
+  const contents = [undefined, plain, hit, { ...plain, members: [{ path: 'm', size: 1, content: hit }] }];
+  const entries = contents.map((content, at) => ({ path: `/${at}`, type: 'file', content }));
+  expect(EntryTable.from(entries).weigh()).toBe(1 + 1 + 3 + 4);
+});
+
 async function viewOf(layers, heldNodes) {
   HELD.nodes = heldNodes;
   const tables = await Promise.all(layers.map(async (files) => (await scanned(await tarOf(files))).entries));

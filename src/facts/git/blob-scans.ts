@@ -1,5 +1,5 @@
 /** Chooses the blobs of a store that are read, and scans those that no other task has. */
-import type { Content } from '../../scan/entry.js';
+import { type Content, weightOf } from '../../scan/entry.js';
 import { type BlobToScan, scanPacked } from '../../scan/pack-batches.js';
 import type { ScanPool, Threads } from '../../scan/pool.js';
 import { scanBlobs } from '../../scan/scan-batches.js';
@@ -27,13 +27,7 @@ interface ChosenBlob {
   read(): Buffer | undefined;
 }
 
-/** A blob counts once, and once more for each member, secret and search that hit. */
 const MOST_FLEET_WEIGHT = 100_000;
-
-function weightOf({ members = [], secrets = [], found = {} }: Content): number {
-  const own = 1 + secrets.length + Object.keys(found).length;
-  return members.reduce((sum, { content }) => sum + weightOf(content), own);
-}
 
 /**
  * The scans of a round, since the images of a fleet hold clones of few projects. Another pack's blob is still inflated

@@ -98,7 +98,7 @@ export class ImageLayers {
 
   private async table(record: LayerRecord, at: number): Promise<FileTable> {
     const table = await record.table.get(() => this.storedOrScanned(record, at), this.tries);
-    this.store.count(record, table.entries.length);
+    if (record.weight === undefined) this.store.noteWeight(record, table.entries.weigh());
     if (this.image.origin !== 'file') return table;
     const known = this.store.digests.get(await this.blob(at));
     if (known && (known.stored || !this.statesDigest(at))) this.verify(at, known);

@@ -19,10 +19,10 @@ const isAdmitted = (admission) =>
 test("an image waits while others' tables are large, but not for a base that it shares", async () => {
   const { store, admit } = newStore();
   const [base, own] = await admit({ base: MB, first: MB });
-  store.count(base, 900_000);
-  store.count(own, 10);
+  store.noteWeight(base, 900_000);
+  store.noteWeight(own, 10);
   const second = await admit({ base: MB, second: MB });
-  store.count(second[1], 300_000);
+  store.noteWeight(second[1], 300_000);
   const third = admit({ base: MB, third: MB });
   expect([await isAdmitted(third), await isAdmitted(admit({ base: MB, second: MB }))]).toEqual([false, true]);
   store.release(second);
@@ -35,7 +35,7 @@ test('a large layer keeps others waiting until it turns out to have few files', 
   const [large] = await admit({ large: 4000 * MB });
   const next = admit({ next: MB });
   expect(await isAdmitted(next)).toBe(false);
-  store.count(large, 3);
+  store.noteWeight(large, 3);
   expect(await isAdmitted(next)).toBe(true);
 });
 
@@ -43,7 +43,7 @@ test('of the idle layers, a base and those of the last image stay, and not a lar
   const { store, admit } = newStore();
   const use = async (name) => {
     const records = await admit({ base: MB, [name]: MB });
-    for (const record of records) store.count(record, 60_000);
+    for (const record of records) store.noteWeight(record, 60_000);
     store.release(records);
     return records;
   };

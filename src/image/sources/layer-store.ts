@@ -14,8 +14,8 @@ export class LayerRecord {
   users = 0;
   /** How many images have used it so far. */
   uses = 0;
-  /** Missing until its table is there. */
-  entryCount?: number;
+  /** Of its table, once that is there. */
+  weight?: number;
   /** Holds the downloads. */
   readonly spool = new Spool(0);
   table = new SharedWork<FileTable>();
@@ -48,11 +48,11 @@ interface StoreOptions {
  * Layers that no open image uses stay within these bounds, since the next image may have the same base. That is less
  * likely of a layer which only one image has had.
  */
-const IDLE = { layers: 64, entries: 200_000, entriesUsedOnce: 50_000, shareOfDisk: 0.25 };
-/** An image waits while the tables of other images have more entries. One takes about 300 bytes of memory. */
-const MOST_ENTRIES_BESIDE = 200_000;
+const IDLE = { layers: 64, weight: 200_000, weightUsedOnce: 50_000, shareOfDisk: 0.25 };
+/** An image waits while the tables of other images weigh more. A unit is about 300 bytes of memory. */
+const MOST_WEIGHT_BESIDE = 150_000;
 /** As in `node_modules`. It is assumed until the run has read layers of its own. */
-const USUAL_LAYER = { size: 64 * 1024 * 1024, entryCount: 10_000 };
+const USUAL_LAYER = { size: 64 * 1024 * 1024, weight: 10_000 };
 
 const sumOf = <T>(items: T[], amountOf: (item: T) => number): number =>
   items.reduce((sum, item) => sum + amountOf(item), 0);
@@ -65,7 +65,7 @@ export class LayerStore {
   readonly digests = new WeakMap<Inflow, Digests>();
   private readonly records = new Map<string, LayerRecord>();
   private readonly readings = new Map<Inflow, { reading: LayerReading; users: number }>();
-  private readonly counted = { ...USUAL_LAYER };
+  private readonly weighed = { ...USUAL_LAYER };
   private onChange?: () => void;
 
   constructor(readonly options: StoreOptions) {
@@ -81,7 +81,7 @@ export class LayerStore {
       const added = sumOf([...info.diffIds.entries()], ([at, id]) => (this.records.get(id)?.users ? 0 : sizeOf(at)));
       const ofOthers = used.filter(({ diffId }) => !info.diffIds.includes(diffId));
       const hasDisk = sumOf(used, ({ size }) => size) + added <= this.options.diskBytes;
-      const hasMemory = sumOf(ofOthers, (record) => this.entriesIn(record)) <= MOST_ENTRIES_BESIDE;
+      const hasMemory = sumOf(ofOthers, (record) => this.weightOf(record)) <= MOST_WEIGHT_BESIDE;
       return used.length === 0 || added === 0 || (hasDisk && hasMemory);
     };
     const take = (): LayerRecord[] =>
@@ -106,27 +106,26 @@ export class LayerStore {
     });
   }
 
-  count(record: LayerRecord, entryCount: number): void {
-    if (record.entryCount !== undefined) return;
-    record.entryCount = entryCount;
-    this.counted.size += record.size;
-    this.counted.entryCount += entryCount;
+  noteWeight(record: LayerRecord, weight: number): void {
+    record.weight = weight;
+    this.weighed.size += record.size;
+    this.weighed.weight += weight;
     this.onChange?.();
   }
 
   release(records: LayerRecord[]): void {
     for (const record of records) record.users--;
-    const idle = { layers: 0, entries: 0, entriesUsedOnce: 0, bytes: 0 };
+    const idle = { layers: 0, weight: 0, weightUsedOnce: 0, bytes: 0 };
     const idleBytes = this.options.diskBytes * IDLE.shareOfDisk;
     for (const record of [...this.records.values()].filter(({ users }) => users === 0).reverse()) {
-      const { entryCount = 0, uses, downloads, size } = record;
+      const { weight = 0, uses, downloads, size } = record;
       const isUnlikely = uses === 1 && !records.includes(record);
-      idle.entriesUsedOnce += isUnlikely ? entryCount : 0;
-      if (!isUnlikely || idle.entriesUsedOnce <= IDLE.entriesUsedOnce) {
+      idle.weightUsedOnce += isUnlikely ? weight : 0;
+      if (!isUnlikely || idle.weightUsedOnce <= IDLE.weightUsedOnce) {
         idle.layers++;
-        idle.entries += entryCount;
+        idle.weight += weight;
         idle.bytes += downloads.size * size;
-        if (idle.layers <= IDLE.layers && idle.entries <= IDLE.entries && idle.bytes <= idleBytes) continue;
+        if (idle.layers <= IDLE.layers && idle.weight <= IDLE.weight && idle.bytes <= idleBytes) continue;
       }
       this.records.delete(record.diffId);
       record.spool.close();
@@ -167,7 +166,7 @@ export class LayerStore {
     for (const { spool } of this.records.values()) spool.close();
   }
 
-  private entriesIn({ entryCount, size }: LayerRecord): number {
-    return entryCount ?? (size * this.counted.entryCount) / this.counted.size;
+  private weightOf({ weight, size }: LayerRecord): number {
+    return weight ?? (size * this.weighed.weight) / this.weighed.size;
   }
 }
