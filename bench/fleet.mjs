@@ -11,11 +11,15 @@
 // cold fleet takes about twice as long there.
 import { fromCondaForge } from '../scripts/lib/harnesses.mjs';
 import { which } from '../scripts/lib/host-tools.mjs';
+import { docker } from '../test/support/images.js';
 import { fleet } from './fleets.mjs';
 import { containersOf, exportOf, floor } from './floor.mjs';
 import { audit, beside, holdBeside, newFolder, sideBySide, skipped, timed } from './measure.mjs';
 
 const OFFLINE = '--disable-telemetry --skip-version-check --offline-scan --skip-db-update';
+const ONE = { classic: { target: 1, limit: 1.7 }, containerd: { target: 0.83, limit: 1.2 } };
+
+const hasContainerdStore = async () => JSON.stringify((await docker.info()).DriverStatus).includes('containerd');
 
 async function besideTrivy(program, images, cold) {
   const trivy = (some, cache = newFolder()) => {
@@ -34,7 +38,7 @@ async function besideTrivy(program, images, cold) {
     () => audit(one),
     () => trivy(one),
   );
-  holdBeside('one image, cold', alone, 'trivy', { target: 1, limit: 1.7 });
+  holdBeside('one image, cold', alone, 'trivy', (await hasContainerdStore()) ? ONE.containerd : ONE.classic);
 }
 
 export default async function coldFleet() {

@@ -1,5 +1,8 @@
 // Audits one row of a long list with as many config entries, which shows how planning grows. Then it audits 50,000
 // tasks with patches on 128 small images, for the memory. It reads archives, so the engine has no part in it.
+//
+// In single runs with --no-start, which this script does not repeat, an allowlist of 50,000 entries takes 6.5 s on one
+// image with those files, or 12 s if they are globs, and 3.8 s on 200 small images.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { archiveParts, dockerArchive } from '../test/support/tars.js';

@@ -1,10 +1,10 @@
-// The peak memory of the audit and of `fix`, with --no-start. The three cases take 15, 14 and 26 s, and with `fix` 56,
-// 38 and 71 s. The million files are plain. A file takes several times as much where it is a member of an archive, a
-// program or compiled Python, is in a work tree or a watched folder, or is hidden by a later layer.
+// The peak memory of the audit and of `fix`, with --no-start. The million files are plain. A file takes several times as
+// much where it is a member of an archive, a program or compiled Python, is in a work tree or a watched folder, or is
+// hidden by a later layer.
 //
-// Node 26 lets the young generation grow larger, by a limit that is fixed at its start. With
-// NODE_OPTIONS=--max-semi-space-size=8 the million take 440 MB there, and 556 MB with `fix`. The library leaves V8's
-// collector alone, so its peak depends on when V8 collects: in one run each, 357 MB, and 471 MB with `fix`.
+// Node 26 lets the young generation grow larger, by a limit that is fixed at its start, and so misses the target for the
+// million. NODE_OPTIONS=--max-semi-space-size=8 saves about 100 MB there. The library leaves V8's collector alone, so its
+// peak depends on when V8 collects.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createWriteStream, rmSync, writeFileSync } from 'node:fs';

@@ -1,10 +1,10 @@
 // Audits a generated clone of 3,000 commits and 670 MB of objects, with its future and a patch, beside git reading
-// every object. 200 tasks on that image take 494 MB. The 12 images also share a layer of installed packages.
+// every object. The 12 images also share a layer of installed packages.
 //
-// The real clones of docs/benchmarks.md are measured in the same way, each reset to the parent of a fix from 2022 or
-// before. Git is spared Node's start, the export and the work tree: without .git, the audits of marked, Chart.js, Prism
-// and requests take 0.59, 0.91, 1.07 and 0.59 s on Docker 20.10, and 1.16, 1.70, 1.60 and 1.26 s on Docker 28.5. What
-// .git adds is 3.8 to 8.8 times git's time.
+// Full clones of marked, Chart.js, Prism and requests, each reset to the parent of a fix from 2022 or before, were
+// measured in the same way. On Docker 20.10 they take 4.1, 4.1, 3.3 and 2.8 s, on 28.5 5.0, 5.4, 3.7 and 3.6 s, and git
+// 0.83, 0.83, 0.42 and 0.27 s. So all but the first two on 20.10 miss the target. Git is spared Node's start, the export
+// and the work tree: what .git adds is 3.8 to 8.8 times git's time.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { repositoryFleet } from './fleets.mjs';

@@ -1,4 +1,4 @@
-// Compares the time for each image in a cold fleet of 500 with that in one of 50. The 500 take 348 MB.
+// Compares the time for each image in a cold fleet of 500 with that in one of 50.
 import { fleet } from './fleets.mjs';
 import { audit, seconds, verdict } from './measure.mjs';
 

@@ -21,12 +21,17 @@ import { Spool } from '../scan/spool.js';
 import type { Task } from '../task/task.js';
 import { messageOf } from '../util/errors.js';
 import type { Collected } from '../util/gaps.js';
+import { collectGarbage } from '../util/garbage.js';
 import { Deadline } from '../util/time.js';
 import { assessImage } from './audit-image.js';
 import { builtTimesOf } from './build-scene.js';
 import { checkEngineName, publish } from './publish.js';
 import type { ServiceImages } from './service-images.js';
 import type { Services } from './services.js';
+
+/** Fewer leave too little garbage to be worth the time that collecting it takes. */
+const MANY_ENTRIES = 300_000;
+
 import { sourceOfImage } from './source-lines.js';
 import { textsOfTask } from './task-texts.js';
 
@@ -41,6 +46,7 @@ class ImageRepair {
   private readonly repair: Repair;
   /** Of the repaired image once that is audited, and until then of the original. */
   private result!: ImageResult;
+  private entryCount = 0;
 
   constructor(
     private readonly task: Task,
@@ -115,6 +121,7 @@ class ImageRepair {
   private async plan({ result: { report }, draftsOf }: Assessment, failing: Finding[]): Promise<Plan> {
     const { task, image, layers, spool, services } = this;
     const tables = await this.tablesOf(layers);
+    this.entryCount = tables.reduce((sum, { length }) => sum + length, 0);
     const failures = failing.map((finding): Failure => {
       const parts = (finding.parts ?? []).filter((part) => fails(part, services.options.failOn));
       // A path in another service's image means nothing in this one.
@@ -168,6 +175,7 @@ class ImageRepair {
       await layers.admit();
       const tables = await this.tablesOf(layers);
       await this.inTurn(async () => verifyRepair(plan.untouched, mergeLayers(tables), plan.edits));
+      await this.freeLastTree();
       const { result } = await assessImage(
         task,
         { image: rewritten.opened, layers, others: this.others },
@@ -182,6 +190,7 @@ class ImageRepair {
     if (doubt) throw new Error(doubt);
     checkNoNewGap(original, this.result.report);
     const parts = async (): Promise<RepairedImage> => rewritten?.parts ?? (await this.rewrite()).parts;
+    await this.freeLastTree();
     await publish({ destination, parts, original: image, isChanged: plan !== undefined }, job, services);
   }
 
@@ -235,7 +244,13 @@ class ImageRepair {
     return new Deadline(this.services.options.timeout, this.services.signal);
   }
 
-  private inTurn<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  /** Each step builds its own tree of the image's files, and two huge ones should not be in memory at once. */
+  private async freeLastTree(): Promise<void> {
+    if (this.entryCount >= MANY_ENTRIES) await collectGarbage();
+  }
+
+  private async inTurn<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    await this.freeLastTree();
     return this.services.queues.repairs(() => this.newDeadline().run(step));
   }
 }
