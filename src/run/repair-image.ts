@@ -28,12 +28,11 @@ import { builtTimesOf } from './build-scene.js';
 import { checkEngineName, publish } from './publish.js';
 import type { ServiceImages } from './service-images.js';
 import type { Services } from './services.js';
+import { sourceOfImage } from './source-lines.js';
+import { textsOfTask } from './task-texts.js';
 
 /** Fewer leave too little garbage to be worth the time that collecting it takes. */
 const MANY_ENTRIES = 300_000;
-
-import { sourceOfImage } from './source-lines.js';
-import { textsOfTask } from './task-texts.js';
 
 export type MarkKnown = (image: ImageReport) => ImageReport;
 

@@ -1,9 +1,8 @@
 import { literalGlob, pathMatcher } from '../../util/glob.js';
+import { nameOf } from '../view/file-tree.js';
 
 /** In a pattern only `*` has a meaning. */
 export const globOf = (pattern: string): string => pattern.split(/\*+/).map(literalGlob).join('*');
-
-const lastNameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
 /** Paths as people write them: whole, only their end, or with a `*`. */
 export class PathSet {
@@ -13,14 +12,14 @@ export class PathSet {
 
   constructor(paths: string[]) {
     this.exact = new Set(paths);
-    this.lastNames = new Set(paths.map(lastNameOf));
+    this.lastNames = new Set(paths.map(nameOf));
     const patterns = [...this.exact].filter((path) => path.includes('*'));
     this.matchesPattern = pathMatcher(patterns.map((path) => `${path.startsWith('/') ? '' : '/**/'}${globOf(path)}`));
   }
 
   has(path: string): boolean {
     // It is asked of each file of an image.
-    if (!this.lastNames.has(lastNameOf(path))) return false;
+    if (!this.lastNames.has(nameOf(path))) return false;
     const parts = path.split('/');
     return parts.some((_, at) => this.exact.has(parts.slice(at).join('/')));
   }
