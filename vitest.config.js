@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 /** The main path, and the cases that only the containerd store has. */
-const ON_CURRENT_DOCKER = ['test/current/*.test.js', 'test/engine/{samples,build,fix,stacks}.test.js'];
+const ON_CURRENT_DOCKER = ['test/current/*.test.js', 'test/engine/{samples,storage,build,fix,stacks}.test.js'];
 
 const SHARED = {
   setupFiles: ['test/support/inline-threads.js', 'test/support/large-views.js'],

@@ -5,6 +5,7 @@ import { openEngineImage } from '../image/sources/engine-source.js';
 import type { OpenImage } from '../image/sources/open-image.js';
 import { hostAccessOf } from '../sandbox/host-access.js';
 import type { Service } from '../task/task.js';
+import { lazily } from '../util/shared.js';
 import { Deadline } from '../util/time.js';
 import type { Options } from './options.js';
 import type { Services } from './services.js';
@@ -35,7 +36,7 @@ export function sourceOf(
 
 async function inEngine(image: EngineImage, request: EngineRequest, services: Services): Promise<FoundImages> {
   const { options, signal, sources } = services;
-  const { exporter, session } = await services.engine();
+  const { exporter, session, storage } = await services.engine();
   const platform = image.info.platform || request.platform;
   // Podman gives an image that it built a digest under `localhost/`.
   const name =
@@ -48,9 +49,10 @@ async function inEngine(image: EngineImage, request: EngineRequest, services: Se
         attestations: () => sources.registry.attestations(name, platform),
       }
     : undefined;
+  const stored = lazily(() => storage.find(image, platform, services.pool));
   return {
     identity: [image.id, image.info, image.attestations],
-    open: async () => [await openEngineImage(image, { ...request, platform, session, exporter, registry })],
+    open: async () => [await openEngineImage(image, { ...request, platform, session, stored, exporter, registry })],
     leave: request.release,
   };
 }

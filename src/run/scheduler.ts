@@ -21,6 +21,8 @@ function widthsFor({ jobs, pullJobs, buildJobs, proveJobs, reviewJobs, removePul
     exports: 1,
     exportRetries: 2,
     downloads: pullJobs,
+    /** Of layers out of the engine's storage. Each takes a thread, and may wait for the disk. */
+    copies: Math.ceil(THREADS / 2),
     reviews: reviewJobs,
     /** Each runs one trial at a time, and may prepare the next. */
     proofs: proveJobs,

@@ -6,6 +6,7 @@ import { Cache, defaultCacheFolder, loadOrCreateSalt } from '../image/cache/cach
 import { Puller } from '../image/engine/puller.js';
 import { Session } from '../image/engine/session.js';
 import { Registries } from '../image/registry/client.js';
+import { EngineStorage } from '../image/sources/engine-storage.js';
 import { Exporter } from '../image/sources/exporter.js';
 import { FileSource } from '../image/sources/file-source.js';
 import { LayerStore } from '../image/sources/layer-store.js';
@@ -37,6 +38,7 @@ interface EngineAccess {
   puller: Puller;
   toolbox: Toolbox;
   exporter: Exporter;
+  storage: EngineStorage;
   builder: Builder;
 }
 
@@ -110,6 +112,7 @@ export function openServices(targets: number, options: Options, job: Job, given?
       builder: new Builder(session.engine, options, signal, queues.builds, warn),
       toolbox: new Toolbox(session, options.toolbox),
       exporter,
+      storage: new EngineStorage(session.engine, { queues, timeout, signal }),
     };
   };
   let model: Promise<Model> | undefined;

@@ -9,10 +9,13 @@ export class Inflow {
   hasEnded = false;
   /** Why it ended early. */
   error?: unknown;
+  /** Its SHA-256 digest, where whoever made it knows that. */
+  digest?: string;
   private waiting: (() => void)[] = [];
 
-  static of(bytes: Bytes): Inflow {
+  static of(bytes: Bytes, digest?: string): Inflow {
     const inflow = new Inflow();
+    inflow.digest = digest;
     inflow.end(bytes);
     return inflow;
   }

@@ -1,15 +1,14 @@
-import { writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
 import type { MessagePort } from 'node:worker_threads';
-import { LimitError, messageOf } from '../util/errors.js';
-import { LIMITS } from '../util/limits.js';
-import { sizeText } from '../util/text.js';
+import { messageOf } from '../util/errors.js';
 import { type Compression, decompress } from './archives/compression.js';
+import { joinSplitTar, type SplitTar } from './archives/tar-split.js';
 import { Bytes, type BytesRef } from './bytes.js';
 import type { Content, Searches, SecretHit } from './entry.js';
 import type { Finds } from './finds.js';
+import { LayerWriter } from './layer-writer.js';
 import { type PackJobs, packJobs } from './pack-jobs.js';
 import { digestOf, PIECE, Scanner, type Searched } from './scanner.js';
-import { inTemporaryFolder } from './spool.js';
 
 const READ_AHEAD = 256 * 1024;
 
@@ -37,6 +36,8 @@ export interface Jobs extends PackJobs {
   search(input: { source: BytesRef; start: number; end: number; isPublic: boolean }): Promise<Finds>;
   /** Writes the plain bytes to the descriptor `into`, and returns their number. */
   decompress(input: { source: BytesRef; method: Compression; into: number }): Promise<number>;
+  /** Writes the tar to the descriptor `into`. */
+  joinSplitTar(input: { tar: SplitTar; into: number }): Promise<{ size: number; digest: string }>;
 }
 
 /** Gives the bytes of rising ranges. Those of small files are read many at a time, into the same memory. */
@@ -77,14 +78,23 @@ export function serveJobs(port: MessagePort, searches: Searches): void {
 
     async decompress({ source, method, into }) {
       const chunks = decompress(new Bytes(source), method);
-      for (let size = 0; ; ) {
+      const output = new LayerWriter(into);
+      for (;;) {
         const next = await chunks.next();
         if (next.done && next.value.size > 0) throw new Error('other bytes follow its compressed data');
-        if (next.done) return size;
-        size += next.value.length;
-        if (size > LIMITS.layerBytes) throw new LimitError(`larger than the limit of ${sizeText(LIMITS.layerBytes)}`);
-        inTemporaryFolder(() => writeFileSync(into, next.value));
+        if (next.done) return output.end();
+        output.write(next.value);
       }
+    },
+
+    async joinSplitTar({ tar, into }) {
+      const hash = createHash('sha256');
+      const output = new LayerWriter(into);
+      await joinSplitTar(tar, (chunk) => {
+        hash.update(chunk);
+        output.write(chunk);
+      });
+      return { size: output.end(), digest: `sha256:${hash.digest('hex')}` };
     },
   };
   port.on('message', ({ job, input }: { job: keyof Jobs; input: never }) => {

@@ -9,6 +9,7 @@ import type { Jobs } from './jobs.js';
 export class ScanPool {
   private readonly idle: Worker[] = [];
   private started = 0;
+  private isClosed = false;
 
   /** `queue` lets `size` jobs run at once. */
   constructor(
@@ -33,6 +34,8 @@ export class ScanPool {
         throw error;
       });
       this.idle.push(worker);
+      // A job that outlasts its image must not leave a thread that keeps the process alive.
+      if (this.isClosed) await this.close();
       if (reply.error !== undefined) throw new Error(reply.error);
       return reply.result;
     });
@@ -59,6 +62,7 @@ export class ScanPool {
   }
 
   async close(): Promise<void> {
+    this.isClosed = true;
     await Promise.all(this.idle.splice(0).map((worker) => worker.terminate()));
   }
 }

@@ -52,6 +52,12 @@ export class Spool {
     return this.receive(chunks, limit).whole();
   }
 
+  /** From now on this one owns the other's files. */
+  takeOver(other: Spool): void {
+    if (this.closed) throw new Error('the spool is closed');
+    this.descriptors.push(...other.descriptors.splice(0));
+  }
+
   close(): void {
     this.closed = true;
     for (const fd of this.descriptors.splice(0)) closeSync(fd);

@@ -5,7 +5,7 @@ import { auditJson, noStart, quick, verdicts } from '../support/command.js';
 import { fileWith, shell } from '../support/files.js';
 import { BASE, docker, imageParts, inContainer, makeImage, running } from '../support/images.js';
 import { descriptorOf, ociImage } from '../support/layouts.js';
-import { ENGINE, startProxy } from '../support/proxy.js';
+import { ENGINE, refusingInfo, startProxy, throughSocket } from '../support/proxy.js';
 import { startRegistry } from '../support/registry.js';
 import { digest, tarOf } from '../support/tars.js';
 import { benchmarkWith, FROM, SOLUTION, terminalTask } from '../support/tasks.js';
@@ -162,6 +162,13 @@ test("a build argument of an earlier stage is found in BuildKit's provenance, in
     ['provenance'],
   ]);
   expect(result.report.images.flatMap(({ gaps, unopened }) => [...gaps, ...unopened])).toEqual([]);
+
+  const audit = (env) => noStart([leaky, '--no-cache'], { env });
+  const runs = [await throughSocket(audit), await throughSocket(audit, refusingInfo)];
+  expect(runs.map(({ image, exports }) => [image.findings.map(({ name }) => name), exports])).toEqual([
+    [['provenance'], 0],
+    [['provenance'], 1],
+  ]);
 });
 
 describe.concurrent('the changes of a container of a large image', () => {

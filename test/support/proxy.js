@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
+import { join } from 'node:path';
 import { pipeline } from 'node:stream';
+import { folderWith } from './files.js';
 
 /** An HTTP server on a free loopback port. */
 export async function serve(handler) {
@@ -41,6 +43,25 @@ export async function startProxy(target, intercept = (_request, _response, forwa
 
 export const ENGINE = { socketPath: process.env.DOCKER_HOST?.replace('unix://', '') };
 
+/** The audit then cannot find the engine's storage, as is so for most users but root. */
+export const refusingInfo = (request, response, forward) =>
+  request.url.startsWith('/info') ? response.writeHead(403).end() : forward();
+
+/** Gives `run` the variables for a proxy of the engine on a unix socket, and adds the number of exports to its result. */
+export async function throughSocket(run, intercept) {
+  const proxy = await startProxy(ENGINE, intercept);
+  const path = join(folderWith(), 'proxy.sock');
+  const server = createTcpServer((socket) => proxy.server.emit('connection', socket)).listen(path);
+  await once(server, 'listening');
+  try {
+    const result = await run({ DOCKER_HOST: `unix://${path}` });
+    return { ...result, exports: proxy.calls.filter((call) => call.includes('/images/get')).length };
+  } finally {
+    server.close();
+    await proxy.close();
+  }
+}
+
 /** An engine as it will be without `POST /session`: it takes HTTP/2 on its socket, and serves there what /grpc does today. */
 export async function startGrpcEngine(...address) {
   const proxy = await startProxy(ENGINE);
@@ -51,12 +72,12 @@ export async function startGrpcEngine(...address) {
     ).catch(() => {});
     const start = socket.read() ?? Buffer.alloc(0);
     socket.unshift(start);
-    const join = (other) => pipeline(socket, other, socket, () => {});
-    if (!start.toString().startsWith('PRI * HTTP/2')) return join(connect(proxy.port, '127.0.0.1'));
+    const link = (other) => pipeline(socket, other, socket, () => {});
+    if (!start.toString().startsWith('PRI * HTTP/2')) return link(connect(proxy.port, '127.0.0.1'));
     request({ ...ENGINE, method: 'POST', path: '/grpc', headers: { Connection: 'Upgrade', Upgrade: 'h2c' } })
       .on('upgrade', (_, engine, head) => {
         engine.unshift(head);
-        join(engine);
+        link(engine);
       })
       .end();
   }).listen(...address);

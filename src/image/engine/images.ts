@@ -22,6 +22,8 @@ export interface EngineImage {
   tags: string[];
   /** Whether the engine has its attestations. Before API 1.48 the containerd store does not tell. */
   attestations: 'none' | 'maybe-here' | 'absent' | 'never-kept';
+  /** The digests of the manifests of those that it lists. */
+  attestationIds: string[];
 }
 
 const inspectSchema = z.object({
@@ -39,7 +41,7 @@ const inspectSchema = z.object({
   RepoTags: z.array(z.string()).nullish(),
   /** Only the containerd store has it. */
   Descriptor: z.unknown().optional(),
-  Manifests: z.array(z.object({ Kind: z.string(), Available: z.boolean() })).nullish(),
+  Manifests: z.array(z.object({ ID: z.string().default(''), Kind: z.string(), Available: z.boolean() })).nullish(),
   GraphDriver: z.object({ Name: z.string() }).nullish(),
 });
 
@@ -94,6 +96,7 @@ export async function inspectImage(
     isDescribed: image.Os !== '' && history !== undefined,
     tags: whole.RepoTags ?? [],
     attestations: attestationsIn(whole),
+    attestationIds: (whole.Manifests ?? []).flatMap(({ ID, Kind }) => (Kind === 'attestation' ? ID : [])),
     size: image.Size,
     repoDigest,
     info: {

@@ -1,14 +1,14 @@
 import type { Inflow } from '../../scan/inflow.js';
-import type { Spool } from '../../scan/spool.js';
 import { messageOf } from '../../util/errors.js';
 import type { Deadline } from '../../util/time.js';
 import type { EngineImage } from '../engine/images.js';
 import type { Session } from '../engine/session.js';
 import { samePlatform } from '../info.js';
 import { openThroughContainer } from './container-source.js';
+import type { StoredImage } from './engine-storage.js';
 import type { Export, ExportClaim, Exporter } from './exporter.js';
 import { attestationsOf } from './oci.js';
-import type { AttestationBlobs, ImageParts, LayerBlob, OnArrival, OpenImage } from './open-image.js';
+import type { AttestationBlobs, ImageParts, Keep, LayerBlob, OnArrival, OpenImage } from './open-image.js';
 
 /** The engine tells sizes by history step, and not which steps made a layer. For planning disk, near is enough. */
 function layerSizes({ info: { history, diffIds }, size }: EngineImage): number[] {
@@ -20,6 +20,7 @@ interface EngineImageAccess {
   /** The image's, or where the engine does not tell it, the one that was asked for. */
   platform?: string;
   session: Session;
+  stored(): Promise<StoredImage | undefined>;
   exporter: Exporter;
   deadline: Deadline;
   /** Set where its registry may be asked. */
@@ -53,7 +54,12 @@ class Fallbacks {
     return this.remote;
   }
 
-  async layer(diffId: string, onArrival: OnArrival | undefined): Promise<LayerBlob> {
+  async openLayer(at: number, diffId: string, keep: Keep, onArrival?: OnArrival): Promise<Inflow> {
+    const stored = await (await this.access.stored())?.layers[at]?.open(keep).catch(() => undefined);
+    return stored ?? (await this.layer(diffId, onArrival)).open(keep, onArrival);
+  }
+
+  private async layer(diffId: string, onArrival: OnArrival | undefined): Promise<LayerBlob> {
     if (onArrival) this.claim.scanners.set(diffId, onArrival);
     let problem = "the engine's export lacks this layer";
     try {
@@ -73,6 +79,8 @@ class Fallbacks {
   /** An export may hold other images with the same layers. The containerd store's id is that of a manifest. */
   async configFile(): Promise<Buffer | undefined> {
     const { id, info } = this.image;
+    const stored = await this.access.stored();
+    if (stored) return stored.configFile;
     const isOwn = ({ info: { imageId, digest = '' } }: ImageParts): boolean =>
       [imageId, digest].some((each) => each === id || each === info.imageId);
     const exported = await this.export().catch(() => undefined);
@@ -90,12 +98,14 @@ class Fallbacks {
       blobs: [],
       coverage: { why: 'only-in-registry', detail: 'the engine lacks them' },
     };
-    const fromExport = async (): Promise<AttestationBlobs> => {
+    const fromEngine = async (): Promise<AttestationBlobs> => {
+      const stored = await (await this.access.stored())?.attestations?.().catch(() => undefined);
+      if (stored?.coverage === 'read') return stored;
       const indexed = await (await this.export()).files.indexedImages(this.access.platform);
       const own = indexed.filter((each) => [id, info.imageId].includes(each.info.digest ?? ''));
       return own.length > 0 ? attestationsOf(own) : absent;
     };
-    const [local] = await Promise.allSettled([kept === 'absent' ? absent : fromExport()]);
+    const [local] = await Promise.allSettled([kept === 'absent' ? absent : fromEngine()]);
     if (local.status === 'fulfilled' && local.value.coverage === 'read') return local.value;
     const remote = await registry?.attestations();
     if (remote?.coverage === 'read') return remote;
@@ -118,7 +128,7 @@ async function describe(image: EngineImage, fallbacks: Fallbacks): Promise<OpenI
   return (other ? undefined : own)?.info ?? (await fallbacks.registry().catch(() => undefined))?.info;
 }
 
-/** An image of the engine. It is exported only if one of its layers is asked for. */
+/** An image of the engine. It is exported only if a layer is asked for that cannot be read where the engine stores it. */
 export async function openEngineImage(image: EngineImage, access: EngineImageAccess): Promise<OpenImage> {
   const fallbacks = new Fallbacks(image, access);
   try {
@@ -135,8 +145,8 @@ export async function openEngineImage(image: EngineImage, access: EngineImageAcc
     }
     const layers = layerSizes({ ...image, info }).map((size, at) => ({
       size,
-      open: async (spool: Spool, onArrival?: OnArrival): Promise<Inflow> =>
-        (await fallbacks.layer(info.diffIds[at] ?? '', onArrival)).open(spool, onArrival),
+      open: (keep: Keep, onArrival?: OnArrival): Promise<Inflow> =>
+        fallbacks.openLayer(at, info.diffIds[at] ?? '', keep, onArrival),
     }));
     const close = async (): Promise<void> => {
       await opened?.close();

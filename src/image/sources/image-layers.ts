@@ -9,7 +9,7 @@ import { SharedWork } from '../../util/shared.js';
 import { readTable, writeTable } from '../cache/layer-tables.js';
 import type { Digests, LayerReading } from './layer-reading.js';
 import type { LayerRecord, LayerStore } from './layer-store.js';
-import type { LayerBlob, OnArrival, OpenImage } from './open-image.js';
+import type { Keep, LayerBlob, OnArrival, OpenImage } from './open-image.js';
 
 /** One image's layers, for as long as its audit lasts. */
 export class ImageLayers {
@@ -139,18 +139,15 @@ export class ImageLayers {
       return { reading, tar };
     } catch (error) {
       // Another repository may have a sound copy.
-      this.records[at]?.downloads.delete(this.image.layers[at]?.digest);
+      this.records[at]?.copies.clear();
       throw error;
     }
   }
 
   private blob(at: number, onArrival?: OnArrival): Promise<Inflow> {
     const record = this.records[at] as LayerRecord;
-    const open = (): Promise<Inflow> => (this.image.layers[at] as LayerBlob).open(record.spool, onArrival);
-    // Any other blob lies in this image's own file or export, so it is not shared.
-    return this.image.origin === 'registry'
-      ? record.downloadOf(this.image.layers[at]?.digest).get(open, this.tries)
-      : open();
+    const keep: Keep = (key, get) => record.copyOf(key).get(() => get(record.spool), this.tries);
+    return (this.image.layers[at] as LayerBlob).open(keep, onArrival);
   }
 
   private readingOf(blob: Inflow): LayerReading {

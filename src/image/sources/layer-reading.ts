@@ -22,6 +22,7 @@ type Work = <T>(
 ) => Promise<T>;
 
 async function digestOf(bytes: Inflow, signal: AbortSignal): Promise<string> {
+  if (bytes.digest) return bytes.digest;
   const hash = createHash('sha256');
   const pace = pacer(signal);
   for await (const chunk of bytes.chunks(Buffer.allocUnsafe(512 * 1024))) {

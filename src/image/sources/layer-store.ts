@@ -16,21 +16,21 @@ export class LayerRecord {
   uses = 0;
   /** Of its table, once that is there. */
   weight?: number;
-  /** Holds the downloads. */
+  /** Holds the copies. */
   readonly spool = new Spool(0);
   table = new SharedWork<FileTable>();
-  /** By the blob's own digest, since one layer may be compressed in several ways. */
-  readonly downloads = new Map<string | undefined, SharedWork<Inflow>>();
+  /** There may be several, since one layer may be compressed in several ways. */
+  readonly copies = new Map<string, SharedWork<Inflow>>();
 
   constructor(
     readonly diffId: string,
     readonly size: number,
   ) {}
 
-  downloadOf(digest: string | undefined): SharedWork<Inflow> {
-    const download = this.downloads.get(digest) ?? new SharedWork<Inflow>();
-    this.downloads.set(digest, download);
-    return download;
+  copyOf(key: string): SharedWork<Inflow> {
+    const copy = this.copies.get(key) ?? new SharedWork<Inflow>();
+    this.copies.set(key, copy);
+    return copy;
   }
 }
 
@@ -118,13 +118,13 @@ export class LayerStore {
     const idle = { layers: 0, weight: 0, weightUsedOnce: 0, bytes: 0 };
     const idleBytes = this.options.diskBytes * IDLE.shareOfDisk;
     for (const record of [...this.records.values()].filter(({ users }) => users === 0).reverse()) {
-      const { weight = 0, uses, downloads, size } = record;
+      const { weight = 0, uses, copies, size } = record;
       const isUnlikely = uses === 1 && !records.includes(record);
       idle.weightUsedOnce += isUnlikely ? weight : 0;
       if (!isUnlikely || idle.weightUsedOnce <= IDLE.weightUsedOnce) {
         idle.layers++;
         idle.weight += weight;
-        idle.bytes += downloads.size * size;
+        idle.bytes += copies.size * size;
         if (idle.layers <= IDLE.layers && idle.weight <= IDLE.weight && idle.bytes <= idleBytes) continue;
       }
       this.records.delete(record.diffId);

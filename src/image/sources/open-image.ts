@@ -9,13 +9,16 @@ import type { Attestation, ImageInfo } from '../info.js';
 /** Gets bytes that have begun to arrive, and may turn out to be the layer. */
 export type OnArrival = (blob: Inflow) => void;
 
+/** Gets a copy of a layer once, for all images that have it. `key` tells its copies apart. */
+export type Keep = (key: string, get: (spool: Spool) => Promise<Inflow>) => Promise<Inflow>;
+
 export interface LayerBlob {
   /** About how much disk it takes while it is read. */
   size: number;
   /** Of the blob as stored, where a manifest states it. The diff id is checked in any case. */
   digest?: string;
-  /** Resolves once all of it is there, plain or compressed. A download goes into `spool`. */
-  open(spool: Spool, onArrival?: OnArrival): Promise<Inflow>;
+  /** Resolves once all of it is there, plain or compressed. */
+  open(keep: Keep, onArrival?: OnArrival): Promise<Inflow>;
 }
 
 interface AttestationBlob {

@@ -1,5 +1,6 @@
 import { skipFor } from '../../scan/coverage.js';
 import type { Inflow } from '../../scan/inflow.js';
+import type { Spool } from '../../scan/spool.js';
 import { LIMITS } from '../../util/limits.js';
 import type { Queue } from '../../util/queue.js';
 import { Deadline } from '../../util/time.js';
@@ -117,14 +118,14 @@ export class RegistrySource {
       layer: ({ size, digest }) => ({
         size: size * DISK_PER_BYTE,
         digest,
-        open: (spool, onArrival) => {
-          const receive = async (signal: AbortSignal): Promise<Inflow> => {
+        open: (keep, onArrival) => {
+          const receive = async (spool: Spool, signal: AbortSignal): Promise<Inflow> => {
             const blob = spool.receive(repository.blob(digest, signal), LIMITS.layerBytes);
             onArrival?.(blob);
             await blob.whole();
             return blob;
           };
-          return this.download(receive);
+          return keep(digest, (spool) => this.download((signal) => receive(spool, signal)));
         },
       }),
     };
