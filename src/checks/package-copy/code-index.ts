@@ -1,5 +1,5 @@
-import { firstNotBelow } from '../../facts/git/format/pack-index.js';
 import type { ImageFile } from '../../facts/view/file-tree.js';
+import { firstNotBelow } from '../../util/bisect.js';
 import { oncePer } from '../../util/shared.js';
 import { groupBy, sortedBy } from '../../util/text.js';
 

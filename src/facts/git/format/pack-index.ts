@@ -1,3 +1,4 @@
+import { firstNotBelow } from '../../../util/bisect.js';
 /** The objects of a pack, ordered by id. */
 export class PackIndex {
   private constructor(
@@ -46,14 +47,4 @@ export class PackIndex {
     });
     return this.idAt(position).startsWith(prefix) ? position : -1;
   }
-}
-
-export function firstNotBelow(count: number, isBelow: (at: number) => boolean): number {
-  let [low, high] = [0, count];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (isBelow(middle)) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }

@@ -2,8 +2,9 @@ import { createHash, randomUUID } from 'node:crypto';
 import type { Bytes } from '../../../scan/bytes.js';
 import type { PackRef } from '../../../scan/pack-jobs.js';
 import { type GitObject, type ObjectType, PackReader } from '../../../scan/pack-reader.js';
+import { firstNotBelow } from '../../../util/bisect.js';
 import type { Pace } from '../../../util/time.js';
-import { firstNotBelow, PackIndex } from './pack-index.js';
+import { PackIndex } from './pack-index.js';
 
 const CACHE_BYTES = 16 * 1024 * 1024;
 
