@@ -18,24 +18,24 @@ async function auditServed(images) {
 }
 
 async function holdTo(mostMegabytes, what, images) {
-  const { text, megabytes } = await auditServed(images);
-  verdict(`${images.length} images with ${what}`, text, megabytes <= mostMegabytes);
+  const run = await auditServed(images);
+  verdict(`${images.length} images with ${what}`, run.text, run.megabytes <= mostMegabytes);
+  return run;
 }
 
 const tenTimes = (images) =>
   Array.from({ length: 10 }, (_, round) => images.map((each) => ({ ...each, name: `${each.name}-${round}` }))).flat();
 
-async function holdGrowth(what, images) {
-  const [few, many] = [await auditServed(images), await auditServed(tenTimes(images))];
+async function holdGrowth(mostMegabytes, what, images) {
+  const [few, many] = [await holdTo(mostMegabytes, what, images), await auditServed(tenTimes(images))];
   const figure = `${many.text}, against ${few.text} for a tenth`;
   verdict(`${10 * images.length} images with ${what}`, figure, many.megabytes <= 1.2 * few.megabytes);
 }
 
 export default async function distinct() {
   if (process.env.CLONES) await holdTo(500, 'the histories of CLONES', withHistories(process.env.CLONES, 40));
-  else await holdTo(500, "this project's history", withHistories(ROOT, 40));
-  await holdGrowth("this project's history", withHistories(ROOT, 40));
+  await holdGrowth(500, "this project's history", withHistories(ROOT, 40));
   if (which('micromamba')) await holdTo(800, 'a conda environment and two node_modules', withInstalls(75));
   else skipped('images with a conda environment', 'they need micromamba');
-  await holdGrowth('one node_modules', withOneInstall(75));
+  await holdGrowth(800, 'one node_modules', withOneInstall(75));
 }

@@ -1,12 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { ROOT } from '../scripts/lib/samples.mjs';
+import { docker } from '../test/support/images.js';
 import { ENGINE, startProxy } from '../test/support/proxy.js';
 
+export const IS_ROOT = process.getuid?.() === 0;
 export const scratch = mkdtempSync(join(tmpdir(), 'cleanroom-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 export const newFolder = () => mkdtempSync(join(scratch, 'f-'));
@@ -27,21 +29,26 @@ export async function timed(program, args, codes = [0], env = {}) {
 
 const REPORT_USAGE = `data:text/javascript,process.on('exit',()=>console.error('usage',JSON.stringify(process.resourceUsage())))`;
 
+/** Lays an empty folder over the engine's, for the command alone. Most users but root cannot read in those. */
+async function withoutStorage(command) {
+  const folders = [(await docker.info()).DockerRootDir, '/var/lib/containerd'].filter(existsSync);
+  const hide = folders.map((folder) => `mount -t tmpfs none '${folder}'`);
+  return ['unshare', '--mount', 'sh', '-ec', [...hide, 'exec "$@"'].join('\n'), 'sh', ...command];
+}
+
 /** The built command, with an empty cache unless one is given. Memory and CPU are those of the process with its threads. */
-export async function audit(args, { cache = newFolder(), codes, env, project = ROOT, command = 'audit' } = {}) {
+export async function audit(args, options = {}) {
+  const { cache = newFolder(), codes, env, project = ROOT, command = 'audit', hidesStorage } = options;
   const flags = ['-f', 'json', '--pull', 'never', '--cache-dir', cache];
-  const { seconds, stdout, stderr } = await timed(
-    process.execPath,
-    ['--import', REPORT_USAGE, join(project, 'dist/cli/main.js'), command, ...flags, ...args],
-    codes,
-    env,
-  );
+  const whole = [process.execPath, '--import', REPORT_USAGE, join(project, 'dist/cli/main.js'), command, ...flags];
+  const [program, ...first] = hidesStorage && IS_ROOT ? await withoutStorage(whole) : whole;
+  const { seconds, stdout, stderr } = await timed(program, [...first, ...args], codes, env);
   const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse([...stderr.matchAll(/^usage (.*)/gm)].at(-1)[1]);
   const cpuSeconds = (userCPUTime + systemCPUTime) / 1e6;
   return { seconds, cpuSeconds, megabytes: Math.round(maxRSS / 1000), report: JSON.parse(stdout) };
 }
 
-/** Through a proxy of the engine. */
+/** Through a proxy of the engine on TCP, so all layers come by export. */
 export async function auditCountingExports(args, options) {
   const proxy = await startProxy(ENGINE);
   const run = await audit(args, { ...options, env: { DOCKER_HOST: `tcp://${proxy.host}` } }).finally(proxy.close);

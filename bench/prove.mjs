@@ -12,7 +12,7 @@ import { text } from 'node:stream/consumers';
 import { CurrentDocker } from '../scripts/lib/current-docker.mjs';
 import { composeProgram, harborFolder } from '../scripts/lib/harnesses.mjs';
 import { which } from '../scripts/lib/host-tools.mjs';
-import { audit, newFolder, seconds, skipped, timed, verdict } from './measure.mjs';
+import { audit, IS_ROOT, newFolder, seconds, skipped, timed, verdict } from './measure.mjs';
 import { debianTar } from './parts.mjs';
 
 const BASE = 'cleanroom-bench/python';
@@ -120,7 +120,7 @@ async function compare(tasks, engine) {
 }
 
 export default async function prove() {
-  if (process.getuid?.() !== 0 || !which('micromamba')) return skipped('beside Harbor', 'it needs root and micromamba');
+  if (!IS_ROOT || !which('micromamba')) return skipped('beside Harbor', 'it needs root and micromamba');
   const { PATH } = process.env;
   const engine = await new CurrentDocker({ hasOwnNetwork: true }).start();
   await compare(process.env.TASKS ?? generatedTasks(30), engine).finally(() => engine.destroy());

@@ -49,10 +49,10 @@ async function inEngine(image: EngineImage, request: EngineRequest, services: Se
         attestations: () => sources.registry.attestations(name, platform),
       }
     : undefined;
-  const stored = lazily(() => storage.find(image, platform, services.pool));
+  const inStorage = lazily(() => storage.find(image, platform, services.pool));
   return {
     identity: [image.id, image.info, image.attestations],
-    open: async () => [await openEngineImage(image, { ...request, platform, session, stored, exporter, registry })],
+    open: async () => [await openEngineImage(image, { ...request, platform, session, inStorage, exporter, registry })],
     leave: request.release,
   };
 }

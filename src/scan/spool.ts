@@ -52,6 +52,11 @@ export class Spool {
     return this.receive(chunks, limit).whole();
   }
 
+  /** Of all its files together. */
+  size(): number {
+    return this.descriptors.reduce((sum, fd) => sum + fstatSync(fd).size, 0);
+  }
+
   /** From now on this one owns the other's files. */
   takeOver(other: Spool): void {
     if (this.closed) throw new Error('the spool is closed');

@@ -5,7 +5,7 @@ import type { EngineImage } from '../engine/images.js';
 import type { Session } from '../engine/session.js';
 import { samePlatform } from '../info.js';
 import { openThroughContainer } from './container-source.js';
-import type { StoredImage } from './engine-storage.js';
+import type { ImageInStorage } from './engine-storage.js';
 import type { Export, ExportClaim, Exporter } from './exporter.js';
 import { attestationsOf } from './oci.js';
 import type { AttestationBlobs, ImageParts, Keep, LayerBlob, OnArrival, OpenImage } from './open-image.js';
@@ -20,7 +20,7 @@ interface EngineImageAccess {
   /** The image's, or where the engine does not tell it, the one that was asked for. */
   platform?: string;
   session: Session;
-  stored(): Promise<StoredImage | undefined>;
+  inStorage(): Promise<ImageInStorage | undefined>;
   exporter: Exporter;
   deadline: Deadline;
   /** Set where its registry may be asked. */
@@ -55,8 +55,8 @@ class Fallbacks {
   }
 
   async openLayer(at: number, diffId: string, keep: Keep, onArrival?: OnArrival): Promise<Inflow> {
-    const stored = await (await this.access.stored())?.layers[at]?.open(keep).catch(() => undefined);
-    return stored ?? (await this.layer(diffId, onArrival)).open(keep, onArrival);
+    const inStorage = await (await this.access.inStorage())?.layers[at]?.open(keep).catch(() => undefined);
+    return inStorage ?? (await this.layer(diffId, onArrival)).open(keep, onArrival);
   }
 
   private async layer(diffId: string, onArrival: OnArrival | undefined): Promise<LayerBlob> {
@@ -79,8 +79,8 @@ class Fallbacks {
   /** An export may hold other images with the same layers. The containerd store's id is that of a manifest. */
   async configFile(): Promise<Buffer | undefined> {
     const { id, info } = this.image;
-    const stored = await this.access.stored();
-    if (stored) return stored.configFile;
+    const inStorage = await this.access.inStorage();
+    if (inStorage) return inStorage.configFile;
     const isOwn = ({ info: { imageId, digest = '' } }: ImageParts): boolean =>
       [imageId, digest].some((each) => each === id || each === info.imageId);
     const exported = await this.export().catch(() => undefined);
@@ -99,8 +99,8 @@ class Fallbacks {
       coverage: { why: 'only-in-registry', detail: 'the engine lacks them' },
     };
     const fromEngine = async (): Promise<AttestationBlobs> => {
-      const stored = await (await this.access.stored())?.attestations?.().catch(() => undefined);
-      if (stored?.coverage === 'read') return stored;
+      const inStorage = await (await this.access.inStorage())?.attestations?.().catch(() => undefined);
+      if (inStorage?.coverage === 'read') return inStorage;
       const indexed = await (await this.export()).files.indexedImages(this.access.platform);
       const own = indexed.filter((each) => [id, info.imageId].includes(each.info.digest ?? ''));
       return own.length > 0 ? attestationsOf(own) : absent;

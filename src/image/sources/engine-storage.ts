@@ -1,12 +1,11 @@
 // An export sends every layer of an image, and on the classic store only after the engine has copied them all once.
-// Root on the engine's machine can read just the layers that it needs. All that is read here is checked against a digest
-// which the engine has stated, and what is missing or differs is left to the export.
+// Root on the engine's machine can read just the layers that it needs. Each counts only if it has the digest that the
+// engine states, and one that cannot be had here is left to the export.
 import { createReadStream, existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
-import type { SplitTar } from '../../scan/archives/tar-split.js';
 import { Bytes } from '../../scan/bytes.js';
 import { Inflow } from '../../scan/inflow.js';
 import type { ScanPool } from '../../scan/pool.js';
@@ -17,11 +16,14 @@ import { lazily } from '../../util/shared.js';
 import { Deadline } from '../../util/time.js';
 import type { Engine } from '../engine/client.js';
 import type { EngineImage } from '../engine/images.js';
-import { sha256Of } from '../registry/documents.js';
+import { indexSchema, sha256Of } from '../registry/documents.js';
 import { type BlobStore, resolveImages } from './oci.js';
 import type { ImageParts, LayerBlob } from './open-image.js';
 
-export type StoredImage = Pick<ImageParts, 'layers' | 'configFile' | 'attestations'>;
+/** With no `attestations`, only an export can tell whether it has any. */
+export interface ImageInStorage extends Pick<ImageParts, 'configFile' | 'attestations'> {
+  layers: Pick<LayerBlob, 'open'>[];
+}
 
 interface StorageOptions {
   queues: Record<'copies', Queue>;
@@ -33,6 +35,13 @@ interface StorageOptions {
 interface Place {
   store: 'overlay2' | 'containerd';
   folder: string;
+}
+
+/** The chain id stands for a layer with all those below it. */
+interface UnpackedLayer {
+  root: string;
+  chainId: string;
+  diffId: string;
 }
 
 const PATIENCE = 30_000;
@@ -59,24 +68,31 @@ function blobsIn(folder: string): BlobStore {
     attestation: ({ digest }) => read(digest, LIMITS.attestationBytes),
     layer: ({ digest, size }) => ({
       size,
-      open: (keep) => keep(`stored ${digest}`, async (spool) => Inflow.of(spool.open(pathOf(folder, digest)))),
+      open: (keep) => keep(`${digest} in storage`, async (spool) => Inflow.of(spool.open(pathOf(folder, digest)))),
     }),
   };
 }
 
-async function inContainerd(folder: string, image: EngineImage, platform?: string): Promise<StoredImage | undefined> {
+async function inContainerd(
+  folder: string,
+  image: EngineImage,
+  platform?: string,
+): Promise<ImageInStorage | undefined> {
   const store = blobsIn(folder);
   const variants = await resolveImages(store, [{ digest: image.id, size: 0 }], platform);
   const [own, other] = variants.filter(({ info }) => info.diffIds.join() === image.info.diffIds.join());
   if (!own || other) return undefined;
   // The engine may also have attestations that only refer to the image, to which nothing here leads.
-  const index = await store.document(image.id, 'manifests');
-  return image.attestationIds.every((id) => index.includes(id)) ? own : { ...own, attestations: undefined };
+  const top = indexSchema.safeParse(JSON.parse((await store.document(image.id, 'manifests')).toString()));
+  const listed = new Set(top.data?.manifests.map(({ digest }) => digest));
+  return image.attestationIds.every((id) => listed.has(id)) ? own : { ...own, attestations: undefined };
 }
 
 /** The files in which Docker keeps its images. */
 export class EngineStorage {
   private readonly place: () => Promise<Place | undefined>;
+  /** The chain ids of the layers that are not tried again. */
+  private readonly failed = new Set<string>();
 
   constructor(
     engine: Engine,
@@ -87,7 +103,7 @@ export class EngineStorage {
   }
 
   /** Undefined where this user cannot read it. Any of its layers may yet fail to open. */
-  async find(image: EngineImage, platform: string | undefined, pool: ScanPool): Promise<StoredImage | undefined> {
+  async find(image: EngineImage, platform: string | undefined, pool: ScanPool): Promise<ImageInStorage | undefined> {
     try {
       const place = await this.place();
       if (place?.store === 'containerd') return await inContainerd(place.folder, image, platform);
@@ -97,33 +113,39 @@ export class EngineStorage {
     }
   }
 
-  private async inOverlay2(root: string, { id, info }: EngineImage, pool: ScanPool): Promise<StoredImage | undefined> {
+  private async inOverlay2(
+    root: string,
+    { id, info }: EngineImage,
+    pool: ScanPool,
+  ): Promise<ImageInStorage | undefined> {
     const configFile = await readFile(pathOf(join(root, 'image/overlay2/imagedb/content'), id));
     if (sha256Of(configFile) !== id) return undefined;
     let chainId = '';
-    const layers = info.diffIds.map((diffId): LayerBlob => {
+    const layers = info.diffIds.map((diffId): Pick<LayerBlob, 'open'> => {
       chainId = chainId ? sha256Of(Buffer.from(`${chainId} ${diffId}`)) : diffId;
-      const record = pathOf(join(root, 'image/overlay2/layerdb'), chainId);
-      const copy = async (spool: Spool): Promise<Inflow> => {
-        const folder = join(root, 'overlay2', await readFile(join(record, 'cache-id'), 'utf8'), 'diff');
-        return this.join({ index: join(record, 'tar-split.json.gz'), folder }, diffId, spool, pool);
-      };
-      return { size: 0, open: (keep) => keep('stored', (spool) => this.options.queues.copies(() => copy(spool))) };
+      const layer = { root, chainId, diffId };
+      const copy = (spool: Spool): Promise<Inflow> => this.options.queues.copies(() => this.copy(layer, spool, pool));
+      return { open: (keep) => keep('in storage', copy) };
     });
     return { layers, configFile };
   }
 
-  private async join(tar: SplitTar, diffId: string, spool: Spool, pool: ScanPool): Promise<Inflow> {
+  private async copy({ root, chainId, diffId }: UnpackedLayer, spool: Spool, pool: ScanPool): Promise<Inflow> {
+    if (this.failed.has(chainId)) throw new Error('it could not be read before');
     // A spool of its own, since the other may be closed while a thread still writes.
     const own = new Spool();
     try {
-      const into = own.temporaryFile();
-      const { size, digest } = await new Deadline(this.options.timeout, this.options.signal).run((signal) =>
-        pool.run('joinSplitTar', { tar, into }, signal),
-      );
+      const record = pathOf(join(root, 'image/overlay2/layerdb'), chainId);
+      const folder = join(root, 'overlay2', await readFile(join(record, 'cache-id'), 'utf8'), 'diff');
+      const input = { tar: { index: join(record, 'tar-split.json.gz'), folder }, into: own.temporaryFile() };
+      const deadline = new Deadline(this.options.timeout, this.options.signal);
+      const { size, digest } = await deadline.run((signal) => pool.run('joinSplitTar', input, signal));
       if (digest !== diffId) throw new Error('its files do not make up the layer');
       spool.takeOver(own);
-      return Inflow.of(new Bytes({ fd: into, offset: 0, size }), digest);
+      return Inflow.of(new Bytes({ fd: input.into, offset: 0, size }), digest);
+    } catch (error) {
+      this.failed.add(chainId);
+      throw error;
     } finally {
       own.close();
     }

@@ -139,14 +139,14 @@ export class ImageLayers {
       return { reading, tar };
     } catch (error) {
       // Another repository may have a sound copy.
-      this.records[at]?.copies.clear();
+      this.records[at]?.discard(blob);
       throw error;
     }
   }
 
   private blob(at: number, onArrival?: OnArrival): Promise<Inflow> {
     const record = this.records[at] as LayerRecord;
-    const keep: Keep = (key, get) => record.copyOf(key).get(() => get(record.spool), this.tries);
+    const keep: Keep = (key, get) => record.keep(key, get, this.tries);
     return (this.image.layers[at] as LayerBlob).open(keep, onArrival);
   }
 

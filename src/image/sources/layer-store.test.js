@@ -3,9 +3,9 @@ import { LayerStore } from './layer-store.js';
 
 const MB = 1024 * 1024;
 
-function newStore() {
+function newStore(diskBytes = Infinity) {
   const pool = { searches: { values: [], needleSets: [] } };
-  const store = new LayerStore({ pool, queues: { admission: (step) => step() }, diskBytes: Infinity });
+  const store = new LayerStore({ pool, queues: { admission: (step) => step() }, diskBytes });
   const admit = (sizes) => {
     const image = { info: { diffIds: Object.keys(sizes) }, layers: Object.values(sizes).map((size) => ({ size })) };
     return store.admit(image, false);
@@ -50,4 +50,23 @@ test('of the idle layers, a base and those of the last image stay, and not a lar
   const [[base, first], [, second]] = [await use('first'), await use('second')];
   const again = await admit({ base: MB, first: MB, second: MB });
   expect([base, first, second].map((record, at) => record === again[at])).toEqual([true, false, true]);
+});
+
+test('an idle layer is dropped for the disk that its copy takes, whatever size was guessed', async () => {
+  const { store, admit } = newStore(4 * MB);
+  const records = await admit({ large: 0, small: 3 * MB });
+  await records[0].keep('copy', (spool) => spool.collect([Buffer.alloc(2 * MB)], Infinity), 1);
+  await records[1].keep('copy', (spool) => spool.collect([Buffer.alloc(10)], Infinity), 1);
+  store.release(records);
+  const again = await admit({ large: 0, small: 3 * MB });
+  expect(records.map((record, at) => record === again[at])).toEqual([false, true]);
+  store.close();
+});
+
+test('a damaged copy of a layer is got anew, and a sound one is not', async () => {
+  const [record] = await newStore().admit({ layer: MB });
+  const copies = () => Promise.all(['damaged', 'sound'].map((key) => record.keep(key, async () => ({}), 1)));
+  const first = await copies();
+  record.discard(first[0]);
+  expect((await copies()).map((copy, at) => copy === first[at])).toEqual([false, true]);
 });

@@ -20,17 +20,25 @@ export class LayerRecord {
   readonly spool = new Spool(0);
   table = new SharedWork<FileTable>();
   /** There may be several, since one layer may be compressed in several ways. */
-  readonly copies = new Map<string, SharedWork<Inflow>>();
+  private readonly copies = new Map<string, SharedWork<Inflow>>();
+  private readonly keys = new WeakMap<Inflow, string>();
 
   constructor(
     readonly diffId: string,
     readonly size: number,
   ) {}
 
-  copyOf(key: string): SharedWork<Inflow> {
+  async keep(key: string, get: (spool: Spool) => Promise<Inflow>, tries: number): Promise<Inflow> {
     const copy = this.copies.get(key) ?? new SharedWork<Inflow>();
     this.copies.set(key, copy);
-    return copy;
+    const blob = await copy.get(() => get(this.spool), tries);
+    this.keys.set(blob, key);
+    return blob;
+  }
+
+  /** The next image that asks for this copy gets a new one. */
+  discard(blob: Inflow): void {
+    this.copies.delete(this.keys.get(blob) ?? '');
   }
 }
 
@@ -118,17 +126,17 @@ export class LayerStore {
     const idle = { layers: 0, weight: 0, weightUsedOnce: 0, bytes: 0 };
     const idleBytes = this.options.diskBytes * IDLE.shareOfDisk;
     for (const record of [...this.records.values()].filter(({ users }) => users === 0).reverse()) {
-      const { weight = 0, uses, copies, size } = record;
+      const { weight = 0, uses, spool } = record;
       const isUnlikely = uses === 1 && !records.includes(record);
       idle.weightUsedOnce += isUnlikely ? weight : 0;
       if (!isUnlikely || idle.weightUsedOnce <= IDLE.weightUsedOnce) {
         idle.layers++;
         idle.weight += weight;
-        idle.bytes += copies.size * size;
+        idle.bytes += spool.size();
         if (idle.layers <= IDLE.layers && idle.weight <= IDLE.weight && idle.bytes <= idleBytes) continue;
       }
       this.records.delete(record.diffId);
-      record.spool.close();
+      spool.close();
     }
     this.onChange?.();
   }

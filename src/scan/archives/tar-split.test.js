@@ -8,7 +8,7 @@ import { fileWith, folderWith } from '../../../test/support/files.js';
 import { joinSplitTar } from './tar-split.js';
 
 const segment = (text) => ({ type: 2, payload: Buffer.from(text).toString('base64') });
-const file = (name, size) => ({ type: 1, name, size, payload: size ? 'AAAAAAAAAAA=' : null });
+const file = (name, size) => ({ type: 1, name, size, payload: size ? randomBytes(8).toString('base64') : null });
 const indexOf = (lines) => gzipSync(lines.map((line) => `${JSON.stringify(line)}\n`).join(''));
 
 async function joined(folder, index) {
@@ -42,6 +42,11 @@ test.each([
   symlinkSync('../key', join(folder, 'link'));
   execFileSync('mkfifo', [join(folder, 'pipe')]);
   await expect(joined(folder, indexOf([file('own', 4), file(name, size)]))).rejects.toThrow(message);
+});
+
+test('a hard link that states a size is refused', async () => {
+  const link = { ...file('own', 4), payload: Buffer.alloc(8).toString('base64') };
+  await expect(joined(folderWith({ own: 'mine' }), indexOf([link]))).rejects.toThrow('a size and no content');
 });
 
 test('an index that is cut short or missing is an error', async () => {

@@ -1,4 +1,5 @@
 import { firstNotBelow } from '../../../util/bisect.js';
+
 /** The objects of a pack, ordered by id. */
 export class PackIndex {
   private constructor(
