@@ -21,7 +21,7 @@ const OFFLINE = '--disable-telemetry --skip-version-check --offline-scan --skip-
 /** In times the other's time. The limits are as root, and with the storage hidden. */
 const BOUNDS = {
   classic: { fleet: { target: 1.25, limits: [1.45, 1.95] }, one: { target: 1, limits: [1, 1.65] } },
-  containerd: { fleet: { target: 1.25, limits: [1.45, 9] }, one: { target: 0.83, limits: [0.83, 9] } },
+  containerd: { fleet: { target: 1.25, limits: [1.25, 3.1] }, one: { target: 0.83, limits: [0.83, 1.2] } },
 };
 
 const storeOf = async () => (/containerd/.test((await docker.info()).DriverStatus) ? 'containerd' : 'classic');
