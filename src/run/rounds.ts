@@ -9,8 +9,11 @@ export interface Round {
   answersOf(task: Task): Answers;
 }
 
-/** About a kilobyte of memory goes with each. A round ends with the image that reaches them. */
-const ROUND_NEEDLES = 100_000;
+/**
+ * A round ends with the image that reaches so many needles, and the next one scans a shared base again. About a kilobyte
+ * of memory goes with each, and a long list needs some of that memory for its tasks.
+ */
+const needlesPerRound = (tasks: number): number => Math.max(100_000, 250_000 - 5 * tasks);
 /** Or else at so many times as many, since the next round reads that image's history again. */
 const MOST_OVERRUN = 5;
 
@@ -22,7 +25,7 @@ export async function* roundsOf(
   all: Task[],
   readsLayers: boolean,
   signal: AbortSignal,
-  mostNeedles = ROUND_NEEDLES,
+  mostNeedles = needlesPerRound(all.length),
 ): AsyncGenerator<Round> {
   const ordered = [...groupBy(all, ({ image }) => image).values()].flat();
   const pace = pacer(signal);

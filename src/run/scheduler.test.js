@@ -1,3 +1,5 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { checkOptions } from './options.js';
 import { createQueues, queuesOfTarget } from './scheduler.js';
@@ -28,4 +30,17 @@ test("a late target's jobs on the threads keep their place among those of the wh
   const shared = () => Array.from({ length: 20 }, () => add(queues, 'shared'));
   await Promise.all([...shared(), add(queuesOfTarget(queues, 9), 'own'), ...shared()]);
   expect(order.indexOf('own')).toBe(20);
+});
+
+test('a step that went ahead of others is let go while those still wait', async () => {
+  const { results } = createQueues(checkOptions({}));
+  const never = () => new Promise(() => {});
+  const goAhead = (held) => results(async () => held.length, 0).then(() => new WeakRef(held));
+  void results(() => new Promise(setImmediate));
+  for (const step of [never, never]) void results(step, 1);
+  const held = await goAhead(['a view']);
+  await new Promise(setImmediate);
+  setFlagsFromString('--expose-gc');
+  runInNewContext('gc')();
+  expect(held.deref()).toBeUndefined();
 });

@@ -50,11 +50,13 @@ interface RankedQueue {
 function rankedQueue(width: number): RankedQueue {
   const limit = pLimit(width);
   const waiting: { rank: number; run(): Promise<void> }[] = [];
+  // Made out here, or it would keep in memory the step that it was queued for, which may have run long before.
+  const runFirst = (): Promise<void> | undefined => waiting.shift()?.run();
   const add = <T>(step: () => Promise<T>, rank = 0): Promise<T> =>
     new Promise((resolve, reject) => {
       const run = (): Promise<void> => Promise.resolve().then(step).then(resolve, reject);
       waiting.splice(waiting.findLastIndex((other) => other.rank <= rank) + 1, 0, { rank, run });
-      void limit(() => waiting.shift()?.run());
+      void limit(runFirst);
     });
   return Object.assign(add, { running: () => limit.activeCount });
 }

@@ -41,6 +41,16 @@ describe('rounds', () => {
     expect(await roundsFor(rowsOn(images), most)).toEqual(rounds);
   });
 
+  test('hold the answers of a few hundred terminal tasks at once, so that their base is scanned once', async () => {
+    const added = (at) => Array.from({ length: 200 }, (_, line) => `+fare_${at}_${line} = zones * 120 + surcharge\n`);
+    const patch = (at) => `--- a/m.py\n+++ b/m.py\n@@ -1 +1,200 @@\n-pass\n${added(at).join('')}`;
+    const rows = Array.from({ length: 300 }, (_, at) => ({ image: `task-${at}`, patch: patch(at) }));
+    const { tasks } = await planRun(checkOptions(listOf(rows)));
+    const { value: round } = await roundsOf(tasks, true, signal).next();
+    expect(round.tasks).toHaveLength(300);
+    expect(tasks.flatMap((task) => round.answersOf(task).key.needles).length).toBeGreaterThan(110_000);
+  });
+
   test("refuse a later round's patch before the first starts", async () => {
     const { tasks } = await planRun(
       checkOptions(listOf([...rowsOn('a'), { id: 'late', image: 'b', patch: 'no\ndiff' }])),
