@@ -20,7 +20,7 @@ const OFFLINE = '--disable-telemetry --skip-version-check --offline-scan --skip-
 
 /** In times the other's time. The limits are as root, and with the storage hidden. */
 const BOUNDS = {
-  classic: { fleet: { target: 1.25, limits: [1.45, 1.95] }, one: { target: 1, limits: [1, 1.65] } },
+  classic: { fleet: { target: 1.25, limits: [1.45, 1.95] }, one: { target: 1, limits: [1.15, 1.7] } },
   containerd: { fleet: { target: 1.25, limits: [1.25, 3.1] }, one: { target: 0.83, limits: [0.83, 1.2] } },
 };
 

@@ -1,6 +1,6 @@
 // Audits one row of a long list with as many config entries, which shows how planning grows. Then it audits 50,000
 // tasks with patches on 128 small images, for the memory. It reads archives, so the engine has no part in it.
-// One row of 50,000 takes 6.5 s, and one of 10,000 takes 1.8 s.
+// One row of 50,000 takes 18 s, and one of 10,000 takes 4 s.
 //
 // In single runs with --no-start, which this script does not repeat, an allowlist of 50,000 entries takes 6.5 s on one
 // image with those files, or 12 s if they are globs, and 3.8 s on 200 small images.

@@ -1,5 +1,5 @@
 // Compares the CPU time for many small images with their own answers, under --no-start, with that of version 0.1. Then
-// it changes `allow`, which must not export any image again. That run takes 4 to 5 s.
+// it changes `allow`, which must not export any image again. That run takes 5 s of CPU.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { random } from '../test/support/tokens.js';
